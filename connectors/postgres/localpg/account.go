@@ -53,13 +53,13 @@ func (a account) writeFile(path, content string) error {
 	return a.own(path)
 }
 
-// adopt makes cmd run as the account, free of the caller's PostgreSQL settings
+// adopt makes cmd run as the account, free of the caller's PostgreSQL settings, home
 // and locale. It gets a process group of its own, so that a Ctrl-C reaches only
 // the caller, who decides in what order things stop.
 func (a account) adopt(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = "/"
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "PG") })
-	cmd.Env = append(cmd.Env, "LC_ALL=C")
+	cmd.Env = append(cmd.Env, "LC_ALL=C", "HOME=/")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: a.credential}
 	return cmd
 }
