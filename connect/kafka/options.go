@@ -1,0 +1,94 @@
+// Package kafka turns the properties of Kafka's Java clients into options for
+// franz-go, so that a worker's file and a connector's overrides keep their
+// meaning. It opens no connection.
+package kafka
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/connect"
+)
+
+// A Role is one of Java's three kinds of client.
+type Role uint8
+
+// The roles.
+const (
+	Producer Role = iota
+	Consumer
+	Admin
+)
+
+// Settings declares all that the Java client of this role reads.
+func (r Role) Settings() *connect.Settings {
+	switch r {
+	case Producer:
+		return producerSettings
+	case Consumer:
+		return consumerSettings
+	default:
+		return adminSettings
+	}
+}
+
+// Options returns the options of a client, given its properties without any
+// prefix such as "producer.override.". They are nil if a problem is more than a
+// warning. A caller may append options of its own, which then prevail.
+func Options(role Role, props map[string]string) ([]kgo.Opt, []connect.Problem) {
+	cfg, problems := role.Settings().Parse(props)
+	problems = append(problems, connect.UnknownKeys(props, "", role.Settings())...)
+	if connect.Failure(problems) != nil {
+		return nil, problems
+	}
+	opts := connectionOptions(cfg)
+	switch role {
+	case Producer:
+		opts = append(opts, producerOptions(cfg)...)
+	case Consumer:
+		opts = append(opts, consumerOptions(cfg)...)
+	}
+	return opts, problems
+}
+
+// connectionOptions brings each value into the range that franz-go accepts,
+// which is narrower than Java's.
+func connectionOptions(cfg connect.Config) []kgo.Opt {
+	const shortest, longest = 100 * time.Millisecond, 15 * time.Minute
+	idle := maxIdle.Get(cfg)
+	if idle < 0 {
+		idle = longest
+	}
+	opts := []kgo.Opt{
+		kgo.DisableClientMetrics(),
+		kgo.DialTimeout(max(dialTimeout.Get(cfg), shortest)),
+		kgo.RequestTimeoutOverhead(clamp(requestTimeout.Get(cfg), shortest, longest)),
+		kgo.ConnIdleTimeout(clamp(idle, shortest, longest)),
+		// franz-go's own minimum would stall a task for 5 s at each change of leader.
+		kgo.MetadataMinAge(shortest),
+		kgo.MetadataMaxAge(clamp(metadataMaxAge.Get(cfg), shortest, time.Hour)),
+		kgo.RetryBackoffFn(backoff(retryBackoff.Get(cfg), retryBackoffMax.Get(cfg))),
+	}
+	if seeds := BootstrapServers.Get(cfg); len(seeds) > 0 {
+		opts = append(opts, kgo.SeedBrokers(seeds...))
+	}
+	id := clientID.Get(cfg)
+	if id == "" {
+		id = "spoor"
+	}
+	return append(opts, kgo.ClientID(id))
+}
+
+// backoff doubles the pause from first to most, less up to a fifth at random.
+func backoff(first, most time.Duration) func(failures int) time.Duration {
+	most = clamp(most, time.Millisecond, time.Hour)
+	first = clamp(first, time.Millisecond, most)
+	return func(failures int) time.Duration {
+		pause := min(first<<clamp(failures-1, 0, 20), most)
+		return pause - rand.N(pause/5)
+	}
+}
+
+func clamp[T ~int | ~int64](v, least, most T) T { return max(least, min(v, most)) }
