@@ -1,0 +1,100 @@
+package offsets
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// appendMap writes m as Jackson writes a java.util.HashMap.
+func appendMap(dst []byte, m map[string]any) ([]byte, error) {
+	if m == nil {
+		return append(dst, "null"...), nil
+	}
+	dst = append(dst, '{')
+	for i, name := range hashMapOrder(m) {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(appendString(dst, name), ':')
+		switch v := m[name].(type) {
+		case nil:
+			dst = append(dst, "null"...)
+		case bool:
+			dst = strconv.AppendBool(dst, v)
+		case string:
+			dst = appendString(dst, v)
+		case int64:
+			dst = strconv.AppendInt(dst, v, 10)
+		case float64:
+			if math.IsNaN(v) || math.Abs(v) >= 1<<53 {
+				return nil, fmt.Errorf("field %q is %v, which would not read back the same; use an int64 or a string", name, v)
+			}
+			dst = appendDouble(dst, v)
+		default:
+			return nil, fmt.Errorf("field %q is a %T; use nil, bool, string, int64 or float64", name, v)
+		}
+	}
+	return append(dst, '}'), nil
+}
+
+// hashMapOrder lists the keys as a HashMap of default capacity iterates over
+// them. Within a bucket Java keeps the order of insertion, which a Go map does
+// not have; there they are sorted.
+func hashMapOrder(m map[string]any) []string {
+	buckets := uint32(16)
+	for len(m) > int(buckets/4*3) {
+		buckets *= 2
+	}
+	bucket := func(s string) uint32 {
+		var h uint32
+		for _, unit := range utf16.Encode([]rune(s)) {
+			h = 31*h + uint32(unit)
+		}
+		return (h ^ h>>16) % buckets
+	}
+	return slices.SortedFunc(maps.Keys(m), func(a, b string) int {
+		return cmp.Or(cmp.Compare(bucket(a), bucket(b)), strings.Compare(a, b))
+	})
+}
+
+func appendString(dst []byte, s string) []byte {
+	const escaped, letters = "\"\\\b\t\n\f\r", `"\btnfr`
+	dst = append(dst, '"')
+	for _, r := range s {
+		switch i := strings.IndexRune(escaped, r); {
+		case i >= 0:
+			dst = append(dst, '\\', letters[i])
+		case r < ' ' || r > 0xFFFF:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				dst = fmt.Appendf(dst, `\u%04X`, unit)
+			}
+		default:
+			dst = append(dst, string(r)...)
+		}
+	}
+	return append(dst, '"')
+}
+
+// appendDouble writes f as Double.toString does.
+func appendDouble(dst []byte, f float64) []byte {
+	format := byte('E')
+	if size := math.Abs(f); size == 0 || size >= 1e-3 && size < 1e7 {
+		format = 'f'
+	}
+	digits, exponent, scientific := strings.Cut(strconv.FormatFloat(f, format, -1, 64), "E")
+	dst = append(dst, digits...)
+	if !strings.Contains(digits, ".") {
+		dst = append(dst, ".0"...)
+	}
+	if scientific {
+		n, _ := strconv.Atoi(exponent)
+		dst = strconv.AppendInt(append(dst, 'E'), int64(n), 10)
+	}
+	return dst
+}
