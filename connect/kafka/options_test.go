@@ -99,7 +99,13 @@ func TestCodecsRoundTrip(t *testing.T) {
 			t.Fatal(err)
 		}
 		consumer.AddConsumeTopics(name)
-		got := consumer.PollRecords(t.Context(), 1).Records()[0]
+		var fetches kgo.Fetches
+		for fetches.NumRecords() == 0 {
+			if fetches = consumer.PollFetches(t.Context()); fetches.Err() != nil {
+				t.Fatal(fetches.Err())
+			}
+		}
+		got := fetches.Records()[0]
 		if string(got.Value) != value || int(got.Attrs.CompressionType()) != code {
 			t.Errorf("%s: got codec %d and %d bytes", name, got.Attrs.CompressionType(), len(got.Value))
 		}
