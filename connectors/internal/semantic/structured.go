@@ -1,0 +1,101 @@
+package semantic
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// The runs of fields that the structured schemas are made of.
+var (
+	dateFields = []envelope.Field{
+		OptionalField("year", envelope.TypeInt32),
+		OptionalField("month", envelope.TypeInt8),
+		OptionalField("day", envelope.TypeInt8),
+	}
+	clockFields = []envelope.Field{
+		OptionalField("hour", envelope.TypeInt8),
+		OptionalField("minute", envelope.TypeInt8),
+		OptionalField("second", envelope.TypeInt8),
+		OptionalField("nanos", envelope.TypeInt32),
+	}
+	offsetField    = []envelope.Field{OptionalField("offsetSeconds", envelope.TypeInt32)}
+	zoneField      = []envelope.Field{OptionalField("zoneId", envelope.TypeString)}
+	specialField   = []envelope.Field{OptionalField("specialValue", envelope.TypeString)}
+	precisionField = []envelope.Field{OptionalField("precision", envelope.TypeInt32)}
+)
+
+// structured returns an encoding whose fill sets the slots of the fields.
+func structured[T any](name string, fill func(v T, slots []envelope.Value), runs ...[]envelope.Field) Encoding[T] {
+	fields := slices.Concat(runs...)
+	return Encoding[T]{Named(envelope.TypeStruct, name, fields...), func(v T, a *envelope.Arena) (envelope.Value, error) {
+		slots := a.Values(len(fields))
+		fill(v, slots)
+		return envelope.List(slots), nil
+	}}
+}
+
+func structuredDate() Encoding[Moment] {
+	return structured("time.StructuredDate", func(v Moment, slots []envelope.Value) {
+		if slots[3] = v.special(); v.Infinity == 0 {
+			fillDate(slots, v)
+		}
+	}, dateFields, specialField)
+}
+
+func structuredTime(precision int) Encoding[time.Duration] {
+	return structured("time.StructuredTime", func(v time.Duration, slots []envelope.Value) {
+		fillClock(slots, v)
+		slots[4] = envelope.Int(int64(precision))
+	}, clockFields, precisionField)
+}
+
+func structuredZonedTime(precision int) Encoding[ZonedTime] {
+	return structured("time.StructuredZonedTime", func(v ZonedTime, slots []envelope.Value) {
+		fillClock(slots, v.Clock)
+		slots[4], slots[5] = envelope.Int(int64(v.Offset/time.Second)), envelope.Int(int64(precision))
+	}, clockFields, offsetField, precisionField)
+}
+
+func structuredTimestamp(precision int) Encoding[Moment] {
+	return structured("time.StructuredTimestamp", func(v Moment, slots []envelope.Value) {
+		if v.Infinity == 0 {
+			fillDate(slots, v)
+			fillClock(slots[3:], v.Clock)
+		}
+		slots[7], slots[8] = v.special(), envelope.Int(int64(precision))
+	}, dateFields, clockFields, specialField, precisionField)
+}
+
+func structuredZonedTimestamp(precision int) Encoding[Moment] {
+	return structured("time.StructuredZonedTimestamp", func(v Moment, slots []envelope.Value) {
+		if v.Infinity == 0 {
+			fillDate(slots, v)
+			fillClock(slots[3:], v.Clock)
+			slots[7], slots[8] = envelope.Int(0), envelope.String("Z")
+		}
+		slots[9], slots[10] = v.special(), envelope.Int(int64(precision))
+	}, dateFields, clockFields, offsetField, zoneField, specialField, precisionField)
+}
+
+func fillDate(slots []envelope.Value, m Moment) {
+	year, month, day := m.date()
+	slots[0], slots[1], slots[2] = envelope.Int(year), envelope.Int(month), envelope.Int(day)
+}
+
+func fillClock(slots []envelope.Value, clock time.Duration) {
+	hour, minute, second, nanos := splitClock(clock)
+	slots[0], slots[1], slots[2], slots[3] = envelope.Int(hour), envelope.Int(minute), envelope.Int(second), envelope.Int(nanos)
+}
+
+func (m Moment) special() envelope.Value {
+	switch {
+	case m.Infinity > 0:
+		return envelope.String("POSITIVE_INFINITY")
+	case m.Infinity < 0:
+		return envelope.String("NEGATIVE_INFINITY")
+	default:
+		return envelope.Value{}
+	}
+}
