@@ -24,8 +24,9 @@ type Batch struct {
 	Records []envelope.Record
 	// Offsets is where to resume so as to get exactly what follows the batch.
 	Offsets []offsets.Entry
-	// Stored, if set, is called once Offsets, or later ones, are durable.
-	// Calls come in the order of the batches, and must not block.
+	// Stored, if set, is called once Offsets are durable. When the offsets of
+	// several batches are stored together, only the last one's is called. It
+	// must not block.
 	Stored func()
 	// SourceTime is when the source committed the last change, if that is
 	// known. The task's lag is measured from it.

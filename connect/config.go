@@ -98,6 +98,10 @@ func (p *parser) single(d *Definition) {
 			text, given = oldText, true
 		}
 	}
+	if current, old := d.oldValues[strings.ToLower(text)]; old {
+		p.problems = append(p.problems, Problem{d.Name, fmt.Sprintf("%s=%s is an old value; it is read as %s", d.Name, text, current), true})
+		text = current
+	}
 	p.cfg.given[d] = given
 	switch {
 	case d.Required && strings.TrimSpace(text) == "":

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -42,6 +43,10 @@ type Task interface {
 	Run(ctx context.Context, out Output) error
 }
 
+// ErrStopping is the [context.Cause] with which a task's context ends when the
+// task is stopped in good order, and not for a failure.
+var ErrStopping = errors.New("the task is stopping")
+
 // An Output takes a task's records to Kafka. One goroutine at a time may use
 // it, but for Report, which any may call.
 type Output interface {
@@ -50,7 +55,8 @@ type Output interface {
 	// NewBatch returns an empty batch.
 	NewBatch() *Batch
 	// Send takes a batch over, whatever it returns. It waits while too many
-	// bytes are on their way to Kafka, and while the connector is paused.
+	// bytes are on their way to Kafka, and while the connector is paused. Once
+	// it has failed it always does, since a later offset would skip the batch.
 	Send(ctx context.Context, b *Batch) error
 	// Flush waits until the offsets of all sent batches are stored.
 	Flush(ctx context.Context) error

@@ -54,8 +54,9 @@ type Definition struct {
 	Doc     string
 	Support Support
 
-	family *regexp.Regexp
-	parse  func(text string) (any, error)
+	family    *regexp.Regexp
+	oldValues map[string]string // by the old one, in lower case
+	parse     func(text string) (any, error)
 }
 
 // IsFamily reports whether the definition stands for many keys.
@@ -124,6 +125,15 @@ func (s *Setting[T]) Doc(text string) *Setting[T] {
 // Formerly honours older spellings of the key, with a warning.
 func (s *Setting[T]) Formerly(names ...string) *Setting[T] {
 	s.def.OldNames = append(s.def.OldNames, names...)
+	return s
+}
+
+// FormerValue reads a value that older releases had as today's, with a warning.
+func (s *Setting[T]) FormerValue(old, current string) *Setting[T] {
+	if s.def.oldValues == nil {
+		s.def.oldValues = map[string]string{}
+	}
+	s.def.oldValues[strings.ToLower(old)] = current
 	return s
 }
 

@@ -32,6 +32,10 @@ type Record struct {
 	Key     Value
 	Value   Value
 	Headers []Value // one for each of Shape.Headers; shared like any list
+
+	// Partition counts only if Pinned is set. Otherwise the key decides.
+	Partition int32
+	Pinned    bool
 }
 
 // An Encoder appends the serialised form of v to dst, which is never nil. It

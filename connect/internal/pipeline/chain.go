@@ -1,0 +1,153 @@
+package pipeline
+
+import (
+	"fmt"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// A chain runs records through the transforms and converters, planning each
+// for a shape when it first meets it. It does no I/O and serves one goroutine.
+type chain struct {
+	stages             []stage
+	key, value, header connect.EncoderPlanner
+	encodings          envelope.Plans[*encoding]
+
+	rec     envelope.Record // the record in hand; a local would escape to the heap
+	scratch []byte
+}
+
+type stage struct {
+	Transform
+	steps envelope.Plans[connect.Step]
+}
+
+// An encoding serialises the records of one shape.
+type encoding struct {
+	key, value envelope.Encoder
+	headers    []envelope.Encoder
+	topic      *topic // set by the delivery
+}
+
+func newChain(opts Options) *chain {
+	c := &chain{key: opts.Key, value: opts.Value, header: opts.Header, scratch: make([]byte, 0, 4<<10)}
+	c.stages = make([]stage, len(opts.Transforms))
+	for i, t := range opts.Transforms {
+		c.stages[i].Transform = t
+	}
+	return c
+}
+
+// add transforms and encodes the record at index of f's batch, and adds the
+// result to f. It returns nil if a transform dropped the record.
+func (c *chain) add(f *flight, index int) (*encoding, error) {
+	c.rec = f.batch.Records[index]
+	for i := range c.stages {
+		s := &c.stages[i]
+		if keep, err := s.apply(&c.rec, &f.arena); err != nil {
+			return nil, fmt.Errorf("transform %s: %w", s.Name, err)
+		} else if !keep {
+			return nil, nil
+		}
+	}
+	enc, ok := c.encodings.Get(c.rec.Shape)
+	if !ok {
+		var err error
+		if enc, err = c.planEncoding(c.rec.Shape); err != nil {
+			return nil, err
+		}
+		c.encodings.Put(c.rec.Shape, enc)
+	}
+	return enc, c.encode(f, index, enc)
+}
+
+func (s *stage) apply(rec *envelope.Record, arena *envelope.Arena) (keep bool, err error) {
+	step, ok := s.steps.Get(rec.Shape)
+	if !ok {
+		if step, err = s.plan(rec.Shape); err != nil {
+			return false, err
+		}
+		s.steps.Put(rec.Shape, step)
+	}
+	if step == nil {
+		return true, nil
+	}
+	return step(rec, arena)
+}
+
+func (s *stage) plan(shape *envelope.Shape) (connect.Step, error) {
+	if s.When == nil {
+		return s.Plan(shape)
+	}
+	test, err := s.When(shape)
+	if err != nil {
+		return nil, fmt.Errorf("predicate: %w", err)
+	}
+	// A predicate is there to keep shapes that a transform cannot handle away
+	// from it, so a failure to plan counts only for a record that passes.
+	step, planErr := s.Plan(shape)
+	return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
+		switch {
+		case test(rec) == s.Negate:
+			return true, nil
+		case planErr != nil || step == nil:
+			return true, planErr
+		}
+		return step(rec, arena)
+	}, nil
+}
+
+func (c *chain) planEncoding(shape *envelope.Shape) (enc *encoding, err error) {
+	enc = &encoding{headers: make([]envelope.Encoder, len(shape.Headers))}
+	if enc.key, err = c.key(shape.Topic, shape.Key); err != nil {
+		return nil, fmt.Errorf("key converter: %w", err)
+	}
+	if enc.value, err = c.value(shape.Topic, shape.Value); err != nil {
+		return nil, fmt.Errorf("value converter: %w", err)
+	}
+	for i, h := range shape.Headers {
+		if enc.headers[i], err = c.header(shape.Topic, h.Schema); err != nil {
+			return nil, fmt.Errorf("header converter, for %s: %w", h.Name, err)
+		}
+	}
+	return enc, nil
+}
+
+func (c *chain) encode(f *flight, index int, enc *encoding) error {
+	key, err := c.bytes(f, enc.key, c.rec.Key)
+	if err != nil {
+		return fmt.Errorf("key converter: %w", err)
+	}
+	value, err := c.bytes(f, enc.value, c.rec.Value)
+	if err != nil {
+		return fmt.Errorf("value converter: %w", err)
+	}
+	if !f.hasHeaders(enc, c.rec.Headers) {
+		headers := f.newHeaders(len(enc.headers))
+		for i, h := range c.rec.Shape.Headers {
+			headers[i].Key = h.Name
+			if headers[i].Value, err = c.bytes(f, enc.headers[i], c.rec.Headers[i]); err != nil {
+				return fmt.Errorf("header converter, for %s: %w", h.Name, err)
+			}
+		}
+		f.setHeaders(enc, c.rec.Headers, headers)
+	}
+	f.add(index, &c.rec, key, value)
+	return nil
+}
+
+// largestScratch keeps one huge row from holding its size for good.
+const largestScratch = 4 << 20
+
+func (c *chain) bytes(f *flight, encode envelope.Encoder, v envelope.Value) ([]byte, error) {
+	b, err := encode(c.scratch[:0], v)
+	if b == nil || err != nil {
+		return nil, err
+	}
+	if cap(b) > largestScratch {
+		return f.arena.Keep(b), nil
+	}
+	c.scratch = b
+	return f.arena.Copy(b), nil
+}

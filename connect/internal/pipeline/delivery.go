@@ -1,0 +1,229 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	// flightBudget bounds the encoded records that wait for Kafka, give or take
+	// one flight.
+	flightBudget = 6 << 20
+	// patience is how long Kafka may be silent before the status says so.
+	patience = 5 * time.Second
+)
+
+// A delivery encodes and produces the batches of one attempt, and settles them
+// in the order in which they were sent. All but watch runs on one goroutine.
+type delivery struct {
+	p      *Pipeline
+	out    *output
+	marks  *checkpoints
+	chain  *chain
+	client *kgo.Client
+	topics *topics
+	policy errorPolicy
+
+	flying     []*flight // oldest first
+	flyingSize int
+	oldest     atomic.Pointer[waiting] // what watch knows of flying[0]
+
+	// window, if above 0, is the most bytes that may go out before Kafka has
+	// answered for them; see recover.
+	window, windowUsed int
+}
+
+type waiting struct {
+	since, sourceTime time.Time
+	topic             string
+}
+
+func newDelivery(p *Pipeline, out *output, marks *checkpoints) (*delivery, error) {
+	client, err := newProducer(p.opts.Producer)
+	if err != nil {
+		return nil, fmt.Errorf("set up the producer: %w", err)
+	}
+	return &delivery{
+		p: p, out: out, marks: marks, client: client,
+		chain:  newChain(p.opts),
+		topics: newTopics(p, client),
+		policy: newErrorPolicy(p),
+	}, nil
+}
+
+func (d *delivery) close() {
+	d.topics.close()
+	d.client.Close()
+}
+
+// run returns nil when the queue is closed and all that it held is settled.
+func (d *delivery) run(ctx context.Context) error {
+	watching, stopWatching := context.WithCancel(ctx)
+	watched := make(chan struct{})
+	go func() { defer close(watched); d.watch(watching) }()
+	defer func() { stopWatching(); <-watched }()
+
+	for queue := d.out.queue; queue != nil || len(d.flying) > 0; {
+		var landed chan struct{}
+		if len(d.flying) > 0 {
+			landed = d.flying[0].landed
+		}
+		var err error
+		select {
+		case b, ok := <-queue:
+			if !ok {
+				queue = nil
+				continue
+			}
+			err = d.send(ctx, b)
+		case <-landed:
+			err = d.settle(ctx)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *delivery) send(ctx context.Context, b parcel) error {
+	for next, last := 0, false; !last; {
+		if err := d.settleDownTo(ctx, flightBudget); err != nil {
+			return err
+		}
+		f := newFlight(b)
+		for ; next < len(b.Records) && f.size() < fullFlight; next++ {
+			if err := d.encode(ctx, f, next); err != nil {
+				// What went before is sound, and need not be sent twice.
+				grace, cancel := context.WithTimeout(ctx, patience)
+				defer cancel()
+				_ = d.settleDownTo(grace, -1) // err is the one that matters
+				return err
+			}
+		}
+		last = next == len(b.Records)
+		f.last = last
+		if err := d.launch(ctx, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *delivery) encode(ctx context.Context, f *flight, index int) error {
+	enc, err := d.chain.add(f, index)
+	if err != nil {
+		if enc, err = d.policy.retry(ctx, err, func() (*encoding, error) { return d.chain.add(f, index) }); err != nil {
+			return d.policy.judge(ctx, f, index, nil, err)
+		}
+	}
+	if enc == nil {
+		d.p.counts.filtered.Add(1)
+		return nil
+	}
+	if enc.topic == nil {
+		if enc.topic, err = d.topics.open(ctx, f.records[len(f.records)-1].Topic); err != nil {
+			return err
+		}
+	}
+	d.topics.touch(enc.topic, f.began)
+	return nil
+}
+
+func (d *delivery) launch(ctx context.Context, f *flight) error {
+	d.flying = append(d.flying, f)
+	d.flyingSize += f.size()
+	if len(d.flying) == 1 {
+		d.publishOldest()
+	}
+	f.unanswered.Store(int32(len(f.records)) + 1)
+	for i := range f.records {
+		r := &f.records[i]
+		if d.window > 0 {
+			if err := d.fitWindow(ctx, recordSize(r)); err != nil {
+				return err
+			}
+		}
+		d.client.Produce(ctx, r, f.onAnswer)
+	}
+	f.countDown()
+	return nil
+}
+
+// settleDownTo waits for the oldest flights until the rest take at most size
+// bytes.
+func (d *delivery) settleDownTo(ctx context.Context, size int) error {
+	for len(d.flying) > 0 && d.flyingSize > size {
+		select {
+		case <-d.flying[0].landed:
+			if err := d.settle(ctx); err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// settle ends the oldest flight, which has landed. It is the only way to a
+// checkpoint, so an offset never passes a record that Kafka does not have,
+// however many later ones it has acknowledged.
+func (d *delivery) settle(ctx context.Context) error {
+	if d.flying[0].rejected != nil {
+		return d.recover(ctx)
+	}
+	d.retire(len(d.flying[0].records), d.flying[0].bytes)
+	return nil
+}
+
+func (d *delivery) retire(written, bytes int) {
+	f := d.flying[0]
+	d.flying = slices.Delete(d.flying, 0, 1)
+	d.flyingSize -= f.size()
+	d.publishOldest()
+	d.p.counts.written.Add(int64(written))
+	d.p.counts.bytes.Add(int64(bytes))
+	if f.last {
+		d.p.counts.setLag(f.batch.SourceTime)
+		d.p.counts.progress.Store(time.Now().UnixNano())
+		d.marks.reach(f.batch)
+		d.out.release(f.batch)
+	}
+	f.recycle()
+}
+
+func (d *delivery) publishOldest() {
+	if len(d.flying) == 0 || len(d.flying[0].records) == 0 {
+		d.oldest.Store(nil)
+		return
+	}
+	f := d.flying[0]
+	d.oldest.Store(&waiting{since: time.Now(), sourceTime: f.batch.SourceTime, topic: f.records[0].Topic})
+}
+
+// watch keeps the status and the lag true while Kafka is silent, when the
+// delivery itself may be blocked inside the client.
+func (d *delivery) watch(ctx context.Context) {
+	for stalled := false; sleep(ctx, time.Second) == nil; {
+		w := d.oldest.Load()
+		switch {
+		case w != nil && time.Since(w.since) >= patience:
+			stalled = true
+			d.p.counts.setLag(w.sourceTime)
+			d.p.waits.set(onKafka, errors.New("Kafka does not acknowledge records, such as those for topic "+w.topic+
+				"; check that the brokers are up and its partitions have enough in-sync replicas"))
+		case stalled:
+			stalled = false
+			d.p.waits.set(onKafka, nil)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package pipeline
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// fullFlight cuts a batch into several flights when encoding swells it, as a
+// schema in every record does.
+const fullFlight = 1 << 20
+
+// A flight is the encoded records of a batch, or of part of one, from their
+// encoding until Kafka has answered for each.
+type flight struct {
+	batch parcel
+	last  bool // of its batch
+
+	arena   envelope.Arena
+	records []kgo.Record
+	origins []int // of each record, its index in the batch
+	bytes   int   // of keys, values and headers
+	began   time.Time
+
+	// Most records of a batch have the same headers, so they share one encoding.
+	headerSlab []kgo.RecordHeader
+	headers    struct {
+		of      *encoding
+		values  []envelope.Value
+		encoded []kgo.RecordHeader
+		bytes   int
+	}
+
+	unanswered atomic.Int32
+	landed     chan struct{}            // gets a token when nothing is unanswered
+	rejected   map[*kgo.Record]error    // the client's callbacks run one at a time
+	onAnswer   func(*kgo.Record, error) // f.answer, bound once
+}
+
+var flights = sync.Pool{New: func() any {
+	f := &flight{landed: make(chan struct{}, 1)}
+	f.onAnswer = f.answer
+	return f
+}}
+
+func newFlight(b parcel) *flight {
+	f := flights.Get().(*flight)
+	f.batch, f.began = b, time.Now()
+	return f
+}
+
+// recycle is for a flight that has landed; the client may still read any other.
+func (f *flight) recycle() {
+	f.arena.Reset()
+	clear(f.records)
+	clear(f.headerSlab)
+	f.records, f.origins, f.headerSlab = f.records[:0], f.origins[:0], f.headerSlab[:0]
+	f.setHeaders(nil, nil, nil)
+	f.batch, f.last, f.bytes, f.rejected = parcel{}, false, 0, nil
+	flights.Put(f)
+}
+
+func (f *flight) size() int { return f.arena.Size() + len(f.records)*int(unsafe.Sizeof(kgo.Record{})) }
+
+func (f *flight) hasHeaders(enc *encoding, values []envelope.Value) bool {
+	return f.headers.of == enc && unsafe.SliceData(f.headers.values) == unsafe.SliceData(values)
+}
+
+func (f *flight) newHeaders(n int) []kgo.RecordHeader {
+	f.headerSlab = append(f.headerSlab, make([]kgo.RecordHeader, n)...)
+	end := len(f.headerSlab)
+	return f.headerSlab[end-n : end : end]
+}
+
+func (f *flight) setHeaders(enc *encoding, values []envelope.Value, encoded []kgo.RecordHeader) {
+	f.headers.of, f.headers.values, f.headers.encoded = enc, values, encoded
+	f.headers.bytes = recordSize(&kgo.Record{Headers: encoded})
+}
+
+// add appends a record with the headers that were set last.
+func (f *flight) add(origin int, rec *envelope.Record, key, value []byte) {
+	partition := int32(anyPartition)
+	if rec.Pinned {
+		partition = rec.Partition
+	}
+	f.records = append(f.records, kgo.Record{Topic: rec.Shape.Topic, Partition: partition, Key: key, Value: value, Headers: f.headers.encoded, Timestamp: f.began})
+	f.origins = append(f.origins, origin)
+	f.bytes += len(key) + len(value) + f.headers.bytes
+}
+
+func (f *flight) answer(r *kgo.Record, err error) {
+	if err != nil {
+		if f.rejected == nil {
+			f.rejected = map[*kgo.Record]error{}
+		}
+		f.rejected[r] = err
+	}
+	f.countDown()
+}
+
+func (f *flight) countDown() {
+	if f.unanswered.Add(-1) == 0 {
+		f.landed <- struct{}{}
+	}
+}
+
+func recordSize(r *kgo.Record) int {
+	n := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		n += len(h.Key) + len(h.Value)
+	}
+	return n
+}

@@ -1,0 +1,88 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+const (
+	// batchBudget bounds the batches between the task and Kafka's
+	// acknowledgement. One that is larger goes alone.
+	batchBudget = 8 << 20
+	// leastCharge is what even an empty batch counts for, since a reused one
+	// still holds the memory of the full batch that it once was.
+	leastCharge = 512 << 10
+)
+
+var batches = sync.Pool{New: func() any { return new(connect.Batch) }}
+
+// A parcel is a batch on its way, with its share of the budget.
+type parcel struct {
+	*connect.Batch
+	charge int64
+	number uint64 // counts the attempt's batches from 1
+}
+
+// output is the task's side of the pipeline.
+type output struct {
+	p       *Pipeline
+	reading context.Context // ends a pause, whatever context the task sends with
+	marks   *checkpoints
+	budget  *semaphore.Weighted
+	queue   chan parcel
+	sent    uint64
+	failed  error
+}
+
+func newOutput(reading context.Context, p *Pipeline, marks *checkpoints) *output {
+	return &output{
+		p: p, reading: reading, marks: marks,
+		budget: semaphore.NewWeighted(batchBudget),
+		queue:  make(chan parcel, batchBudget/leastCharge),
+	}
+}
+
+func (o *output) Offset(ctx context.Context, p offsets.Partition) (offsets.Offset, error) {
+	offset, err := o.p.opts.Offsets.Read(ctx, p)
+	if err != nil {
+		return nil, fmt.Errorf("read the stored offset: %w", retryUnlessRefused(err))
+	}
+	return offset, nil
+}
+
+func (o *output) NewBatch() *connect.Batch { return batches.Get().(*connect.Batch) }
+
+func (o *output) Send(ctx context.Context, b *connect.Batch) error {
+	charge := int64(min(max(b.Size(), leastCharge), batchBudget))
+	// An empty batch passes a pause, so that an idle task keeps answering its source.
+	if o.failed == nil && len(b.Records) > 0 && o.p.gate.isClosed() {
+		o.failed = o.p.gate.wait(o.reading)
+	}
+	if o.failed == nil {
+		o.failed = o.budget.Acquire(ctx, charge)
+	}
+	if o.failed != nil {
+		return o.failed
+	}
+	o.sent++
+	o.p.counts.read.Add(int64(len(b.Records)))
+	o.queue <- parcel{b, charge, o.sent} // never blocks: the queue holds all that the budget allows
+	return nil
+}
+
+// release ends the life of a batch's records.
+func (o *output) release(b parcel) {
+	b.Reset()
+	batches.Put(b.Batch)
+	o.budget.Release(b.charge)
+}
+
+func (o *output) Flush(ctx context.Context) error { return o.marks.await(ctx, o.sent) }
+
+func (o *output) Report(waitingFor error) { o.p.waits.set(onSource, waitingFor) }

@@ -1,0 +1,107 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/connect"
+)
+
+var (
+	errorSettings = Settings.Group("Error Handling")
+
+	retryTimeout = errorSettings.Millis("errors.retry.timeout", connect.Long, -1).Default("0").
+			Doc("How long to try a transform or converter again after a failure that may pass; -1 is for ever.")
+	retryMaxDelay = errorSettings.Millis("errors.retry.delay.max.ms", connect.Long, 0).Default("60000").
+			Doc("The longest pause between those tries.")
+	tolerance = errorSettings.Enum("errors.tolerance", "none", "all").Default("none").
+			Doc("`all` skips a record that a transform, a converter or the broker refuses, and counts it. A fault of the whole topic or cluster is never skipped.")
+	logErrors = errorSettings.Bool("errors.log.enable").Default("false").
+			Doc("Log every skipped record. Otherwise the log has at most one a minute.")
+	logMessages = errorSettings.Bool("errors.log.include.messages").Default("false").
+			Doc("With `errors.log.enable`, log the start of a refused record's value too.")
+)
+
+// An errorPolicy decides about a record that cannot be delivered.
+type errorPolicy struct {
+	p          *Pipeline
+	lastLogged time.Time
+}
+
+func newErrorPolicy(p *Pipeline) errorPolicy { return errorPolicy{p: p} }
+
+// retry repeats an operation that has failed with err, for as long as the
+// failure may pass and errors.retry.timeout allows.
+func (e *errorPolicy) retry(ctx context.Context, err error, again func() (*encoding, error)) (*encoding, error) {
+	cfg, began := e.p.opts.Config, time.Now()
+	for retries := 0; ; retries++ {
+		_, transient := errors.AsType[*connect.TransientError](err)
+		if limit := retryTimeout.Get(cfg); !transient || limit >= 0 && time.Since(began) >= limit {
+			return nil, err
+		}
+		if err := sleep(ctx, backoff(retries, retryMaxDelay.Get(cfg))); err != nil {
+			return nil, err
+		}
+		var enc *encoding
+		if enc, err = again(); err == nil {
+			return enc, nil
+		}
+	}
+}
+
+// judge returns nil if the record at index of f's batch is to be skipped, and
+// else the error that ends the attempt. encoded is nil if it got no further.
+func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *kgo.Record, cause error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	cfg, rec := e.p.opts.Config, &f.batch.Records[index]
+	what := "a record for " + rec.Shape.Topic
+	if f.batch.Describe != nil {
+		what = f.batch.Describe(rec)
+	}
+	if encoded != nil && encoded.Key != nil {
+		what += ", key " + excerpt(encoded.Key)
+	}
+	err := fmt.Errorf("%s: %w", what, cause)
+	_, transient := errors.AsType[*connect.TransientError](cause)
+	skip := tolerance.Get(cfg) == "all" && !transient
+
+	if logErrors.Get(cfg) || skip && time.Since(e.lastLogged) > time.Minute {
+		e.lastLogged = time.Now()
+		attrs := []any{"skipped", skip, "error", err}
+		if logErrors.Get(cfg) && logMessages.Get(cfg) && encoded != nil {
+			attrs = append(attrs, "value", excerpt(encoded.Value))
+		}
+		e.p.opts.Log.Error("A record cannot be delivered", attrs...)
+	}
+	if !skip {
+		return err
+	}
+	e.p.counts.skipped.Add(1)
+	return nil
+}
+
+// excerpt shows the telling part of an encoded key or value: with a schema,
+// that is the payload.
+func excerpt(b []byte) string {
+	const longest = 200
+	s := string(b)
+	if _, payload, ok := strings.Cut(s, `},"payload":`); ok && strings.HasPrefix(s, `{"schema":`) {
+		s = strings.TrimSuffix(payload, "}")
+	}
+	if len(s) > longest {
+		s = s[:longest] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if r < ' ' {
+			return '?'
+		}
+		return r
+	}, s)
+}
