@@ -37,9 +37,15 @@ const (
 // Where the source did not send a column, the slot is marked absent or
 // unchanged, and holds the stand-in that converters write in its place.
 type Value struct {
-	_        [0]func() // == would compare addresses; use Equal
-	p        unsafe.Pointer
-	n        uint64 // the number, or the length at p
+	_ [0]func() // == would compare addresses; use Equal
+	p unsafe.Pointer
+	n uint64 // the number, or the length at p
+	tag
+}
+
+// A tag makes one field of two, because the compiler keeps a struct in
+// registers only if it has at most four.
+type tag struct {
 	kind     Kind
 	presence presence
 }
@@ -47,32 +53,32 @@ type Value struct {
 // Bool returns a boolean value.
 func Bool(b bool) Value {
 	if b {
-		return Value{kind: KindBool, n: 1}
+		return Value{tag: tag{kind: KindBool}, n: 1}
 	}
-	return Value{kind: KindBool}
+	return Value{tag: tag{kind: KindBool}}
 }
 
 // Int returns a value for an integer schema of any width.
-func Int(i int64) Value { return Value{kind: KindInt, n: uint64(i)} }
+func Int(i int64) Value { return Value{tag: tag{kind: KindInt}, n: uint64(i)} }
 
 // Float returns a value for a float32 or float64 schema.
-func Float(f float64) Value { return Value{kind: KindFloat, n: math.Float64bits(f)} }
+func Float(f float64) Value { return Value{tag: tag{kind: KindFloat}, n: math.Float64bits(f)} }
 
 // Bytes returns a value for a bytes schema, or for a string schema if b is
 // UTF-8. It does not copy b, and a nil b is empty, not null.
 func Bytes(b []byte) Value {
-	return Value{kind: KindBytes, p: unsafe.Pointer(unsafe.SliceData(b)), n: uint64(len(b))}
+	return Value{tag: tag{kind: KindBytes}, p: unsafe.Pointer(unsafe.SliceData(b)), n: uint64(len(b))}
 }
 
 // String is [Bytes] for a string.
 func String(s string) Value {
-	return Value{kind: KindBytes, p: unsafe.Pointer(unsafe.StringData(s)), n: uint64(len(s))}
+	return Value{tag: tag{kind: KindBytes}, p: unsafe.Pointer(unsafe.StringData(s)), n: uint64(len(s))}
 }
 
 // List returns a struct of the given fields, an array of the given elements,
 // or a map of the given keys and values in turn. It does not copy items.
 func List(items []Value) Value {
-	return Value{kind: KindList, p: unsafe.Pointer(unsafe.SliceData(items)), n: uint64(len(items))}
+	return Value{tag: tag{kind: KindList}, p: unsafe.Pointer(unsafe.SliceData(items)), n: uint64(len(items))}
 }
 
 // Absent marks a column that the source left out of a row image, such as a
