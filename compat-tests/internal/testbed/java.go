@@ -31,10 +31,7 @@ func (j JVM) command(t T, class string, args ...string) *exec.Cmd {
 	if flags == nil {
 		flags = quickStartFlags
 	}
-	common := []string{
-		"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
-		"-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-cp", kafkaClassPath(t), class,
-	}
+	common := []string{"-Dlog4j2.level=INFO", "-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-cp", kafkaClassPath(t), class}
 	return exec.Command(cmp.Or(j.Java, "java"), slices.Concat(flags, common, args)...)
 }
 

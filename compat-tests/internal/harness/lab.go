@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+// A Lab is the servers that cases run on, one case at a time. Each implementation
+// has a broker of its own, so that both can write topics of the same names: a
+// name is part of a key's schema, and so decides the key's partition.
+type Lab struct {
+	postgres *testbed.Postgres
+	brokers  map[testbed.Implementation]*testbed.Kafka
+
+	// Connect is slow to start, so cases share one worker where they can.
+	connect           *testbed.Worker
+	connectProperties map[string]string
+}
+
+// NewLab starts what the implementations need.
+func NewLab(t testbed.T, implementations ...testbed.Implementation) *Lab {
+	t.Helper()
+	l := &Lab{postgres: testbed.SharedPostgres(t), brokers: map[testbed.Implementation]*testbed.Kafka{}}
+	if slices.Contains(implementations, testbed.Spoor) {
+		testbed.SpoorBinary(t) // so that a broken build fails once, and not in each case
+	}
+	for _, impl := range implementations {
+		l.brokers[impl] = testbed.StartKafka(t, testbed.KafkaOptions{})
+	}
+	if kafka := l.brokers[testbed.Connect]; kafka != nil {
+		l.connectProperties = kafka.WorkerProperties()
+		l.connect = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: l.connectProperties})
+	}
+	return l
+}
+
+// PostgresVersion returns the major version of the lab's database server.
+func (l *Lab) PostgresVersion() int { return l.postgres.Version }
+
+// Run runs a case on one database for all the given implementations at once, and
+// returns their transcripts. The lab is free again when t has ended.
+func (l *Lab) Run(t testbed.T, c *Case, implementations ...testbed.Implementation) (transcripts []*Transcript) {
+	t.Helper()
+	db := l.postgres.CreateDatabase(t, "inventory")
+	r := &run{Case: c, sessions: sessions{db, map[string]*pgconn.PgConn{}}}
+	for _, impl := range implementations {
+		r.sides = append(r.sides, l.newSide(t, c, impl, db))
+	}
+	for _, s := range c.steps {
+		s.action(inStep{t, s}, r, s)
+	}
+	for _, s := range r.sides {
+		// A stopped task has flushed all that it had read, so surplus records show too.
+		s.stopAll(t)
+		s.transcript.addTopics(s.readTopics(t, s.dataTopics(t)...), c.distinct)
+		transcripts = append(transcripts, s.transcript)
+	}
+	return transcripts
+}
+
+func (l *Lab) newSide(t testbed.T, c *Case, impl testbed.Implementation, db *testbed.Database) *side {
+	t.Helper()
+	s := &side{implementation: impl, kafka: l.brokers[impl], db: db, transcript: &Transcript{}}
+	t.Cleanup(func() { l.deleteTopics(t, s.kafka) })
+
+	if impl == testbed.Connect && c.worker == nil {
+		s.worker, s.properties = l.connect, l.connectProperties
+		if !s.worker.Running() {
+			s.worker.Start(t)
+		}
+		t.Cleanup(func() { s.forgetAll(t) })
+		return s
+	}
+	if impl == testbed.Connect && l.connect.Running() {
+		l.connect.Stop(t) // one JVM at a time is enough for a small machine
+	}
+	s.properties = s.kafka.WorkerProperties()
+	maps.Copy(s.properties, c.worker)
+	s.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: impl, Properties: s.properties})
+	return s
+}
+
+// deleteTopics deletes all topics but those of the shared worker.
+func (l *Lab) deleteTopics(t testbed.T, kafka *testbed.Kafka) {
+	t.Helper()
+	admin := kafka.Admin(t)
+	testbed.Eventually(t, func() error {
+		topics := slices.DeleteFunc(kafka.Topics(t), func(name string) bool {
+			return l.connect != nil && strings.HasPrefix(name, l.connectProperties["group.id"])
+		})
+		if len(topics) == 0 {
+			return nil
+		}
+		if _, err := admin.DeleteTopics(context.Background(), topics...); err != nil {
+			return err
+		}
+		return fmt.Errorf("topics are left: %q", topics)
+	})
+}
+
+// inStep names the step in the message of a failure.
+type inStep struct {
+	testbed.T
+	step *step
+}
+
+func (s inStep) Fatalf(format string, args ...any) {
+	s.Helper()
+	s.T.Fatalf("-- %s --: %s", s.step, fmt.Sprintf(format, args...))
+}
+
+func must(t testbed.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}

@@ -1,0 +1,36 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+// storageLines renders the worker's three topics as compaction would leave them:
+// the last record of each key. How many came before depends on timing.
+func (s *side) storageLines(t testbed.T) (lines []string) {
+	t.Helper()
+	for _, kind := range []string{"config", "offset", "status"} {
+		tp := s.readTopics(t, s.properties[kind+".storage.topic"])[0]
+		last := map[string]string{}
+		for _, r := range tp.records {
+			value := printable(r.Value)
+			if parsed, ok := parseJSON(r.Value); ok {
+				value = formatJSON(maskJSON(parsed))
+			}
+			last[fmt.Sprintf("%s partition %d: %s", kind, r.Partition, printable(r.Key))] = value
+		}
+		var entries []string
+		for key, value := range last {
+			// The key that signs calls between workers is random, and written when the leader sees fit.
+			if !strings.HasSuffix(key, ": session-key") {
+				entries = append(entries, key+" "+value)
+			}
+		}
+		slices.Sort(entries)
+		lines = append(append(lines, kind+" "+tp.heading()), entries...)
+	}
+	return lines
+}
