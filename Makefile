@@ -1,0 +1,50 @@
+# docs/testing.md describes the targets.
+
+TOOLS := $(if $(XDG_CACHE_HOME),$(XDG_CACHE_HOME),$(HOME)/.cache)/spoor/tools
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
+
+# Two packages at a time, because each may run a broker and a database of its own.
+GO_TEST := go test -race -count=1 -p 2
+CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
+
+.PHONY: build demo lint test test-all replay record compat bench docs servers
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
+
+demo: build
+	@.ci/install postgres
+	@exec bin/spoor demo
+
+lint:
+	@.ci/install golangci-lint $(GOLANGCI_VERSION) '$(GOLANGCI)'
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
+	go vet -tags large ./...
+	'$(GOLANGCI)/bin/golangci-lint' run --build-tags large ./...
+
+test: servers
+	$(GO_TEST) -timeout 20m ./...
+
+test-all: servers
+	$(GO_TEST) -timeout 90m -tags large ./...
+	SPOOR_TEST_POSTGRES=18 $(GO_TEST) -timeout 90m -tags large ./compat-tests/... ./connectors/postgres/...
+
+replay: servers
+	$(CASES)
+
+record: servers
+	$(CASES) -record
+
+compat: servers
+	$(CASES) -live
+
+bench: servers
+	go run ./compat-tests/bench
+
+docs:
+	go generate ./...
+
+# The testbed fetches the jars itself, and any other version of PostgreSQL.
+servers:
+	@.ci/install servers
