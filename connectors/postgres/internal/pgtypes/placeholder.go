@@ -17,7 +17,7 @@ import (
 func placeholderFor(s *envelope.Schema, mark []byte) envelope.Value {
 	switch s.Type {
 	case envelope.TypeString:
-		return envelope.Bytes(bytes.ToValidUTF8(mark, []byte("\uFFFD")))
+		return envelope.String(string(bytes.Runes(mark))) // replaces what is not UTF-8
 	case envelope.TypeBytes:
 		return envelope.Bytes(mark)
 	case envelope.TypeBoolean:
