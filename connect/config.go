@@ -63,6 +63,9 @@ func (s *Settings) Parse(raw map[string]string) (Config, []Problem) {
 	return p.cfg, p.problems
 }
 
+// Declares reports whether the set reads a key.
+func (s *Settings) Declares(key string) bool { return s.definitionOf(key) != nil }
+
 // definitionOf prefers a plain name to a family, and the longest family to the
 // others.
 func (s *Settings) definitionOf(key string) *Definition {
@@ -101,6 +104,9 @@ func (p *parser) single(d *Definition) {
 	if current, old := d.oldValues[strings.ToLower(text)]; old {
 		p.problems = append(p.problems, Problem{d.Name, fmt.Sprintf("%s=%s is an old value; it is read as %s", d.Name, text, current), true})
 		text = current
+	}
+	if given && d.successor != "" {
+		p.problems = append(p.problems, Problem{d.Name, fmt.Sprintf("%s is an old setting, which counts only while %s is not set; use that instead", d.Name, d.successor), true})
 	}
 	p.cfg.given[d] = given
 	switch {

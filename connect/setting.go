@@ -57,6 +57,7 @@ type Definition struct {
 	family    *regexp.Regexp
 	oldValues map[string]string // by the old one, in lower case
 	parse     func(text string) (any, error)
+	successor string
 }
 
 // IsFamily reports whether the definition stands for many keys.
@@ -134,6 +135,12 @@ func (s *Setting[T]) FormerValue(old, current string) *Setting[T] {
 		s.def.oldValues = map[string]string{}
 	}
 	s.def.oldValues[strings.ToLower(old)] = current
+	return s
+}
+
+// SupersededBy warns whoever sets the key to use another, whose values differ.
+func (s *Setting[T]) SupersededBy(name string) *Setting[T] {
+	s.def.successor = name
 	return s
 }
 

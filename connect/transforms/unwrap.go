@@ -1,0 +1,217 @@
+package transforms
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// extractNewRecordState turns a change event into the row that it carries.
+type extractNewRecordState struct{}
+
+func (extractNewRecordState) Info() connect.Info {
+	return connect.Info{Class: "io.debezium.transforms.ExtractNewRecordState", Version: debeziumVersion, Settings: unwrapSettings}
+}
+
+func (extractNewRecordState) NewTransform(cfg connect.Config) (connect.StepPlanner, error) {
+	u := &unwrapper{cfg: cfg, dropper: newDropper(cfg)}
+	u.deletes, u.keepTombstones = deleteHandling(cfg)
+	return u.plan, nil
+}
+
+type unwrapper struct {
+	cfg            connect.Config
+	deletes        deletion
+	keepTombstones bool
+	dropper        *dropper
+	routes         variants[*envelope.Shape]
+}
+
+func (u *unwrapper) plan(in *envelope.Shape) (connect.Step, error) {
+	tombstone := u.planTombstone(in)
+	if in.Value == nil {
+		return tombstone, nil
+	}
+	var other connect.Step = func(*envelope.Record, *envelope.Arena) (bool, error) { return true, nil }
+	if strings.HasSuffix(in.Value.Name, ".Envelope") {
+		var err error
+		if other, err = u.planEvent(in); err != nil {
+			return nil, err
+		}
+	}
+	return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
+		if rec.Value.IsNull() {
+			return tombstone(rec, arena)
+		}
+		return other(rec, arena)
+	}, nil
+}
+
+// planTombstone adds op alone of add.headers, since there is no envelope to read.
+func (u *unwrapper) planTombstone(in *envelope.Shape) connect.Step {
+	if !u.keepTombstones {
+		return func(*envelope.Record, *envelope.Arena) (bool, error) { return false, nil }
+	}
+	changed := *in
+	var added []envelope.Value
+	for _, ref := range addHeaders.Get(u.cfg) {
+		if ref.field == "op" {
+			header := envelope.Field{Name: addHeadersPrefix.Get(u.cfg) + ref.name, Schema: envelope.Required(envelope.TypeString)}
+			changed.Headers, added = append(slices.Clip(changed.Headers), header), append(added, envelope.String("d"))
+		}
+	}
+	out := envelope.NewShape(changed)
+	return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
+		rec.Shape = out
+		if added != nil {
+			rec.Headers = append(extend(arena, rec.Headers, len(added)), added...)
+		}
+		return true, nil
+	}
+}
+
+// extend returns a copy of values with room for n more.
+func extend(arena *envelope.Arena, values []envelope.Value, n int) []envelope.Value {
+	return append(arena.Values(len(values) + n)[:0], values...)
+}
+
+func (u *unwrapper) planEvent(in *envelope.Shape) (connect.Step, error) {
+	before, after := in.Value.FieldIndex("before"), in.Value.FieldIndex("after")
+	if before < 0 || after < 0 {
+		return nil, fmt.Errorf("%s lacks the field before or after; put ExtractNewRecordState ahead of the transform that removes it", in.Value.Name)
+	}
+	written, err := u.planImage(in, after, "false")
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := u.planDelete(in, before, after)
+	if err != nil {
+		return nil, err
+	}
+	return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
+		switch event := rec.Value.Items(); {
+		case !event[after].IsNull():
+			return true, u.unwrap(written, rec, arena)
+		case !event[before].IsNull() && u.deletes != deleteDropped:
+			return true, u.unwrap(deleted, rec, arena)
+		}
+		return false, nil // a truncate has neither image
+	}, nil
+}
+
+// An imagePlan makes a record from one image of an event.
+type imagePlan struct {
+	out      *envelope.Shape
+	image    int            // its slot in the envelope
+	isDelete bool           // the image is the old row
+	nulled   bool           // the record gets no value
+	flag     envelope.Value // of __deleted; null if there is no such field
+	defaults []int          // the columns whose default replaces null
+	fields   metadata
+	headers  metadata
+	route    int // the column that names the topic, or -1
+}
+
+func (u *unwrapper) planImage(in *envelope.Shape, image int, flag string) (p *imagePlan, err error) {
+	p = &imagePlan{image: image, route: -1}
+	if p.fields, err = resolve(addFields.Get(u.cfg), addFieldsPrefix.Get(u.cfg), in.Value); err != nil {
+		return nil, fmt.Errorf("add.fields: %w", err)
+	}
+	if p.headers, err = resolve(addHeaders.Get(u.cfg), addHeadersPrefix.Get(u.cfg), in.Value); err != nil {
+		return nil, fmt.Errorf("add.headers: %w", err)
+	}
+	row := in.Value.Fields[image].Schema
+	columns := row.Fields
+	if u.deletes == deleteRewritten {
+		p.flag = envelope.String(flag)
+		columns = append(slices.Clip(columns), envelope.Field{Name: "__deleted", Schema: envelope.Optional(envelope.TypeString)})
+		for i, column := range row.Fields {
+			if rewriteDefaults.Get(u.cfg) && !column.Schema.Default.IsNull() {
+				p.defaults = append(p.defaults, i)
+			}
+		}
+	}
+	if name := routeByField.Get(u.cfg); name != "" {
+		p.route = slices.IndexFunc(columns, func(f envelope.Field) bool { return f.Name == name })
+		if p.route < 0 || columns[p.route].Schema.Type != envelope.TypeString {
+			return nil, fmt.Errorf("route.by.field: %s has no string column named %q; use a predicate to leave its topic out", row.Name, name)
+		}
+	}
+	out := *in
+	out.Value = structLike(row, slices.Concat(columns, p.fields.fields))
+	for i := len(row.Fields); i < len(out.Value.Fields); i++ {
+		if name := out.Value.Fields[i].Name; out.Value.FieldIndex(name) != i {
+			return nil, fmt.Errorf("%s would have two fields named %q; rename one in add.fields, as in op:newName", row.Name, name)
+		}
+	}
+	out.Headers = slices.Concat(in.Headers, p.headers.fields)
+	p.out = envelope.NewShape(out)
+	return p, nil
+}
+
+func (u *unwrapper) planDelete(in *envelope.Shape, before, after int) (*imagePlan, error) {
+	p, err := u.planImage(in, before, "true")
+	if err != nil {
+		return nil, err
+	}
+	p.isDelete = true
+	if u.deletes != deleteRewritten {
+		out := *p.out
+		out.Value = nil
+		if u.deletes == deleteNulled {
+			// Debezium leaves the schema, so JsonConverter writes the text null.
+			out.Value = in.Value.Fields[after].Schema
+		}
+		p.out, p.nulled = envelope.NewShape(out), true
+	}
+	return p, nil
+}
+
+func (u *unwrapper) unwrap(p *imagePlan, rec *envelope.Record, arena *envelope.Arena) error {
+	event := rec.Value.Items()
+	rec.Shape, rec.Value = p.out, p.value(event, arena)
+	if len(p.headers.slots) > 0 {
+		rec.Headers = p.headers.appendValues(extend(arena, rec.Headers, len(p.headers.slots)), event)
+	}
+	if p.route >= 0 {
+		// Debezium routes a delete by the row as it was before any rewriting.
+		row := event[p.image].Items()
+		if !p.isDelete || p.route >= len(row) {
+			row = rec.Value.Items()
+		}
+		if topic := row[p.route].Text(); strings.TrimSpace(topic) != "" {
+			rec.Shape = u.routes.get(p.out, topic, func(topic string) *envelope.Shape { return withTopic(p.out, topic) })
+		}
+	}
+	if u.dropper == nil {
+		return nil
+	}
+	// Debezium adds a delete's fields after dropping, and any other's before.
+	spared := 0
+	if p.isDelete {
+		spared = len(p.fields.slots)
+	}
+	return u.dropper.drop(rec, spared, arena)
+}
+
+func (p *imagePlan) value(event []envelope.Value, arena *envelope.Arena) envelope.Value {
+	if p.nulled {
+		return envelope.Value{}
+	}
+	image, fields := event[p.image], p.out.Value.Fields
+	added := len(fields) - len(image.Items())
+	if added == 0 {
+		return image
+	}
+	row := extend(arena, image.Items(), added)
+	for _, i := range p.defaults {
+		row[i] = orDefault(row[i], fields[i].Schema)
+	}
+	if !p.flag.IsNull() {
+		row = append(row, p.flag)
+	}
+	return envelope.List(p.fields.appendValues(row, event))
+}

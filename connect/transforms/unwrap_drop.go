@@ -1,0 +1,101 @@
+package transforms
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// A dropper removes the fields that a header of the record lists.
+type dropper struct {
+	header       string
+	fromKey      bool
+	onlyOptional bool
+
+	plans variants[*dropPlan]
+	names []byte // the header's list, as a key for plans
+}
+
+// newDropper returns nil if no header is named.
+func newDropper(cfg connect.Config) *dropper {
+	if dropFieldsHeader.Get(cfg) == "" {
+		return nil
+	}
+	return &dropper{header: dropFieldsHeader.Get(cfg), fromKey: dropFieldsFromKey.Get(cfg), onlyOptional: dropOnlyOptional.Get(cfg)}
+}
+
+type dropPlan struct {
+	out        *envelope.Shape
+	key, value *projection // nil if that part stays as it is
+}
+
+// A projection keeps some fields of a struct.
+type projection struct {
+	schema *envelope.Schema
+	kept   []int
+}
+
+// drop leaves the last spared fields of the value alone. That number must be
+// the same for all records of a shape.
+func (d *dropper) drop(rec *envelope.Record, spared int, arena *envelope.Arena) error {
+	at := headerIndex(rec.Shape, d.header)
+	if at < 0 || rec.Headers[at].IsNull() {
+		return nil
+	}
+	if s := rec.Shape.Headers[at].Schema; s.Type != envelope.TypeArray || s.Elem.Type != envelope.TypeString {
+		return fmt.Errorf("drop.fields.header.name: header %q is a %s, and must be an array of strings", d.header, s.Type)
+	}
+	names := rec.Headers[at].Items()
+	d.names = d.names[:0]
+	for _, name := range names {
+		d.names = append(binary.AppendUvarint(d.names, uint64(len(name.Bytes()))), name.Bytes()...)
+	}
+	p := d.plans.get(rec.Shape, envelope.Bytes(d.names).Text(), func(string) *dropPlan {
+		p, out := &dropPlan{}, *rec.Shape
+		if d.fromKey {
+			p.key, out.Key = d.project(out.Key, names, 0)
+		}
+		if !rec.Value.IsNull() { // it is null for all records of a shape, or for none
+			p.value, out.Value = d.project(out.Value, names, spared)
+		}
+		p.out = envelope.NewShape(out)
+		return p
+	})
+	rec.Shape, rec.Key, rec.Value = p.out, p.key.apply(rec.Key, arena), p.value.apply(rec.Value, arena)
+	return nil
+}
+
+// project returns what is left of s without the named fields.
+func (d *dropper) project(s *envelope.Schema, names []envelope.Value, spared int) (*projection, *envelope.Schema) {
+	if s == nil || s.Type != envelope.TypeStruct || len(names) == 0 {
+		return nil, s
+	}
+	var p projection
+	var fields []envelope.Field
+	for i, f := range s.Fields {
+		listed := slices.ContainsFunc(names, envelope.String(f.Name).Equal)
+		if !listed || i >= len(s.Fields)-spared || d.onlyOptional && !f.Schema.Optional {
+			p.kept, fields = append(p.kept, i), append(fields, f)
+		}
+	}
+	if d.onlyOptional && len(fields) == len(s.Fields) {
+		return nil, s
+	}
+	p.schema = structLike(s, fields)
+	return &p, p.schema
+}
+
+// apply fills in defaults whatever replace.null.with.default says, as Debezium does.
+func (p *projection) apply(v envelope.Value, arena *envelope.Arena) envelope.Value {
+	if p == nil || v.IsNull() {
+		return v
+	}
+	from, to := v.Items(), arena.Values(len(p.kept))
+	for i, slot := range p.kept {
+		to[i] = orDefault(from[slot], p.schema.Fields[i].Schema)
+	}
+	return envelope.List(to)
+}
