@@ -1,0 +1,98 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+// A workload is what the workers are given to read.
+type workload struct {
+	name, description string
+	rows              int64
+	perTransaction    int64
+	// snapshot has the rows read from the table, by a new connector in each run.
+	snapshot bool
+	// target is what spoor must reach. A zero in it asks for nothing.
+	target ratios
+}
+
+func (w workload) String() string { return w.name }
+
+// ratios say how many times better spoor is: faster, and lower in CPU and memory.
+type ratios struct{ rate, cpu, memory float64 }
+
+var workloads = []workload{
+	{
+		name: "bulk", description: "PostgreSQL, 1,000 rows a transaction",
+		rows: 750_000, perTransaction: 1000, target: ratios{rate: 1.2, cpu: 4, memory: 8},
+	},
+	{
+		name: "one-row", description: "PostgreSQL, one row a transaction",
+		rows: 400_000, perTransaction: 1, target: ratios{rate: 1.2, cpu: 4, memory: 8},
+	},
+	{
+		name: "snapshot", description: "PostgreSQL, initial snapshot",
+		rows: 1_000_000, perTransaction: 100_000, snapshot: true,
+	},
+}
+
+// An arm is a worker and its tuning.
+type arm struct {
+	name           string
+	implementation testbed.Implementation
+	jvmFlags       []string
+	tuning         settings
+}
+
+func (a arm) String() string { return a.name }
+
+const (
+	spoorArm    = "spoor"
+	debeziumArm = "debezium"
+)
+
+var arms = []arm{
+	{name: spoorArm, implementation: testbed.Spoor},
+	{
+		// The fastest setup that we know. Larger batches and queues were slower.
+		name: debeziumArm, implementation: testbed.Connect,
+		jvmFlags: []string{"-Xmx1g", "-XX:+UseParallelGC"},
+		tuning: settings{
+			"poll.interval.ms":                   "5",
+			"snapshot.max.threads":               "2",
+			"producer.override.compression.type": "lz4",
+			"producer.override.batch.size":       "524288",
+			"producer.override.linger.ms":        "10",
+		},
+	},
+}
+
+// format is the same for all arms.
+var format = settings{
+	"key.converter":                  "org.apache.kafka.connect.json.JsonConverter",
+	"key.converter.schemas.enable":   "false",
+	"value.converter":                "org.apache.kafka.connect.json.JsonConverter",
+	"value.converter.schemas.enable": "false",
+}
+
+// findJava prefers Java 25, on which Debezium is at its fastest.
+func findJava() string {
+	for _, pattern := range []string{"/usr/lib/jvm/*-25*/bin/java", "/opt/java/*25*/bin/java"} {
+		if found, _ := filepath.Glob(pattern); found != nil { // the patterns are well formed
+			return found[0]
+		}
+	}
+	return "java"
+}
+
+func javaVersion(t testbed.T, java string) string {
+	out, err := exec.Command(java, "--version").Output()
+	if err != nil {
+		t.Fatalf("%s --version: %v", java, err)
+	}
+	version, _, _ := strings.Cut(string(out), "\n")
+	return version
+}

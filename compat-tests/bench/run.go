@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+type bench struct {
+	options
+	postgres *testbed.Postgres
+	kafka    *testbed.Kafka
+	admin    *kadm.Client
+}
+
+// A contender is an arm at work on one workload. While another runs, its
+// connector is stopped and its process idles, so a JVM stays warm.
+type contender struct {
+	arm
+	worker *testbed.Worker
+	db     *testbed.Database
+	// connector also names the slot and the topic prefix. All such names have
+	// one length, so that the payloads do too.
+	connector string
+}
+
+func (c *contender) topic() string { return c.connector + topicSuffix }
+
+// run returns the measured runs by the name of their arm.
+func (b *bench) run(t testbed.T, w workload) map[string][]result {
+	db := b.postgres.NewDatabase(t)
+	db.Exec(t, createTable)
+	contenders := b.start(t, db)
+	rows := backlog{first: 1, rows: w.rows}
+	if w.snapshot {
+		rows.load(t, db, w.perTransaction)
+	} else {
+		b.takePositions(t, db, contenders)
+	}
+
+	results := map[string][]result{}
+	for round := range b.runs + 1 {
+		if !w.snapshot {
+			rows.first = 1 + int64(round)*w.rows
+			rows.load(t, db, w.perTransaction)
+		}
+		for _, c := range contenders {
+			r := b.drain(t, c, w)
+			if round == 0 {
+				t.Logf("%s, warm-up: %-8s %s", w.name, c.name, r)
+			} else {
+				r.payload = b.inspect(t, c, rows, w)
+				results[c.name] = append(results[c.name], r)
+				t.Logf("%s, run %d:   %-8s %s", w.name, round, c.name, r)
+			}
+			b.discardRecords(t, c)
+		}
+		slices.Reverse(contenders) // none is always first to read a backlog
+	}
+	for _, c := range contenders {
+		c.worker.Stop(t)
+		c.dropSlot(t)
+	}
+	return results
+}
+
+func (b *bench) start(t testbed.T, db *testbed.Database) []*contender {
+	var contenders []*contender
+	for _, a := range b.arms {
+		worker := testbed.StartWorker(t, testbed.WorkerOptions{
+			Implementation: a.implementation,
+			Properties:     merged(b.kafka.WorkerProperties(), b.worker),
+			JVM:            testbed.JVM{Java: b.java, Flags: a.jvmFlags},
+		})
+		t.Logf("%s is process %d, at %s", a.name, worker.PID(), worker.URL)
+		contenders = append(contenders, &contender{arm: a, worker: worker, db: db})
+	}
+	return contenders
+}
+
+// takePositions leaves each contender with a stopped connector that has an
+// offset. Without one, Debezium would resume at the end of the log.
+func (b *bench) takePositions(t testbed.T, db *testbed.Database, contenders []*contender) {
+	for _, c := range contenders {
+		b.createConnector(t, c)
+		c.worker.AwaitState(t, c.connector, "RUNNING")
+		db.AwaitStreaming(t, c.connector)
+	}
+	backlog{first: 0, rows: 1}.load(t, db, 1)
+	for _, c := range contenders {
+		b.kafka.AwaitRecords(t, c.topic(), 1)
+		c.stop(t)
+		b.discardRecords(t, c)
+	}
+}
+
+func (b *bench) createConnector(t testbed.T, c *contender) {
+	c.connector = testbed.UniqueName("bench")
+	if _, err := b.admin.CreateTopic(context.Background(), 1, 1, nil, c.topic()); err != nil {
+		t.Fatalf("create topic %s: %v", c.topic(), err)
+	}
+	own := settings{"slot.name": c.connector, "topic.prefix": c.connector}
+	c.worker.Create(t, c.connector, merged(c.db.ConnectorConfig(), format, c.tuning, b.connector, own))
+}
+
+// drain has a contender publish the rows that wait for it, and stops it again.
+func (b *bench) drain(t testbed.T, c *contender, w workload) result {
+	m := meter{pid: c.worker.PID(), admin: b.admin}
+	m.resetPeak(t)
+	var base int64
+	if w.snapshot {
+		c.dropSlot(t)
+		b.createConnector(t, c)
+	} else {
+		base = endOffset(t, b.admin, c.topic())
+		c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/resume", nil)
+	}
+	r := m.watch(t, c.topic(), base, w.rows, func() {
+		if trace, failed := c.worker.Status(t, c.connector).Failure(); failed {
+			t.Fatalf("%s failed: %s", c.name, trace)
+		}
+	})
+	c.stop(t)
+	return r
+}
+
+func (c *contender) stop(t testbed.T) {
+	c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/stop", nil)
+	c.worker.AwaitState(t, c.connector, "STOPPED")
+	c.db.Await(t, "SELECT NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND active)", c.connector)
+}
+
+func (c *contender) dropSlot(t testbed.T) {
+	c.db.Exec(t, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", c.connector)
+}
+
+// inspect checks a run's records, and returns their mean size before compression.
+func (b *bench) inspect(t testbed.T, c *contender, rows backlog, w workload) float64 {
+	check, size := newChecker(rows, !w.snapshot), 0
+	b.kafka.Scan(t, func(r *kgo.Record) {
+		size += len(r.Key) + len(r.Value)
+		for _, h := range r.Headers {
+			size += len(h.Key) + len(h.Value)
+		}
+		if b.check {
+			check.visit(r)
+		}
+	}, c.topic())
+	if err := check.verdict(); b.check && err != nil {
+		t.Fatalf("%s gave wrong output: %v", c.name, err)
+	}
+	return float64(size) / float64(rows.rows)
+}
+
+// discardRecords leaves the next run an empty topic.
+func (b *bench) discardRecords(t testbed.T, c *contender) {
+	var upTo kadm.Offsets
+	upTo.AddOffset(c.topic(), 0, endOffset(t, b.admin, c.topic()), -1)
+	replies, err := b.admin.DeleteRecords(context.Background(), upTo)
+	if err == nil {
+		err = replies.Error()
+	}
+	must(t, err, "empty topic "+c.topic())
+}
+
+func must(t testbed.T, err error, doing string) {
+	if err != nil {
+		t.Fatalf("%s: %v", doing, err)
+	}
+}
