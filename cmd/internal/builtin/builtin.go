@@ -1,0 +1,15 @@
+// Package builtin lists the plugins that every spoor has.
+package builtin
+
+import (
+	"slices"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/converters"
+	"github.com/spoorcdc/spoor/connect/transforms"
+)
+
+// Plugins returns the connectors, then the transforms, then the converters.
+func Plugins() []connect.Plugin {
+	return slices.Concat(transforms.All(), converters.All())
+}

@@ -1,0 +1,162 @@
+package assembly
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/pipeline"
+)
+
+// The settings of an alias that are not those of its class.
+var (
+	predicateHead = new(connect.Settings)
+	_             = predicateHead.Class("type").Required().Doc("The class of the transform or predicate.")
+	_             = predicateHead.String("plugin.version").Doc(whyOneVersion)
+
+	transformHead = new(connect.Settings)
+	predicateOf   = transformHead.String("predicate").Doc("The alias of a predicate. The transform leaves records that fail it as they are.")
+	negate        = transformHead.Bool("negate").Default("false").Doc("Whether the transform applies to the records that fail the predicate instead.")
+
+	converterHead = new(connect.Settings)
+	_             = converterHead.String("plugin.version")
+)
+
+func init() {
+	transformHead.Include(predicateHead)
+}
+
+// chain builds the transforms, each with its predicate.
+func (a *Assembly) chain() {
+	predicates := predicateAliases.Get(a.Parts.Config)
+	newTest := map[string]func() connect.TestPlanner{}
+	for _, alias := range predicates {
+		prefix := "predicates." + alias + "."
+		if p, _, cfg, ok := aliased[connect.Predicate](a, prefix, "Predicates: "+alias, predicateHead); ok {
+			// A planner serves one transform, so each gets its own.
+			newTest[alias] = func() connect.TestPlanner {
+				test, err := p.NewPredicate(cfg)
+				a.check(prefix+"type", err)
+				return test
+			}
+			newTest[alias]()
+		}
+	}
+	for _, alias := range transformAliases.Get(a.Parts.Config) {
+		prefix := "transforms." + alias + "."
+		t, head, cfg, ok := aliased[connect.Transform](a, prefix, "Transforms: "+alias, transformHead)
+		link := pipeline.Transform{Name: alias, Negate: negate.Get(head)}
+		switch when := predicateOf.Get(head); {
+		case when == "" && link.Negate:
+			a.fail(prefix+"negate", "%snegate is set, but there is nothing to negate; set %spredicate", prefix, prefix)
+		case when != "" && !slices.Contains(predicates, when):
+			a.fail(prefix+"predicate", "%spredicate names %q; add that alias to predicates", prefix, when)
+		case newTest[when] != nil:
+			link.When = newTest[when]()
+		}
+		if ok {
+			var err error
+			link.Plan, err = t.NewTransform(cfg)
+			a.check(prefix+"type", err)
+		}
+		a.Parts.Transforms = append(a.Parts.Transforms, link)
+	}
+	a.warnOfUnlisted("transforms", transformAliases.Get(a.Parts.Config))
+	a.warnOfUnlisted("predicates", predicates)
+}
+
+// aliased reads the keys of one transform or predicate.
+func aliased[T connect.Plugin](a *Assembly, prefix, group string, headSettings *connect.Settings) (plugin T, head, own connect.Config, ok bool) {
+	keys := Under(prefix, a.config)
+	head = a.parse(Section{prefix, headSettings, group}, keys)
+	if plugin, ok = find[T](a, prefix+"type", keys["type"]); ok {
+		own, ok = a.configure(Section{prefix, SettingsOf(plugin), group}, keys, headSettings)
+	}
+	return plugin, head, own, ok
+}
+
+func find[T connect.Plugin](a *Assembly, key, class string) (T, bool) {
+	plugin, ok := Find[T](a.shop.Catalog, class)
+	if !ok {
+		available := strings.Join(Classes[T](a.shop.Catalog), ", ")
+		if available == "" {
+			available = "none"
+		}
+		a.fail(key, "Invalid value %s for configuration %s: Class %s could not be found. Of this kind, spoor has: %s", class, key, class, available)
+	}
+	return plugin, ok
+}
+
+// configure reads a plugin's keys, and reports whether they can be used. Those
+// that head declares are not the plugin's.
+func (a *Assembly) configure(section Section, keys map[string]string, head *connect.Settings) (connect.Config, bool) {
+	maps.DeleteFunc(keys, func(key, _ string) bool { return head.Declares(key) && !section.Settings.Declares(key) })
+	a.Sections = append(a.Sections, section)
+	cfg, problems := section.Settings.Parse(keys)
+	a.add(section.Prefix, problems)
+	a.add("", connect.UnknownKeys(keys, section.Prefix, section.Settings))
+	return cfg, connect.Failure(problems) == nil
+}
+
+func (a *Assembly) check(key string, err error) {
+	if err != nil {
+		a.fail(key, "Invalid configuration of %s: %v", strings.TrimSuffix(key, ".type"), err)
+	}
+}
+
+func (a *Assembly) warnOfUnlisted(list string, aliases []string) {
+	for _, key := range slices.Sorted(maps.Keys(Under(list+".", a.config))) {
+		if !slices.ContainsFunc(aliases, func(alias string) bool { return strings.HasPrefix(key, alias+".") }) {
+			a.warn(list+"."+key, "%s.%s is ignored, because its alias is not listed in %s", list, key, list)
+		}
+	}
+}
+
+func (a *Assembly) converters() {
+	if c, cfg, ok := converter[connect.Converter](a, "key.converter"); ok {
+		var err error
+		a.Parts.Key, err = c.NewConverter(cfg, connect.RoleKey)
+		a.check("key.converter", err)
+	}
+	if c, cfg, ok := converter[connect.Converter](a, "value.converter"); ok {
+		var err error
+		a.Parts.Value, err = c.NewConverter(cfg, connect.RoleValue)
+		a.check("value.converter", err)
+	}
+	if c, cfg, ok := converter[connect.HeaderConverter](a, "header.converter"); ok {
+		var err error
+		a.Parts.Header, err = c.NewHeaderConverter(cfg)
+		a.check("header.converter", err)
+	}
+}
+
+// converter takes the class and all its settings from the connector if that
+// names a class, and else all from the worker.
+func converter[T connect.Plugin](a *Assembly, key string) (plugin T, cfg connect.Config, ok bool) {
+	prefix := key + "."
+	if class := strings.TrimSpace(a.config[key]); class != "" {
+		if plugin, ok = find[T](a, key, class); ok {
+			cfg, ok = a.configure(Section{prefix, SettingsOf(plugin), "Common"}, Under(prefix, a.config), converterHead)
+		}
+		return plugin, cfg, ok
+	}
+	for _, ignored := range slices.Sorted(maps.Keys(Under(prefix, a.config))) {
+		a.warn(prefix+ignored, "%s is ignored, because the connector does not set %s; the worker's converter and its settings apply", prefix+ignored, key)
+	}
+	if plugin, ok = find[T](a, key, a.shop.Worker[key]); ok {
+		cfg, _ = SettingsOf(plugin).Parse(Under(prefix, a.shop.Worker)) // checked when the worker started
+	}
+	return plugin, cfg, ok
+}
+
+// Check finds what is wrong with the converters and client settings that the
+// worker gives its connectors.
+func (w *Workshop) Check() []connect.Problem {
+	a := &Assembly{shop: w, config: w.Worker}
+	a.converters()
+	for _, c := range clients {
+		a.checkClient(c, c.name+".", Under(c.name+".", w.Worker))
+	}
+	return a.Problems
+}

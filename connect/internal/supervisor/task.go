@@ -1,0 +1,181 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/assembly"
+	"github.com/spoorcdc/spoor/connect/internal/contain"
+	"github.com/spoorcdc/spoor/connect/internal/pipeline"
+	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/connect/internal/statusstore"
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+// A task is one pipeline, from its start until it is stopped.
+type task struct {
+	sup       *Supervisor
+	connector string
+	id        int
+	config    map[string]string
+	version   string
+	started   time.Time
+	scope     *secrets.Scope
+	log       *slog.Logger
+	cancel    context.CancelFunc
+	done      chan struct{}
+	// owned ends when the runner is through with the task. One that has not
+	// returned by then must not touch what is now its successor's.
+	owned  context.Context
+	disown context.CancelFunc
+
+	mu               sync.Mutex
+	pipe             *pipeline.Pipeline // nil until it is put together
+	paused           bool
+	restarting       bool
+	waiting, failure string // traces
+}
+
+func startTask(ctx context.Context, r *runner, id int, config map[string]string, paused bool) *task {
+	t := &task{
+		sup: r.Supervisor, connector: r.name, id: id, config: config, version: r.prepared.version, started: time.Now(),
+		scope: r.env.Providers.NewScope(), done: make(chan struct{}), paused: paused,
+	}
+	t.log = t.scope.Logger(r.log.With("task", id))
+	t.owned, t.disown = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, t.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(t.done)
+		t.log.Info("Starting the task")
+		err := contain.Panics(func() error { return t.run(ctx) })
+		if err == nil || ctx.Err() != nil {
+			t.log.Info("The task has stopped")
+			return
+		}
+		t.log.Error("The task has failed; restart it once the cause is cured", "error", err)
+		t.change(func() { t.failure = trace(kindTask, err, t.scope) })
+	}()
+	return t
+}
+
+func (t *task) run(ctx context.Context) error {
+	env := t.sup.env
+	a, err := env.Workshop.Assemble(t.config, t.scope)
+	if err == nil {
+		err = a.Failure()
+	}
+	if err != nil {
+		return err
+	}
+	opts := a.Parts
+	if opts.Producer, opts.Admin, err = a.TaskClients(fmt.Sprintf("%s-%d", t.connector, t.id)); err != nil {
+		return err
+	}
+	// Under its class, so that a level for io.debezium means what it does in Connect.
+	opts.Log = t.scope.Logger(env.Loggers.Logger(a.Connector.Info().Class).With("connector", t.connector, "task", t.id))
+	store, closeStore, err := env.OpenOffsets(ctx, t.connector, a, opts.Log)
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	opts.Offsets = ownedOffsets{store, t.owned}
+	opts.NewTask = func() (connect.Task, error) { return t.newAttempt(a.Connector, opts.Log) }
+	opts.CreateTopics, opts.FlushInterval, opts.StopTimeout = env.CreateTopics, env.FlushInterval, env.StopTimeout
+	opts.OnWait = func(err error) { t.change(func() { t.waiting = trace(kindWaiting, err, t.scope) }) }
+	opts.OnTopic = func(topic string) {
+		if env.TrackTopics && t.owned.Err() == nil {
+			env.Statuses.AddTopic(t.connector, t.id, topic)
+		}
+	}
+	pipe := pipeline.New(opts)
+	t.change(func() {
+		t.pipe = pipe
+		pipe.SetPaused(t.paused)
+	})
+	return pipe.Run(ctx)
+}
+
+// newAttempt reads the secrets again, so that a rotated password takes effect
+// at the next connection. One may be unreadable for a moment while it is.
+func (t *task) newAttempt(connector connect.Connector, log *slog.Logger) (connect.Task, error) {
+	resolved, problems := t.scope.Resolve(t.config)
+	if err := connect.Failure(problems); err != nil {
+		return nil, &connect.TransientError{Err: err, MaxRetries: -1, MaxWait: 10 * time.Second}
+	}
+	cfg, problems := assembly.SettingsOf(connector).Parse(resolved)
+	if err := connect.Failure(problems); err != nil {
+		return nil, err
+	}
+	return connector.NewTask(cfg, log)
+}
+
+// change calls f under the lock, and then shows the task's status.
+func (t *task) change(f func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f()
+	if t.owned.Err() != nil {
+		return
+	}
+	state, trace := statusstore.Running, t.waiting
+	switch {
+	case t.restarting:
+		state, trace = statusstore.Restarting, t.failure
+	case t.failure != "":
+		state, trace = statusstore.Failed, t.failure
+	case t.paused:
+		state, trace = statusstore.Paused, ""
+	}
+	t.sup.env.Statuses.SetTask(t.connector, t.id, t.sup.status(state, trace, t.version))
+}
+
+func (t *task) setPaused(paused bool) {
+	t.change(func() {
+		if t.paused != paused && t.pipe != nil {
+			t.pipe.SetPaused(paused)
+		}
+		t.paused = paused
+	})
+}
+
+func (t *task) showRestarting() { t.change(func() { t.restarting = true }) }
+
+// await waits for a cancelled task, and gives up on it at the deadline.
+func (t *task) await(deadline time.Time) {
+	select {
+	case <-t.done:
+	case <-time.After(time.Until(deadline)):
+		t.log.Error("The task has not stopped in time and is left behind; it can store no more offsets")
+	}
+	t.change(t.disown)
+}
+
+func (t *task) report() TaskReport {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	report := TaskReport{Connector: t.connector, ID: t.id, Started: t.started, Waiting: t.waiting != "" && t.failure == ""}
+	if t.pipe != nil {
+		report.Stats = t.pipe.Stats()
+	}
+	return report
+}
+
+// ownedOffsets lets a task write only while it is owned.
+type ownedOffsets struct {
+	pipeline.OffsetStore
+	owned context.Context
+}
+
+func (o ownedOffsets) Write(ctx context.Context, entries []offsets.Entry) error {
+	if err := o.owned.Err(); err != nil {
+		return fmt.Errorf("the task was given up on: %w", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(o.owned, cancel)()
+	return o.OffsetStore.Write(ctx, entries)
+}

@@ -1,0 +1,241 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+
+	"github.com/spoorcdc/spoor/connect/internal/configstore"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
+)
+
+// A State is one that a connector can be told to be in.
+type State string
+
+// The states.
+const (
+	Running State = "RUNNING"
+	Paused  State = "PAUSED"
+	Stopped State = "STOPPED"
+)
+
+var targets = map[State]configstore.Target{Running: configstore.Started, Paused: configstore.Paused, Stopped: configstore.Stopped}
+
+// ConnectorInfo is a connector as it is stored. Its secrets are not resolved.
+type ConnectorInfo struct {
+	Name   string            `json:"name"`
+	Config map[string]string `json:"config"`
+	Tasks  []TaskID          `json:"tasks"`
+	// Type is "source", or "unknown" if the worker lacks the class.
+	Type string `json:"type"`
+}
+
+// A TaskID names a task.
+type TaskID struct {
+	Connector string `json:"connector"`
+	Task      int    `json:"task"`
+}
+
+// TaskInfo is a task as it is stored.
+type TaskInfo struct {
+	ID     TaskID            `json:"id"`
+	Config map[string]string `json:"config"`
+}
+
+// A Listing tells all about one connector.
+type Listing struct {
+	Info ConnectorInfo
+	// Status is nil until the connector has one.
+	Status *ConnectorStatus
+}
+
+// Connectors lists the connectors by name.
+func (w *Worker) Connectors(ctx context.Context) ([]Listing, error) {
+	if err := w.refresh(ctx); err != nil {
+		return nil, err
+	}
+	var all []Listing
+	for _, name := range w.env.Configs.Names() {
+		if c, ok := w.env.Configs.Connector(name); ok {
+			all = append(all, Listing{w.info(c), w.status(c)})
+		}
+	}
+	return all, nil
+}
+
+// Connector returns one connector.
+func (w *Worker) Connector(ctx context.Context, name string) (ConnectorInfo, error) {
+	c, err := w.stored(ctx, name)
+	return w.info(c), err
+}
+
+// Tasks returns the tasks of a connector.
+func (w *Worker) Tasks(ctx context.Context, name string) ([]TaskInfo, error) {
+	c, err := w.stored(ctx, name)
+	tasks := []TaskInfo{}
+	for id, config := range c.Tasks {
+		tasks = append(tasks, TaskInfo{TaskID{name, id}, maps.Clone(config)})
+	}
+	return tasks, err
+}
+
+func (w *Worker) stored(ctx context.Context, name string) (c configstore.Connector, err error) {
+	if err := w.refresh(ctx); err != nil {
+		return c, err
+	}
+	c, ok := w.env.Configs.Connector(name)
+	if !ok {
+		return c, noConnector(name)
+	}
+	return c, nil
+}
+
+func (w *Worker) info(c configstore.Connector) ConnectorInfo {
+	info := ConnectorInfo{Name: c.Name, Config: maps.Clone(c.Config), Tasks: []TaskID{}, Type: w.typeOf(c)}
+	for id := range c.Tasks {
+		info.Tasks = append(info.Tasks, TaskID{c.Name, id})
+	}
+	return info
+}
+
+func (w *Worker) typeOf(c configstore.Connector) string {
+	if _, err := w.env.Workshop.Connector(c.Config); err != nil {
+		return "unknown"
+	}
+	return "source"
+}
+
+// named returns a copy of config that has the connector's name.
+func named(name string, config map[string]string) (map[string]string, error) {
+	if own, ok := config["name"]; ok && own != name {
+		return nil, refuse(ErrInvalid, "Connector name configuration (%s) doesn't match connector name in the URL (%s)", own, name)
+	}
+	all := map[string]string{"name": name}
+	maps.Copy(all, config)
+	return all, nil
+}
+
+// Create adds a connector. initial may be empty, for running.
+func (w *Worker) Create(ctx context.Context, name string, config map[string]string, initial State) (info ConnectorInfo, err error) {
+	name = strings.TrimSpace(name)
+	target, ok := targets[State(strings.ToUpper(string(initial)))]
+	if !ok && initial != "" {
+		return info, refuse(ErrInvalid, "initial_state is %q; it must be RUNNING, PAUSED or STOPPED", initial)
+	}
+	err = w.asLeader(ctx, func(ctx context.Context, _ *term) error {
+		info, err = w.store(ctx, name, config, func(_ configstore.Connector, exists bool) ([]topiclog.Record, error) {
+			if exists {
+				return nil, refuse(ErrConflict, "Connector %s already exists", name)
+			}
+			if target == "" {
+				return nil, nil
+			}
+			// First, so that a connector created as stopped never starts.
+			return []topiclog.Record{configstore.TargetRecord(name, target)}, nil
+		})
+		return err
+	})
+	return info, err
+}
+
+// Put adds a connector, or replaces its configuration.
+func (w *Worker) Put(ctx context.Context, name string, config map[string]string) (info ConnectorInfo, created bool, err error) {
+	err = w.asLeader(ctx, func(ctx context.Context, _ *term) error {
+		info, err = w.store(ctx, name, config, func(_ configstore.Connector, exists bool) ([]topiclog.Record, error) {
+			created = !exists
+			return nil, nil
+		})
+		return err
+	})
+	return info, created, err
+}
+
+var errChangedMeanwhile = errors.New("the connector has changed meanwhile")
+
+// Patch sets some keys of a connector's configuration; nil removes one.
+func (w *Worker) Patch(ctx context.Context, name string, patch map[string]*string) (info ConnectorInfo, err error) {
+	err = w.asLeader(ctx, func(ctx context.Context, _ *term) error {
+		for {
+			base, ok := w.env.Configs.Connector(name)
+			if !ok {
+				return noConnector(name)
+			}
+			config := maps.Clone(base.Config)
+			for key, value := range patch {
+				if delete(config, key); value != nil {
+					config[key] = *value
+				}
+			}
+			info, err = w.store(ctx, name, config, func(now configstore.Connector, exists bool) ([]topiclog.Record, error) {
+				if !exists || now.Revision != base.Revision {
+					return nil, errChangedMeanwhile
+				}
+				return nil, nil
+			})
+			if !errors.Is(err, errChangedMeanwhile) {
+				return err
+			}
+		}
+	})
+	return info, err
+}
+
+// store validates a configuration, and writes it unless admit objects to what
+// is stored by then. Validation is slow, so it holds up no other change. admit
+// may return records to go first.
+func (w *Worker) store(ctx context.Context, name string, config map[string]string,
+	admit func(now configstore.Connector, exists bool) ([]topiclog.Record, error),
+) (info ConnectorInfo, err error) {
+	if config, err = named(name, config); err != nil {
+		return info, err
+	}
+	if err := w.requireValid(ctx, config); err != nil {
+		return info, err
+	}
+	err = w.env.Configs.Update(ctx, func() ([]topiclog.Record, error) {
+		now, exists := w.env.Configs.Connector(name)
+		records, err := admit(now, exists)
+		info = w.info(configstore.Connector{Name: name, Config: config, Tasks: now.Tasks})
+		return append(records, configstore.ConfigRecord(name, config)), err
+	})
+	return info, err
+}
+
+// Delete removes a connector, and returns once its tasks have stopped. Its
+// offsets stay.
+func (w *Worker) Delete(ctx context.Context, name string) error {
+	return w.asLeader(ctx, func(ctx context.Context, t *term) error {
+		if err := w.change(ctx, name, noConnector(name), configstore.DeleteRecords(name)...); err != nil {
+			return err
+		}
+		return t.Settled(ctx, name, func(configstore.Connector, bool) error { return nil })
+	})
+}
+
+// SetState pauses, resumes or stops a connector. It returns once the wish is
+// stored.
+func (w *Worker) SetState(ctx context.Context, name string, state State) error {
+	target, ok := targets[state]
+	if !ok {
+		return refuse(ErrInvalid, "a connector cannot be %q; it must be RUNNING, PAUSED or STOPPED", state)
+	}
+	var records []topiclog.Record
+	if state == Stopped {
+		records = configstore.TaskRecords(name, nil)
+	}
+	records = append(records, configstore.TargetRecord(name, target))
+	return w.asLeader(ctx, func(ctx context.Context, _ *term) error {
+		return w.change(ctx, name, unknownConnector(name), records...)
+	})
+}
+
+// change writes records about a connector, or returns missing if there is none.
+func (w *Worker) change(ctx context.Context, name string, missing error, records ...topiclog.Record) error {
+	return w.env.Configs.Update(ctx, func() ([]topiclog.Record, error) {
+		if _, ok := w.env.Configs.Connector(name); !ok {
+			return nil, missing
+		}
+		return records, nil
+	})
+}

@@ -1,0 +1,183 @@
+package worker
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/assembly"
+	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
+	"github.com/spoorcdc/spoor/connect/kafka"
+)
+
+// Settings declares the properties of a worker.
+func Settings() *connect.Settings { return settings }
+
+// ConnectorSettings declares what every connector has beside its own settings.
+func ConnectorSettings() *connect.Settings { return assembly.Settings }
+
+var settings = new(connect.Settings).Include(kafka.Common)
+
+const whyAtLeastOnce = "delivery is at least once; set it to disabled if consumers can bear repeated records"
+
+var (
+	cluster = settings.Group("Cluster")
+
+	groupID = cluster.String("group.id").Required().
+		Doc("The name of the cluster. Its workers share the three internal topics, which no other group may use.")
+	sessionTimeout = cluster.Millis("session.timeout.ms", connect.Int, 1).Default("10000").
+			Doc("How long a worker may be silent before another takes its place.")
+	heartbeatInterval = cluster.Millis("heartbeat.interval.ms", connect.Int, 1).Default("3000").
+				Doc("How often a worker tells the group that it is alive, and hears of a rebalance.")
+	rebalanceTimeout = cluster.Millis("rebalance.timeout.ms", connect.Int, 1).Default("60000").
+				Doc("How long the group waits for a worker to join a rebalance.")
+	_ = cluster.Enum("exactly.once.source.support", "disabled").Default("disabled").
+		RefuseValue("preparing", whyAtLeastOnce).RefuseValue("enabled", whyAtLeastOnce).
+		Doc("Delivery is at least once, so `preparing` and `enabled` are refused.")
+
+	configStorage = declareStorage("config", "configurations of connectors and tasks", "")
+	offsetStorage = declareStorage("offset", "source offsets", "25")
+	statusStorage = declareStorage("status", "statuses of connectors and tasks", "5")
+	createStorage = settings.Group("Internal topics").Bool("internal.topics.automatic.creation.enable").Default("true").
+			Doc("Whether the worker creates an internal topic that is missing.")
+
+	tasks = settings.Group("Tasks")
+
+	_ = tasks.Class("key.converter").Required().Doc("The converter for the keys of connectors that name none.")
+	_ = tasks.String("key.converter.<setting>").Doc("A setting of `key.converter`.")
+	_ = tasks.Class("value.converter").Required().Doc("The converter for the values of connectors that name none.")
+	_ = tasks.String("value.converter.<setting>").Doc("A setting of `value.converter`.")
+
+	headerConverter = tasks.Class("header.converter").Default("org.apache.kafka.connect.storage.SimpleHeaderConverter").
+			Doc("The converter for the headers of connectors that name none.")
+	_ = tasks.String("header.converter.<setting>").Doc("A setting of `header.converter`.")
+	_ = tasks.Password("producer.<setting>").
+		Doc("A setting of the tasks' producers. Of the worker's own connection they inherit only `bootstrap.servers`.")
+	_ = tasks.Password("admin.<setting>").Doc("A setting of the clients that create the connectors' topics.")
+	_ = tasks.Password("consumer.<setting>").
+		Doc("A connection setting of the clients that read a connector's `offsets.storage.topic`.")
+
+	overridePolicy = connect.Declare(tasks, "connector.client.config.override.policy", connect.String, parsePolicy).Default("All").
+			Doc("Which client settings a connector may override: `All`, `None`, `Principal` (those of the login) or `Allowlist`.")
+	overrideAllowlist = tasks.List("connector.client.config.override.allowlist").Default("").
+				Doc("The client settings that the policy `Allowlist` allows.")
+	flushInterval = tasks.Millis("offset.flush.interval.ms", connect.Long, 0).Default("60000").
+			Doc("The longest that an offset waits to be stored.")
+	stopTimeout = tasks.Millis("task.shutdown.graceful.timeout.ms", connect.Long, 0).Default("5000").
+			Doc("How long a stopping task waits for Kafka to acknowledge what it has read.")
+	flushTimeout = tasks.Millis("offset.flush.timeout.ms", connect.Long, 0).Default("5000").
+			Doc("How much longer a stopping task gets to store its offset and end, before it is left behind.")
+	createTopics = tasks.Bool("topic.creation.enable").Default("true").
+			Doc("Whether connectors with `topic.creation.*` settings create their topics.")
+	trackTopics = tasks.Bool("topic.tracking.enable").Default("true").
+			Doc("Whether the topics that each connector writes to are recorded.")
+	allowTopicsReset = tasks.Bool("topic.tracking.allow.reset").Default("true").
+				Doc("Whether that record may be reset through the REST API.")
+)
+
+func init() {
+	settings.Include(secrets.Settings)
+
+	const whyNoSigning = "Workers make no internal calls to each other."
+	cluster.NoEffect("connect.protocol", connect.String, "sessioned", "spoor workers speak a protocol of their own.")
+	cluster.NoEffect("scheduled.rebalance.max.delay.ms", connect.Int, "300000", "Another worker takes over as soon as the leader has gone.")
+	cluster.NoEffect("worker.sync.timeout.ms", connect.Int, "3000", "A new leader starts nothing until it has read the config topic.")
+	cluster.NoEffect("worker.unsync.backoff.ms", connect.Int, "300000", "A new leader starts nothing until it has read the config topic.")
+	cluster.NoEffect("inter.worker.key.ttl.ms", connect.Int, "3600000", whyNoSigning)
+	cluster.NoEffect("inter.worker.key.generation.algorithm", connect.String, "HmacSHA256", whyNoSigning)
+	cluster.NoEffect("inter.worker.key.size", connect.Int, "", whyNoSigning)
+	cluster.NoEffect("inter.worker.signature.algorithm", connect.String, "HmacSHA256", whyNoSigning)
+	cluster.NoEffect("inter.worker.verification.algorithms", connect.List, "HmacSHA256", whyNoSigning)
+	cluster.NoEffect("metrics.context.<label>", connect.String, "", "It labels Java's metrics. Add labels when you scrape /metrics.")
+
+	storage := settings.Group("Internal topics")
+	storage.Refuse("offset.storage.file.filename", connect.String, "",
+		"Offsets are kept in Kafka; use the properties of a distributed worker, and bring offsets along with PATCH /connectors/{name}/offsets.")
+	storage.NoEffect("internal.<part>.converter", connect.Class, "", "The internal topics always hold JSON without schemas.")
+	storage.NoEffect("internal.<part>.converter.<setting>", connect.String, "", "The internal topics always hold JSON without schemas.")
+
+	const whyCompiledIn = "Plugins are compiled in."
+	tasks.NoEffect("plugin.path", connect.List, "", whyCompiledIn)
+	tasks.NoEffect("plugin.discovery", connect.String, "hybrid_warn", whyCompiledIn)
+	for _, part := range []string{"key", "value", "header"} {
+		tasks.NoEffect(part+".converter.plugin.version", connect.String, "", whyCompiledIn)
+	}
+}
+
+// storageSettings describe one internal topic.
+type storageSettings struct {
+	prefix     string
+	topic      *connect.Setting[string]
+	partitions *connect.Setting[int64] // nil for the topic that has one
+	replicas   *connect.Setting[int64]
+	configs    *connect.Setting[string]
+}
+
+func declareStorage(kind, holds, partitions string) storageSettings {
+	group := settings.Group("Internal topics")
+	s := storageSettings{prefix: kind + ".storage."}
+	s.topic = group.String(s.prefix + "topic").Required().Check(assembly.TopicName).Doc("The compacted topic that holds the " + holds + ".")
+	if partitions == "" {
+		group.NoEffect(s.prefix+"partitions", connect.Int, "", "The topic always has one partition.")
+	} else {
+		s.partitions = group.Int(s.prefix+"partitions", connect.Int, -1, math.MaxInt32).Default(partitions).Check(notZero).
+			Doc("Its partitions when it is created; -1 is the broker's default.")
+	}
+	s.replicas = group.Int(s.prefix+"replication.factor", connect.Short, -1, math.MaxInt16).Default("3").Check(notZero).
+		Doc("Its replicas when it is created; -1 is the broker's default.")
+	s.configs = group.String(s.prefix + "<topic setting>").Doc("A setting that it is created with. `cleanup.policy` is always `compact`.")
+	return s
+}
+
+func (s storageSettings) spec(cfg connect.Config) topiclog.Spec {
+	spec := topiclog.Spec{
+		Name: s.topic.Get(cfg), Setting: s.topic.Name(), Prefix: s.prefix, Create: createStorage.Get(cfg),
+		Partitions: 1, ReplicationFactor: int16(s.replicas.Get(cfg)), Configs: map[string]string{}, Ordered: s.partitions == nil,
+	}
+	if !spec.Ordered {
+		spec.Partitions = int32(s.partitions.Get(cfg))
+	}
+	for _, m := range s.configs.Members(cfg) {
+		spec.Configs[m.Parts[0]] = m.Value
+	}
+	return spec
+}
+
+func notZero(n int64) error {
+	if n == 0 {
+		return errors.New("it must be positive, or -1 for the broker's default")
+	}
+	return nil
+}
+
+// parsePolicy takes a policy's class, or its alias.
+func parsePolicy(text string) (string, error) {
+	name := strings.TrimPrefix(text, "org.apache.kafka.connect.connector.policy.")
+	switch name = strings.TrimSuffix(name, "ConnectorClientConfigOverridePolicy"); name {
+	case "All", "None", "Principal", "Allowlist":
+		return name, nil
+	}
+	return "", errors.New("it must be All, None, Principal or Allowlist; spoor cannot load a policy written in Java")
+}
+
+// contradictions finds what no single setting shows.
+func contradictions(cfg connect.Config) (problems []connect.Problem) {
+	add := func(key, message string) { problems = append(problems, connect.Problem{Key: key, Message: message}) }
+	if len(kafka.BootstrapServers.Get(cfg)) == 0 {
+		add("bootstrap.servers", `Missing required configuration "bootstrap.servers" which has no default value.`)
+	}
+	if heartbeatInterval.Get(cfg) >= sessionTimeout.Get(cfg) {
+		add(heartbeatInterval.Name(), "heartbeat.interval.ms must be lower than session.timeout.ms; a third of it is usual")
+	}
+	users := map[string]string{}
+	for _, s := range []storageSettings{configStorage, offsetStorage, statusStorage} {
+		topic := s.topic.Get(cfg)
+		if other, taken := users[topic]; taken {
+			add(s.topic.Name(), other+" and "+s.topic.Name()+" both name "+topic+"; give each a topic of its own")
+		}
+		users[topic] = s.topic.Name()
+	}
+	return problems
+}

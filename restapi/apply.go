@@ -1,0 +1,119 @@
+package restapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/spoorcdc/spoor/connect/worker"
+)
+
+// A Connector is one that a user wants to exist.
+type Connector struct {
+	Name   string            `json:"name"`
+	Config map[string]string `json:"config"`
+	// InitialState counts only if it does not exist yet. It may be empty.
+	InitialState worker.State `json:"initial_state,omitempty"`
+}
+
+// createRequest is the body of POST /connectors.
+type createRequest struct {
+	Name         string       `json:"name"`
+	Config       patch        `json:"config"`
+	InitialState worker.State `json:"initial_state"`
+}
+
+func (r createRequest) connector() (Connector, error) {
+	if r.Config == nil {
+		return Connector{}, errors.New(`it has no "config"; write {"name": "...", "config": {...}}`)
+	}
+	config, err := r.Config.config()
+	return Connector{strings.TrimSpace(r.Name), config, r.InitialState}, err
+}
+
+// ParseConnector reads JSON as people save it: the body of POST /connectors,
+// the reply to GET /connectors/{name}, or a flat configuration with a name.
+func ParseConnector(data []byte) (c Connector, err error) {
+	var fields map[string]json.RawMessage
+	if err := decode(data, &fields); err != nil {
+		return c, err
+	}
+	var saved struct {
+		createRequest
+		Tasks, Type json.RawMessage
+	}
+	if fields["config"] != nil {
+		err = decode(data, &saved)
+	} else {
+		err = decode(data, &saved.Config)
+	}
+	if err != nil {
+		return c, err
+	}
+	if c, err = saved.connector(); err != nil {
+		return c, err
+	}
+	if c.Name == "" {
+		c.Name = c.Config["name"]
+	}
+	if c.Name == "" {
+		return c, errors.New(`the connector has no "name"`)
+	}
+	return c, nil
+}
+
+// Apply creates a connector or replaces its configuration, through the leader
+// if that is another worker. One that is stored as it is given is left alone,
+// so a worker can restart while the connector's source is down.
+func (s *Server) Apply(ctx context.Context, c Connector) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	config := map[string]string{"name": c.Name}
+	maps.Copy(config, c.Config)
+	stored, err := s.worker.Connector(ctx, c.Name)
+	method, path, body := http.MethodPost, "/connectors", any(c)
+	switch {
+	case errors.Is(err, worker.ErrNotFound):
+		_, err = s.worker.Create(ctx, c.Name, config, c.InitialState)
+	case err == nil && !maps.Equal(stored.Config, config):
+		method, path, body = http.MethodPut, "/connectors/"+url.PathEscape(c.Name)+"/config", config
+		_, _, err = s.worker.Put(ctx, c.Name, config)
+	}
+	if leader, ok := errors.AsType[*worker.NotLeaderError](err); ok {
+		err = s.tell(ctx, method, leader.URL+path, body)
+	}
+	if err == nil {
+		return nil
+	}
+	// Workers that start together with one file race to create its connector.
+	if stored, again := s.worker.Connector(ctx, c.Name); again == nil && maps.Equal(stored.Config, config) {
+		return nil
+	}
+	return err
+}
+
+func (s *Server) tell(ctx context.Context, method, url string, body any) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	resp, err := s.ask(ctx, method, url, "", data)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return nil
+	}
+	var failure errorBody
+	if json.NewDecoder(io.LimitReader(resp.Body, maxBody)).Decode(&failure) != nil {
+		return fmt.Errorf("the leader has answered %s to %s %s", resp.Status, method, url)
+	}
+	return errors.New(failure.Message)
+}
