@@ -1,0 +1,46 @@
+package capture
+
+import (
+	"time"
+
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+type heartbeat struct {
+	shape    *envelope.Shape
+	key      envelope.Value
+	interval time.Duration // 0 for none
+	last     time.Time
+}
+
+func (r *Rules) newHeartbeat() heartbeat {
+	return heartbeat{
+		shape: envelope.NewShape(envelope.Shape{
+			Topic: r.naming.heartbeatTopic(),
+			Key:   Struct("io.debezium.connector.common.ServerNameKey", Field("serverName", Text)),
+			Value: Struct("io.debezium.connector.common.Heartbeat", Field("ts_ms", Long)),
+		}),
+		key:      envelope.List([]envelope.Value{envelope.String(r.naming.prefix)}),
+		interval: heartbeatInterval.Get(r.cfg),
+		last:     time.Now(),
+	}
+}
+
+// HeartbeatDue reports whether it is time for a heartbeat.
+func (e *Emitter) HeartbeatDue(now time.Time) bool {
+	return e.heartbeat.interval > 0 && now.Sub(e.heartbeat.last) >= e.heartbeat.interval
+}
+
+// Heartbeat publishes a heartbeat, unless they are off, and reports whether it
+// did.
+func (e *Emitter) Heartbeat(now time.Time) bool {
+	h := &e.heartbeat
+	if h.interval == 0 {
+		return false
+	}
+	h.last = now
+	value := e.Arena().Values(1)
+	value[0] = envelope.Int(now.UnixMilli())
+	e.batch.Records = append(e.batch.Records, envelope.Record{Shape: h.shape, Key: h.key, Value: envelope.List(value), Pinned: true})
+	return true
+}

@@ -1,0 +1,78 @@
+package capture
+
+import "github.com/spoorcdc/spoor/connect"
+
+// Reasons that several settings share.
+const (
+	NeedsJVM = "It names a Java class, and spoor runs no JVM."
+
+	sizedInBytes  = "Batches and queues are sized in bytes, and need no tuning."
+	streamed      = "Rows are streamed, and never held in a result set."
+	oneReader     = "A snapshot reads one table at a time."
+	noSignals     = "spoor has no signals or incremental snapshots yet."
+	noLineage     = "It counts only with `openlineage.integration.enabled`."
+	noNotices     = "It counts only with `notification.enabled.channels`."
+	noJMX         = "It shapes JMX metrics; spoor's are at /metrics."
+	internalToJVM = "It tunes Debezium's own workings."
+)
+
+func init() {
+	type setting struct {
+		name string
+		typ  connect.ValueType
+		dflt string
+	}
+	const str, num, long, flag, list = connect.String, connect.Int, connect.Long, connect.Boolean, connect.List
+	for _, group := range []struct {
+		why      string
+		settings []setting
+	}{
+		{sizedInBytes, []setting{{"max.batch.size", num, "2048"}, {"max.queue.size", num, "8192"}, {"max.queue.size.in.bytes", long, "0"}}},
+		{"Changes are sent as they arrive, with no polling.", []setting{{"poll.interval.ms", long, "500"}}},
+		{streamed, []setting{{"snapshot.fetch.size", num, ""}, {"query.fetch.size", num, "0"}}},
+		{oneReader, []setting{
+			{"snapshot.max.threads", num, "1"}, {"snapshot.max.threads.multiplier", num, "1"},
+			{"legacy.snapshot.max.threads", flag, "false"}, {"internal.legacy.snapshot.max.threads", flag, "false"},
+		}},
+		{"It counts only with signals, which spoor does not have yet.", []setting{
+			{"incremental.snapshot.chunk.size", num, "1024"}, {"incremental.snapshot.allow.schema.changes", flag, "false"},
+			{"incremental.snapshot.watermarking.strategy", str, "INSERT_INSERT"}, {"read.only", flag, "false"},
+			{"signal.poll.interval.ms", long, "5000"}, {"signal.emit.failure.max.retries", num, "0"}, {"signal.emit.failure.backoff.ms", long, "10000"},
+			{"internal.signal.synchronous.batch.size", num, "10"}, {"internal.signal.processor.semaphore.wait.ms", long, "10000"},
+		}},
+		{noNotices, []setting{
+			{"notification.sink.topic.name", str, ""}, {"notification.http.url", str, ""}, {"notification.http.timeout.ms", num, "5000"},
+			{"notification.http.retries", num, "2"}, {"notification.http.allow.private.networks", flag, "false"},
+		}},
+		{noLineage, []setting{
+			{"openlineage.integration.config.file.path", str, "./openlineage.yml"}, {"openlineage.integration.job.namespace", str, ""},
+			{"openlineage.integration.job.description", str, ""}, {"openlineage.integration.job.tags", list, ""},
+			{"openlineage.integration.job.owners", list, ""}, {"openlineage.integration.dataset.kafka.bootstrap.servers", str, ""},
+		}},
+		{noJMX, []setting{{"custom.metric.tags", list, ""}, {"statistics.metrics.enabled", flag, "true"}, {"internal.advanced.metrics.enable", flag, "false"}}},
+		{internalToJVM, []setting{
+			{"executor.shutdown.timeout.ms", long, "4000"}, {"topic.cache.size", num, "10000"},
+			{"internal.offset.activity.monitor.interval.ms", long, "600000"}, {"internal.snapshot.scan.all.columns.force", flag, "false"},
+			{"memory.management.schemas.class", connect.Class, "io.debezium.relational.ConcurrentMapTableMappingStorage"},
+			{"memory.management.tables.class", connect.Class, "io.debezium.relational.ConcurrentMapTableMappingStorage"},
+		}},
+		{"spoor never logs a configuration.", []setting{{"custom.sanitize.pattern", str, ""}}},
+		{"Debezium ignores it too; see `topic.heartbeat.prefix`.", []setting{{"heartbeat.topics.prefix", str, "__debezium-heartbeat"}}},
+		{"It counts only with the mode `custom`, which needs a JVM.", []setting{
+			{"snapshot.mode.custom.name", str, ""}, {"snapshot.query.mode.custom.name", str, ""}, {"snapshot.locking.mode.custom.name", str, ""},
+		}},
+	} {
+		for _, s := range group.settings {
+			advanced.NoEffect(s.name, s.typ, s.dflt, group.why)
+		}
+	}
+
+	advanced.Refuse("signal.data.collection", list, "", noSignals+" Remove it, and add the table to the captured ones if you need its topic.")
+	advanced.Refuse("signal.enabled.channels", list, "source", noSignals)
+	advanced.Refuse("notification.enabled.channels", list, "", "spoor sends no notifications yet; its log tells of a snapshot's progress.")
+	advanced.Refuse("openlineage.integration.enabled", flag, "false", "It needs OpenLineage's Java client, and spoor runs no JVM.")
+	advanced.Refuse("converters", str, "", NeedsJVM)
+	advanced.Refuse("transaction.metadata.factory", connect.Class, "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", NeedsJVM)
+	advanced.Refuse("snapshot.query.mode", str, "select_all", NeedsJVM+" Use `snapshot.select.statement.overrides`.")
+	advanced.Refuse("source.struct.version", str, "v2", "Debezium dropped the first form of the source block in 2.0.")
+}

@@ -1,0 +1,55 @@
+package capture
+
+import "github.com/spoorcdc/spoor/envelope"
+
+// A Snapshot publishes the rows of tables, and marks the first and the last of
+// each and of all in source.snapshot.
+//
+// Which row is last shows only later, so its mark is set afterwards. For that
+// the latest row must still be in the emitter's batch: send a batch only just
+// before a row is made, or after End.
+type Snapshot struct {
+	emitter *Emitter
+	tables  int   // how many have been started
+	rows    int64 // of the current table
+}
+
+// NewSnapshot starts a snapshot.
+func (e *Emitter) NewSnapshot() *Snapshot { return &Snapshot{emitter: e} }
+
+// Read publishes a row of the current table.
+func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
+	mark := "true"
+	if s.rows == 0 && s.tables == 0 {
+		mark = "first"
+	} else if s.rows == 0 {
+		mark = "first_in_data_collection"
+	}
+	s.rows++
+	source[sourceSnapshot] = envelope.String(mark)
+	e := s.emitter
+	key := t.keyOf(row, e.Arena())
+	e.event(t, t.event, key, e.headers, OpRead, envelope.Value{}, t.imageOf(row, e.Arena()), source)
+}
+
+// Rows is how many rows of the current table have been published.
+func (s *Snapshot) Rows() int64 { return s.rows }
+
+// EndTable ends the current table.
+func (s *Snapshot) EndTable() {
+	if s.rows > 1 || s.rows == 1 && s.tables > 0 {
+		s.remark("last_in_data_collection")
+	}
+	s.tables, s.rows = s.tables+1, 0
+}
+
+// End ends the snapshot.
+func (s *Snapshot) End() { s.remark("last") }
+
+// remark changes the latest row's mark. That row has been sent only if every
+// later one was left out for a failure.
+func (s *Snapshot) remark(mark string) {
+	if records := s.emitter.batch.Records; len(records) > 0 {
+		SourceOf(&records[len(records)-1])[sourceSnapshot] = envelope.String(mark)
+	}
+}

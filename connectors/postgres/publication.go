@@ -1,0 +1,312 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+)
+
+// findPublication returns the name under which the publication exists, or "".
+// Debezium does not quote it, so the server has it in lower case.
+func (t *task) findPublication(ctx context.Context) (name string, err error) {
+	wanted := publicationName.Get(t.cfg)
+	err = t.db.QueryRow(ctx, `SELECT pubname FROM pg_catalog.pg_publication WHERE pubname IN ($1, $2) ORDER BY pubname = $2 DESC LIMIT 1`,
+		wanted, foldName(wanted)).Scan(&name)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return "", nil
+	}
+	return name, err
+}
+
+// foldName reads a name as SQL does.
+func foldName(name string) string {
+	if len(name) > 2 && name[0] == '"' && name[len(name)-1] == '"' {
+		return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
+	}
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			r += 'a' - 'A'
+		}
+		return r
+	}, name)
+}
+
+// preparePublication creates or updates the publication as the settings ask,
+// and compares it with the connector's lists.
+func (t *task) preparePublication(ctx context.Context, s *server) error {
+	if t.publication = s.publication; t.publication == "" {
+		t.publication = foldName(publicationName.Get(t.cfg))
+	}
+	tables, err := t.listTables(ctx, t.catalog)
+	if err != nil {
+		return err
+	}
+	if err := t.setIdentities(ctx, tables.captured); err != nil {
+		return err
+	}
+	switch mode := publicationMode.Get(t.cfg); {
+	case s.publication == "":
+		err = t.createPublication(ctx, mode, tables)
+	case mode == "filtered" && !s.standby:
+		err = t.updatePublication(ctx, tables)
+	}
+	if err != nil {
+		return err
+	}
+	if tables, err = t.listTables(ctx, t.catalog); err != nil {
+		return err
+	}
+	if err := t.checkCoverage(tables); err != nil {
+		return err
+	}
+	return t.checkActions(ctx)
+}
+
+// A tableList is the database's tables, with those that the connector captures.
+type tableList struct {
+	all, captured []*catalogTable
+}
+
+func (t *task) listTables(ctx context.Context, c *catalog) (l tableList, err error) {
+	if l.all, err = c.tables(ctx, t.publication); err != nil {
+		return l, err
+	}
+	for _, table := range l.all {
+		if ok, err := t.captures(table.id); err != nil {
+			return l, err
+		} else if ok {
+			l.captured = append(l.captured, table)
+		}
+	}
+	return l, nil
+}
+
+// relatives finds the tables above and below those that pass, in their
+// partition trees. The changes of such a table arrive under another's name.
+func relatives(all, among []*catalogTable, pass func(*catalogTable) bool) map[uint32]bool {
+	passed, related := map[uint32]bool{}, map[uint32]bool{}
+	for _, t := range among {
+		if passed[t.oid] = pass(t); passed[t.oid] {
+			for _, oid := range t.ancestors {
+				related[oid] = true
+			}
+		}
+	}
+	for _, t := range all {
+		if slices.ContainsFunc(t.ancestors, func(oid uint32) bool { return passed[oid] }) {
+			related[t.oid] = true
+		}
+	}
+	return related
+}
+
+func isPublished(t *catalogTable) bool { return t.published }
+
+func filter(tables []*catalogTable, keep func(*catalogTable) bool) []*catalogTable {
+	return slices.DeleteFunc(slices.Clone(tables), func(t *catalogTable) bool { return !keep(t) })
+}
+
+// list names tables in SQL.
+func list(tables []*catalogTable) string {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = t.alone()
+	}
+	return strings.Join(names, ", ")
+}
+
+// excerpt names tables in a message.
+func excerpt(tables []*catalogTable) string {
+	const most = 20
+	var names []string
+	for _, t := range tables[:min(len(tables), most)] {
+		names = append(names, t.id.String())
+	}
+	if len(tables) > most {
+		names = append(names, fmt.Sprintf("%d more", len(tables)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// An action is a kind of change as publications and as events name it.
+type action struct{ name, op string }
+
+var actions = []action{{"insert", capture.OpCreate}, {"update", capture.OpUpdate}, {"delete", capture.OpDelete}, {"truncate", capture.OpTruncate}}
+
+func (t *task) createPublication(ctx context.Context, mode string, tables tableList) error {
+	statement, members := "CREATE PUBLICATION "+quoteName(t.publication), filter(tables.captured, func(t *catalogTable) bool { return t.publishable })
+	switch {
+	case mode == "all_tables":
+		statement, members = statement+" FOR ALL TABLES", filter(tables.all, func(t *catalogTable) bool { return t.publishable })
+	case mode == "no_tables":
+		members = nil
+	case len(members) > 0:
+		statement += " FOR TABLE " + list(members)
+	case mode == "filtered":
+		return fmt.Errorf("no table matches the connector's lists, so publication %s would be empty; check table.include.list, whose patterns match schema.table", t.publication)
+	}
+	var options, published []string
+	if viaRoot.Get(t.cfg) {
+		options = append(options, "publish_via_partition_root = true")
+	}
+	for _, a := range actions {
+		if !t.rules.Skips(a.op) || !capture.SkippedOperations.IsSet(t.cfg) {
+			published = append(published, a.name)
+		}
+	}
+	if len(published) < len(actions) {
+		options = append(options, "publish = "+quoteText(strings.Join(published, ",")))
+	}
+	if options != nil {
+		statement += " WITH (" + strings.Join(options, ", ") + ")"
+	}
+	if mode == "disabled" || t.catalog.standby {
+		return fmt.Errorf("publication %s does not exist, and the connector may not create it; on the primary, run %s", t.publication, statement)
+	}
+	if slices.Contains(published, "update") || slices.Contains(published, "delete") {
+		if err := t.checkIdentities(ctx, members); err != nil {
+			return err
+		}
+	}
+	return t.changePublication(ctx, statement)
+}
+
+func (t *task) updatePublication(ctx context.Context, tables tableList) error {
+	var forAll, needsIdentity bool
+	var members []uint32
+	err := t.db.QueryRow(ctx, `SELECT puballtables, pubupdate OR pubdelete, ARRAY(SELECT prrelid FROM pg_catalog.pg_publication_rel WHERE prpubid = p.oid)
+		FROM pg_catalog.pg_publication p WHERE pubname = $1`, t.publication).Scan(&forAll, &needsIdentity, &members)
+	if err != nil {
+		return err
+	}
+	if forAll {
+		return fmt.Errorf("publication %s is for all tables, so publication.autocreate.mode=filtered cannot narrow it; set the mode to all_tables, or use another publication.name", t.publication)
+	}
+	alter := "ALTER PUBLICATION " + quoteName(t.publication)
+	covered := relatives(tables.all, tables.captured, isPublished)
+	missing := filter(tables.captured, func(t *catalogTable) bool {
+		return t.publishable && !t.published && !covered[t.oid] && !slices.Contains(members, t.oid)
+	})
+	if len(missing) > 0 {
+		if needsIdentity {
+			if err := t.checkIdentities(ctx, missing); err != nil {
+				return err
+			}
+		}
+		if err := t.changePublication(ctx, alter+" ADD TABLE "+list(missing)); err != nil {
+			return err
+		}
+	}
+	needed := relatives(tables.all, tables.captured, func(*catalogTable) bool { return true })
+	for _, table := range tables.captured {
+		needed[table.oid] = true
+	}
+	if extra := filter(tables.all, func(t *catalogTable) bool { return !needed[t.oid] && slices.Contains(members, t.oid) }); len(extra) > 0 && len(tables.captured) > 0 {
+		if err := t.changePublication(ctx, alter+" DROP TABLE "+list(extra)); hasCode(err, codeInsufficientPrivilege) {
+			t.log.Warn("The publication has tables that are not captured; the server sends their changes in vain", "error", err)
+		} else {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *task) changePublication(ctx context.Context, statement string) error {
+	_, err := t.db.Exec(ctx, statement)
+	switch {
+	case err == nil:
+		t.log.Info("Changed the publication", "statement", statement)
+		return nil
+	case hasCode(err, codeDuplicateObject, codeUniqueViolation):
+		return startOver{fmt.Errorf("another client changed publication %s at the same time: %w", t.publication, err)}
+	case hasCode(err, codeInsufficientPrivilege):
+		return fmt.Errorf("%w; have a superuser or the tables' owner run %s", err, statement)
+	}
+	return fmt.Errorf("change publication %s: %w", t.publication, err)
+}
+
+// checkIdentities keeps a publication from breaking the application: once a
+// table with no replica identity is published, its updates and deletes fail.
+func (t *task) checkIdentities(ctx context.Context, members []*catalogTable) error {
+	all, err := t.catalog.tables(ctx, "") // anew, for the identities that the connector has set
+	if err != nil {
+		return err
+	}
+	isMember := map[uint32]bool{}
+	for _, m := range members {
+		isMember[m.oid] = true
+	}
+	broken := filter(all, func(t *catalogTable) bool {
+		return !t.identified && !t.partitioned && t.publishable &&
+			(isMember[t.oid] || slices.ContainsFunc(t.ancestors, func(oid uint32) bool { return isMember[oid] }))
+	})
+	if len(broken) == 0 {
+		return nil
+	}
+	return fmt.Errorf("publishing would make UPDATE and DELETE fail on the tables that have no replica identity: %s. "+
+		"Give each a primary key or run ALTER TABLE %s REPLICA IDENTITY FULL, or set publication.autocreate.mode=filtered and leave them out of table.include.list",
+		excerpt(broken), broken[0].quoted())
+}
+
+// checkCoverage finds captured tables whose changes would never arrive. It
+// fails for a pattern of the include list that gets none at all, since that is
+// never meant; a wide pattern may well match tables left out on purpose.
+func (t *task) checkCoverage(tables tableList) error {
+	if err := t.rules.CheckTableCount(len(tables.captured)); err != nil {
+		return err
+	}
+	covered := relatives(tables.all, tables.captured, isPublished)
+	arrives := func(t *catalogTable) bool { return t.published || covered[t.oid] }
+	underOtherName := relatives(tables.all, tables.all, isPublished)
+	cure := func(missing []*catalogTable) string {
+		switch {
+		case underOtherName[missing[0].oid]:
+			return "their changes come under the names of their partitions or their root; capture those, or change publish_via_partition_root in the publication"
+		case !missing[0].publishable:
+			return "an unlogged table cannot be published; run ALTER TABLE " + missing[0].quoted() + " SET LOGGED, or leave it out"
+		}
+		return "run ALTER PUBLICATION " + quoteName(t.publication) + " ADD TABLE " + list(missing[:min(len(missing), 20)]) + ", or leave them out"
+	}
+	for _, p := range t.rules.IncludeList() {
+		var failed error
+		matched := filter(tables.captured, func(t *catalogTable) bool {
+			ok, err := p.Matches(t.id.String())
+			failed = errors.Join(failed, err)
+			return ok
+		})
+		switch {
+		case failed != nil:
+			return failed
+		case len(matched) == 0:
+			t.log.Warn("A pattern of table.include.list matches no table; it must match the whole of schema.table", "pattern", p.String())
+		case !slices.ContainsFunc(matched, arrives) && publicationMode.Get(t.cfg) != "no_tables":
+			return fmt.Errorf("publication %s has none of the tables that %s in table.include.list matches, so their changes would never arrive: %s; %s",
+				t.publication, p, excerpt(matched), cure(matched))
+		}
+	}
+	if missing := filter(tables.captured, func(t *catalogTable) bool { return !arrives(t) }); len(missing) > 0 {
+		t.log.Warn("The publication lacks captured tables, so their changes will not arrive", "tables", excerpt(missing), "cure", cure(missing))
+	}
+	return nil
+}
+
+func (t *task) checkActions(ctx context.Context) error {
+	var published []bool
+	err := t.db.QueryRow(ctx, `SELECT ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_catalog.pg_publication WHERE pubname = $1`, t.publication).Scan(&published)
+	if err != nil {
+		return fmt.Errorf("read publication %s: %w", t.publication, err)
+	}
+	for i, a := range actions {
+		if !published[i] && !t.rules.Skips(a.op) {
+			t.log.Warn("The publication leaves out a kind of change that skipped.operations does not, so the topics will differ from the tables",
+				"publication", t.publication, "change", a.name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,310 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// A snapshotter reads the captured tables in one transaction.
+type snapshotter struct {
+	*task
+	reader *pgx.Conn
+	from   lsn
+	stamp  stamp
+	events *capture.Snapshot
+	logged time.Time
+}
+
+// A scan is the reading of one table.
+type scan struct {
+	*table
+	source *catalogTable
+	query  string
+}
+
+// snapshot publishes the tables as they are at first. If that has no exported
+// snapshot they are read as they are now, and the stream from it will repeat
+// some of what they show.
+func (t *task) snapshot(ctx context.Context, first point) error {
+	reader, err := openSQL(ctx, t.cfg)
+	if err != nil {
+		return err
+	}
+	defer closeConn(reader.PgConn())
+	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	if first.snapshot != "" {
+		begin += "; SET TRANSACTION SNAPSHOT " + quoteText(first.snapshot)
+	}
+	if _, err := reader.Exec(ctx, begin); err != nil {
+		return fmt.Errorf("begin the snapshot: %w", err)
+	}
+	t.closeReplication()
+
+	s := &snapshotter{task: t, reader: reader, from: first.lsn, events: t.emitter.NewSnapshot()}
+	if err := s.setStamp(ctx); err != nil {
+		return err
+	}
+	scans, err := s.prepare(ctx)
+	if err != nil {
+		return fmt.Errorf("prepare the snapshot: %w", err)
+	}
+	// Before any row: after a crash, only this offset tells that rows were
+	// published whose deletes the stream from here must still bring.
+	if err := s.send(ctx, false); err != nil {
+		return err
+	}
+	if err := t.out.Flush(ctx); err != nil {
+		return err
+	}
+	t.out.Report(nil)
+	t.log.Info("Reading the tables", "tables", len(scans), "lsn", first.lsn.String())
+	for _, scan := range scans {
+		if err := s.read(ctx, scan); err != nil {
+			return fmt.Errorf("read table %s: %w", scan.id, err)
+		}
+		t.log.Info("Read a table", "table", scan.id.String(), "rows", s.events.Rows())
+		s.events.EndTable()
+	}
+	s.events.End()
+	if err := t.heartbeat(ctx, time.Now()); err != nil {
+		return err
+	}
+	t.log.Info("The snapshot is complete")
+	return s.send(ctx, true)
+}
+
+// setStamp takes its transaction id on the other connection. One that lasted
+// through the snapshot would hold up the creation of every other slot.
+func (s *snapshotter) setStamp(ctx context.Context) error {
+	s.stamp = stamp{database: databaseName.Get(s.cfg), micros: time.Now().UnixMicro()}
+	s.stamp.setLastCommit(0)
+	if s.catalog.standby {
+		return nil
+	}
+	var xid int64
+	err := s.db.QueryRow(ctx, `SELECT pg_catalog.txid_current()`).Scan(&xid)
+	s.stamp.xid = envelope.Int(xid)
+	return err
+}
+
+func (s *snapshotter) send(ctx context.Context, done bool) error {
+	return s.task.send(ctx, s.lineage.snapshotOffset(s.from, s.stamp.xid.Int(), s.stamp.micros, done))
+}
+
+// prepare plans and locks every table before any is read.
+func (s *snapshotter) prepare(ctx context.Context) ([]scan, error) {
+	then := &catalog{db: s.reader, version: s.catalog.version}
+	tables, err := s.listTables(ctx, then)
+	if err != nil {
+		return nil, err
+	}
+	if s.publication == "" {
+		if err := s.rules.CheckTableCount(len(tables.captured)); err != nil {
+			return nil, err
+		}
+	}
+	// Rows appear under the name that their changes will have, and no other.
+	underOtherName := relatives(tables.all, tables.all, isPublished)
+	byID := map[capture.TableID]*catalogTable{}
+	var ids []capture.TableID
+	for _, table := range tables.captured {
+		if table.published || !underOtherName[table.oid] {
+			ids, byID[table.id] = append(ids, table.id), table
+		}
+	}
+	if ids, err = s.rules.SnapshotOrder(ids); err != nil {
+		return nil, err
+	}
+	if _, err := s.reader.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", min(lockTimeout.Get(s.cfg).Milliseconds(), 1<<31-1))); err != nil {
+		return nil, err
+	}
+	var scans []scan
+	for _, id := range ids {
+		scan, err := s.planScan(ctx, then, byID[id])
+		if err != nil {
+			return nil, err
+		}
+		scans = append(scans, scan)
+	}
+	return scans, s.checkUnchanged(ctx, scans)
+}
+
+func (s *snapshotter) planScan(ctx context.Context, then *catalog, source *catalogTable) (scan, error) {
+	def, err := then.define(ctx, source.oid)
+	if err != nil {
+		return scan{}, fmt.Errorf("read the definition of %s: %w", source.id, err)
+	}
+	tb := &table{id: source.id}
+	for _, c := range def.columns {
+		if s.isSent(source, c) {
+			tb.columns = append(tb.columns, column{
+				Column:  pgtypes.Column{Name: c.name, OID: c.typ, TypMod: c.typMod, NotNull: c.notNull, Default: c.defaultValue},
+				comment: c.comment, inIdentity: c.inIdentity,
+			})
+		}
+	}
+	tb.ownKey = tb.indexesOf(def.key)
+	if err := s.checkGenerated(tb, def); err != nil {
+		return scan{}, err
+	}
+	if err := s.plan(ctx, tb); err != nil {
+		return scan{}, err
+	}
+	s.checkIdentity(tb)
+
+	var names []string
+	for _, c := range tb.columns {
+		if c.slot >= 0 {
+			names = append(names, quoteName(c.Name))
+		}
+	}
+	query := "SELECT " + strings.Join(names, ", ") + " FROM " + source.alone()
+	if source.rowFilter != "" {
+		query += " WHERE " + source.rowFilter
+	}
+	override := s.rules.SnapshotOverride(s.stamp.database, source.id)
+	if override == "" {
+		// This takes the lock that LOCK TABLE would, with no more rights than the
+		// query needs, and meets its errors before any row is published.
+		_, err = s.reader.Exec(ctx, query+" LIMIT 0")
+	}
+	switch {
+	case hasCode(err, codeUndefinedTable, codeUndefinedColumn, codeInvalidSchema):
+		err = startOver{fmt.Errorf("table %s changed as the snapshot began: %w", source.id, err)}
+	case hasCode(err, codeInsufficientPrivilege):
+		role := quoteName(user.Get(s.cfg))
+		err = fmt.Errorf("table %s: %w; run GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %[4]s; and under row-level security, ALTER ROLE %[4]s BYPASSRLS",
+			source.id, err, quoteName(source.id.Schema), role, source.quoted())
+	case err != nil:
+		err = fmt.Errorf("lock table %s: %w", source.id, err)
+	}
+	return scan{table: tb, source: source, query: cmp.Or(override, query)}, err
+}
+
+// isSent reports whether the stream will have a column, so that the snapshot
+// has the same fields.
+func (s *snapshotter) isSent(source *catalogTable, c catalogColumn) bool {
+	if s.publication == "" {
+		return true
+	}
+	if c.generated && (s.catalog.version < 180000 || source.columns == nil) {
+		return false
+	}
+	return source.columns == nil || slices.Contains(source.columns, c.name)
+}
+
+// checkUnchanged starts over if a table was rewritten or renamed between the
+// snapshot's point and its lock. A rewritten table would read as empty.
+// pg_class shows the past here, and the functions the present.
+func (s *snapshotter) checkUnchanged(ctx context.Context, scans []scan) error {
+	var oids []uint32
+	var names []string
+	for _, scan := range scans {
+		oids, names = append(oids, scan.source.oid), append(names, scan.source.quoted())
+	}
+	rows, _ := s.reader.Query(ctx, `
+		WITH RECURSIVE scanned (oid, name) AS (
+			SELECT * FROM ROWS FROM (pg_catalog.unnest($1::oid[]), pg_catalog.unnest($2::text[]))),
+		stored (oid, name) AS (
+			SELECT * FROM scanned
+			UNION ALL
+			SELECT i.inhrelid, s.name FROM stored s JOIN pg_catalog.pg_inherits i ON i.inhparent = s.oid
+			JOIN pg_catalog.pg_class c ON c.oid = i.inhrelid AND c.relispartition)
+		SELECT name FROM stored JOIN pg_catalog.pg_class c USING (oid)
+		WHERE c.relfilenode <> 0 AND c.relfilenode IS DISTINCT FROM pg_catalog.pg_relation_filenode(c.oid)
+		UNION
+		SELECT name FROM scanned WHERE pg_catalog.to_regclass(name)::oid IS DISTINCT FROM oid`, oids, names)
+	changed, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err == nil && len(changed) > 0 {
+		err = startOver{fmt.Errorf("table %s was rewritten as the snapshot began", changed[0])}
+	}
+	return err
+}
+
+// read streams one table. The server sends rows as fast as they are taken, so
+// only one is held at a time.
+func (s *snapshotter) read(ctx context.Context, scan scan) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	result := s.reader.PgConn().ExecParams(ctx, scan.query, nil, nil, nil, nil)
+	fields, err := scan.fieldsOf(result.FieldDescriptions())
+	for s.logged = time.Now(); err == nil && result.NextRow(); {
+		err = s.publishRow(ctx, scan.table, fields, result.Values())
+	}
+	if err != nil && result.FieldDescriptions() == nil {
+		_, queryErr := result.Close()
+		return cmp.Or(queryErr, err)
+	} else if err != nil {
+		cancel() // or Close would read the rest of the table
+	}
+	_, closeErr := result.Close()
+	return cmp.Or(err, closeErr)
+}
+
+// fieldsOf finds each column among a query's, and gives -1 for one that a
+// user's statement leaves out.
+func (t *table) fieldsOf(described []pgconn.FieldDescription) ([]int, error) {
+	fields := make([]int, len(t.columns))
+	for i, c := range t.columns {
+		fields[i] = slices.IndexFunc(described, func(f pgconn.FieldDescription) bool { return f.Name == c.Name })
+		if fields[i] < 0 && slices.Contains(t.selection.Key, i) {
+			return nil, fmt.Errorf("its statement in snapshot.select.statement.overrides does not select key column %s", c.Name)
+		}
+	}
+	return fields, nil
+}
+
+func (s *snapshotter) publishRow(ctx context.Context, tb *table, fields []int, values [][]byte) error {
+	e := s.emitter
+	if e.Batch().Full() {
+		if err := s.send(ctx, false); err != nil {
+			return err
+		}
+		if time.Since(s.logged) > 10*time.Second {
+			s.logged = time.Now()
+			s.log.Info("Still reading a table", "table", tb.id.String(), "rows", s.events.Rows())
+		}
+	}
+	for {
+		row := e.NewRow(tb.events)
+		err := tb.decodeSelected(row, fields, values, e.Arena())
+		if err == nil {
+			s.events.Read(tb.events, row, s.stamp.source(e, tb.id, s.from))
+			return nil
+		}
+		m, ok := errors.AsType[misfit](err)
+		if !ok {
+			return s.tolerate(err)
+		}
+		if err := s.refit(ctx, tb, m); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *table) decodeSelected(row []envelope.Value, fields []int, values [][]byte, a *envelope.Arena) (err error) {
+	for i := 0; i < len(t.columns) && err == nil; i++ {
+		switch c := &t.columns[i]; {
+		case c.slot < 0:
+		case fields[i] < 0:
+			row[c.slot] = envelope.Absent(c.mapping.Filler)
+		case values[fields[i]] == nil:
+			row[c.slot], err = t.value(i, nil, a)
+		default:
+			row[c.slot], err = t.value(i, a.Copy(values[fields[i]]), a)
+		}
+	}
+	return err
+}

@@ -1,0 +1,299 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/postgres/internal/wal"
+	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+const (
+	// idleTick is how often a reader with nothing to read looks at the clock.
+	idleTick = 100 * time.Millisecond
+	// idleOffsets is how often an offset is sent that no record needs.
+	idleOffsets = time.Second
+	// stopGrace is how long a stop waits for the open transaction to end. A stop
+	// between two leaves an offset that any reader resumes from exactly.
+	stopGrace = 2 * time.Second
+)
+
+// A streamer follows the log. This file has its waiting and sending, and
+// transactions.go what it does with each message.
+type streamer struct {
+	*task
+	wal           *wal.Stream
+	feedback      *feedback
+	relations     *relations
+	messageEvents messageEvents
+	tracker       tracker
+	stamp         stamp
+
+	// unproven is the gap that there is, unless the first transaction turns out
+	// to be the one that the offset is in. logEnd is the latest that it can end.
+	unproven string
+	logEnd   lsn
+
+	moved        bool // the position is not the one that was sent last
+	lastRead     int  // bytes
+	silence      time.Duration
+	silenceLimit time.Duration
+	heldSince    time.Time // when the open batch was first seen with a record
+	lastSent     time.Time
+	xminRead     time.Time
+	xminEvery    time.Duration
+	commitMicros int64 // of the latest transaction, until its last records are sent
+}
+
+// stream publishes the changes after from. isNew says that no offset has it yet.
+func (t *task) stream(ctx context.Context, from *storedOffset, server *server, isNew bool) error {
+	var timeoutMillis int64
+	if err := t.db.QueryRow(ctx, `SELECT setting::bigint FROM pg_catalog.pg_settings WHERE name = 'wal_sender_timeout'`).Scan(&timeoutMillis); err != nil {
+		return err
+	}
+	interval, serverTimeout := statusInterval.Get(t.cfg), time.Duration(timeoutMillis)*time.Millisecond
+	if serverTimeout > 0 {
+		interval = max(min(interval, serverTimeout/3), time.Millisecond)
+	}
+	s := &streamer{
+		task: t, relations: newRelations(t), messageEvents: newMessageEvents(t.cfg),
+		tracker: tracker{position: from.position}, stamp: stamp{database: databaseName.Get(t.cfg), micros: from.micros},
+		logEnd: server.end, moved: isNew, xminEvery: xminInterval.Get(t.cfg),
+		// A server that is busy skipping changes answers only at half its timeout.
+		silenceLimit: max(serverTimeout, 3*interval, 3*time.Second),
+	}
+	if s.stamp.setLastCommit(from.lastCommit); from.micros == 0 {
+		s.stamp.micros = time.Now().UnixMicro()
+	}
+	if mode := modeOf(t.cfg); from.unsure && server.slotLeads(from) {
+		if s.tracker.boundary = server.slot.confirmed; !mode.ignoresGap && !mode.slotMayLead {
+			s.unproven = fmt.Sprintf("replication slot %s has moved past transaction %d, of which only a part was published", server.slotName, from.xid)
+		}
+	}
+	if err := t.openReplication(ctx); err != nil {
+		return err
+	}
+	var err error
+	if s.wal, err = wal.Start(ctx, t.replication, t.startCommand(s.tracker.boundary)); err != nil {
+		return fmt.Errorf("start streaming: %w", err)
+	}
+	t.replication = nil
+	defer s.wal.Close()
+	s.feedback = newFeedback(s.wal, flushMode.Get(t.cfg) != "manual")
+	return s.run(ctx, interval)
+}
+
+func (t *task) startCommand(from lsn) string {
+	options := []string{"proto_version '1'", "publication_names " + quoteText(quoteName(t.publication))}
+	if t.catalog.version >= 140000 {
+		options = append(options, "messages 'true'")
+	}
+	options = append(options, streamParams.Get(t.cfg)...)
+	return fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (%s)", quoteName(slotName.Get(t.cfg)), from, strings.Join(options, ", "))
+}
+
+// parseStreamParams returns the options as SQL.
+func parseStreamParams(text string) ([]string, error) {
+	var options []string
+	for param := range strings.SplitSeq(text, ";") {
+		name, value, ok := strings.Cut(param, "=")
+		switch name = strings.TrimSpace(name); {
+		case name == "" && !ok:
+		case name == "" || !ok:
+			return nil, fmt.Errorf("%s has an invalid format; write name=value", param)
+		case slices.Contains([]string{"proto_version", "publication_names", "messages", "binary", "streaming", "two_phase"}, name):
+			return nil, fmt.Errorf("%s changes what the server sends, and is the connector's to set; remove it", name)
+		default:
+			options = append(options, quoteName(name)+" "+quoteText(strings.TrimSpace(value)))
+		}
+	}
+	return options, nil
+}
+
+func (s *streamer) run(ctx context.Context, interval time.Duration) error {
+	// The work outlives a stop by a moment, to finish and confirm what it can.
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), connect.ErrStopping) {
+			time.AfterFunc(stopGrace, abandon)
+		} else {
+			abandon()
+		}
+	})()
+	if err := s.awaitStart(ctx); err != nil {
+		return fmt.Errorf("start streaming from %s: %w", s.tracker.boundary, err)
+	}
+	s.out.Report(nil)
+	s.log.Info("Streaming", "slot", slotName.Get(s.cfg), "from", s.tracker.boundary.String())
+
+	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
+	reported := make(chan struct{})
+	go func() { defer close(reported); s.feedback.run(reporting, interval) }()
+	defer func() { stopReporting(); <-reported }()
+
+	err := s.follow(work, ctx.Done())
+	// Whatever ended it, the batch holds whole changes, and the position is theirs.
+	if sendErr := s.send(work); err == nil {
+		if err = sendErr; err == nil {
+			err = s.out.Flush(work)
+		}
+	}
+	return err
+}
+
+func (s *streamer) awaitStart(ctx context.Context) error {
+	for ctx.Err() == nil {
+		m, err := s.wal.Next()
+		if err == nil && m.Kind == wal.Drained {
+			err = s.wait(idleTick)
+		}
+		if err != nil || m.Kind == wal.Started {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// follow returns nil at the first end of a transaction after stop is closed.
+func (s *streamer) follow(ctx context.Context, stop <-chan struct{}) error {
+	for stopping := false; !stopping || s.tracker.open; {
+		m, err := s.wal.Next()
+		switch {
+		case err != nil:
+			err = s.explain(err)
+		case m.Kind == wal.Data:
+			err = s.handle(ctx, m.Body, m.LSN)
+		case m.Kind == wal.Keepalive:
+			s.feedback.keepalive(m)
+			err = s.idle(m.LSN)
+		case m.Kind == wal.Notice && m.Notice.Code == codeWrongState:
+			err = s.explain(m.Notice) // from version 18, a missing publication only warns
+		case m.Kind == wal.Notice:
+			s.log.Warn("The server warns", "message", m.Notice.Message)
+		default:
+			select {
+			case <-stop:
+				stopping = true
+			default:
+			}
+			if !stopping || s.tracker.open {
+				err = s.rest(ctx)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *streamer) explain(err error) error {
+	if hasCode(err, codeUndefinedObject, codeWrongState) {
+		return fmt.Errorf("the server cannot decode its log after %s, as when the publication is younger than the slot or the slot is lost: %w. "+
+			"Stop the connector, drop slot %s, and delete the connector's offsets, so that it reads the tables again", s.tracker.boundary, err, slotName.Get(s.cfg))
+	}
+	return fmt.Errorf("stream after %s: %w", s.tracker.boundary, err)
+}
+
+// idle lets the offset follow the server through log that has nothing for us,
+// so that quiet tables do not make it keep that log.
+func (s *streamer) idle(at lsn) error {
+	if !s.tracker.open && s.tracker.inTransaction() && at >= s.logEnd {
+		if s.unproven != "" {
+			return gapError(s.unproven)
+		}
+		s.tracker.commit(s.tracker.boundary) // the offset's transaction is not coming
+	}
+	s.moved = s.tracker.idle(at) || s.moved
+	return nil
+}
+
+// rest does what is due when all that has arrived is handled, and waits for more.
+func (s *streamer) rest(ctx context.Context) error {
+	now := time.Now()
+	if s.emitter.HeartbeatDue(now) {
+		if err := s.heartbeat(ctx, now); err != nil {
+			return err
+		}
+	}
+	holding := len(s.emitter.Batch().Records) > 0
+	if !holding || s.heldSince.IsZero() {
+		s.heldSince = now
+	}
+	step := wal.Pace(s.lastRead, now.Sub(s.heldSince))
+	if holding && step.Send || s.moved && !holding && now.Sub(s.lastSent) >= idleOffsets {
+		if err := s.send(ctx); err != nil {
+			return err
+		}
+		holding = false
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	time.Sleep(step.Pause)
+	if holding {
+		return s.wait(time.Millisecond)
+	}
+	return s.wait(idleTick)
+}
+
+func (s *streamer) wait(limit time.Duration) (err error) {
+	if s.lastRead, err = s.wal.Wait(limit); err != nil {
+		return s.explain(err)
+	}
+	// Counted, not read off the clock, which also runs while Kafka holds us up.
+	if s.silence += limit; s.lastRead > 0 {
+		s.silence = 0
+	} else if s.silence > s.silenceLimit {
+		return startOver{fmt.Errorf("the server has not answered for %v", s.silenceLimit)}
+	}
+	return nil
+}
+
+func (s *streamer) sendIfFull(ctx context.Context) error {
+	if s.emitter.Batch().Full() {
+		return s.send(ctx)
+	}
+	return nil
+}
+
+func (s *streamer) send(ctx context.Context) error {
+	b := s.emitter.Batch()
+	if s.commitMicros != 0 {
+		b.SourceTime = time.UnixMicro(s.commitMicros)
+	}
+	if !s.tracker.open {
+		s.commitMicros = 0
+	}
+	var offset offsets.Offset
+	if s.moved {
+		offset = s.lineage.streamOffset(s.tracker.position, s.stamp.micros)
+		if s.tracker.inTransaction() {
+			s.emitter.StoreCounts(offset, fmt.Sprint(s.tracker.xid))
+		}
+		boundary := s.tracker.boundary
+		b.Stored = func() { s.feedback.confirm(boundary) }
+	}
+	s.moved, s.heldSince, s.lastSent = false, time.Time{}, time.Now()
+	return s.task.send(ctx, offset)
+}
+
+// refreshXmin reads the slot's xmin for the source block, when that is due.
+func (s *streamer) refreshXmin(ctx context.Context) error {
+	if s.xminEvery == 0 || time.Since(s.xminRead) < s.xminEvery {
+		return nil
+	}
+	var xmin *int64
+	err := s.db.QueryRow(ctx, `SELECT catalog_xmin::text::bigint FROM pg_catalog.pg_replication_slots WHERE slot_name = $1`, slotName.Get(s.cfg)).Scan(&xmin)
+	if s.xminRead = time.Now(); xmin != nil {
+		s.stamp.xmin = envelope.Int(*xmin)
+	}
+	return err
+}

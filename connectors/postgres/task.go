@@ -1,0 +1,254 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+// A task is one attempt to capture the database.
+type task struct {
+	cfg       connect.Config
+	log       *slog.Logger
+	partition offsets.Partition
+	rules     *capture.Rules
+	messages  capture.Filter
+	reselect  []reselectRule
+
+	out         connect.Output
+	emitter     *capture.Emitter
+	db          *pgx.Conn
+	replication *pgconn.PgConn // nil while none is open
+	catalog     *catalog
+	types       *pgtypes.Mapper
+	lineage     lineage
+	publication string
+	visible     uint32 // the latest transaction that awaitVisible has passed
+}
+
+func (t *task) Run(ctx context.Context, out connect.Output) error {
+	t.out, t.emitter = out, t.rules.NewEmitter(out)
+	err := t.run(ctx)
+	if err != nil && !is[*connect.TransientError](err) && mayPass(err) {
+		return capture.Transient(t.cfg, err)
+	}
+	return err
+}
+
+func (t *task) run(ctx context.Context) error {
+	offset, err := t.out.Offset(ctx, t.partition)
+	if err != nil {
+		return err
+	}
+	stored, err := parseOffset(offset)
+	if err != nil {
+		return fmt.Errorf("%w; stop the connector, and change or delete its offsets", err)
+	}
+	if err := t.open(ctx); err != nil {
+		return err
+	}
+	defer t.close()
+	if mode := modeOf(t.cfg); mode.streams {
+		return t.capture(ctx, mode, stored)
+	} else if start, err := mode.decide(stored, nil); err != nil || !start.snapshot {
+		t.out.Report(nil)
+		return err
+	}
+	if err := sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
+		return err
+	}
+	here, err := t.catalog.currentLSN(ctx)
+	if err != nil {
+		return err
+	}
+	return t.snapshot(ctx, point{lsn: here})
+}
+
+// capture takes the steps of a start in the one order that loses nothing.
+func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) error {
+	server, err := t.inspect(ctx, stored)
+	if err != nil {
+		return err
+	}
+	if server.slot, err = t.awaitSlot(ctx, server.slot); err != nil {
+		return err
+	}
+	if dropSlot.Get(t.cfg) {
+		defer t.dropSlotOnStop(ctx)
+	}
+	// Decide before creating anything, or the next attempt would find a slot and
+	// a publication, and miss the gap.
+	start, err := mode.decide(stored, server)
+	if err != nil {
+		return err
+	}
+	if start.warning != "" {
+		t.log.Warn(start.warning)
+	}
+	// A standby may change its timeline while it streams, so none is recorded.
+	if t.lineage = server.lineage; server.standby {
+		t.lineage.timeline = 0
+	}
+	// The publication precedes the slot: the server decodes with the catalog of
+	// each change's time, and cannot get past one that knew no publication.
+	if err := t.preparePublication(ctx, server); err != nil {
+		return err
+	}
+	if start.snapshot {
+		if err := sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
+			return err
+		}
+	}
+	first, err := t.firstPoint(ctx, start, server)
+	if err != nil {
+		return err
+	}
+	from := start.resume
+	if start.snapshot {
+		if err := t.snapshot(ctx, first); err != nil {
+			return err
+		}
+		if err := sleep(ctx, capture.StreamingDelay.Get(t.cfg)); err != nil {
+			return err
+		}
+	}
+	if start.snapshot || from == nil {
+		from = &storedOffset{position: position{boundary: first.lsn}}
+	}
+	return t.stream(ctx, from, server, start.resume == nil && !start.snapshot)
+}
+
+// firstPoint is where the stream will start, with the snapshot to read before.
+func (t *task) firstPoint(ctx context.Context, start start, s *server) (point, error) {
+	switch {
+	case start.resume != nil:
+		return point{lsn: start.resume.boundary}, nil
+	case s.slot == nil || s.slot.lost:
+		return t.createSlot(ctx, s)
+	case start.snapshot:
+		return t.currentPoint(ctx)
+	case s.publication == "":
+		t.log.Warn("The slot is older than the publication, so what it holds cannot be decoded; streaming from now on", "slot", s.slotName)
+		defer t.closeReplication()
+		return t.currentPoint(ctx)
+	}
+	return point{lsn: s.slot.confirmed}, nil
+}
+
+func (t *task) dropSlotOnStop(ctx context.Context) {
+	if !errors.Is(context.Cause(ctx), connect.ErrStopping) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	t.close() // the stop may have broken the connection
+	err := t.open(ctx)
+	if err == nil {
+		err = t.dropSlot(ctx)
+	}
+	if err != nil {
+		t.log.Warn("The slot stays, and holds the server's log until you drop it", "error", err)
+	}
+}
+
+func (t *task) open(ctx context.Context) error {
+	db, err := openSQL(ctx, t.cfg)
+	if err != nil {
+		return err
+	}
+	t.db, t.types = db, pgtypes.NewMapper(t.cfg, db, t.log)
+	if t.catalog, err = newCatalog(ctx, db); err != nil {
+		t.close()
+	}
+	return err
+}
+
+func (t *task) openReplication(ctx context.Context) (err error) {
+	if t.replication == nil {
+		ctx, cancel := t.bounded(ctx)
+		defer cancel()
+		t.replication, err = openReplication(ctx, t.cfg)
+	}
+	return err
+}
+
+func (t *task) closeReplication() {
+	if t.replication != nil {
+		closeConn(t.replication)
+		t.replication = nil
+	}
+}
+
+func (t *task) close() {
+	t.closeReplication()
+	closeConn(t.db.PgConn())
+}
+
+// bounded limits a command on the replication connection, which has no limit of
+// its own.
+func (t *task) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if limit := queryTimeout.Get(t.cfg); limit > 0 {
+		return context.WithTimeout(ctx, limit)
+	}
+	return context.WithCancel(ctx)
+}
+
+// send sends the open batch. offset is nil if the position has not moved.
+func (t *task) send(ctx context.Context, offset offsets.Offset) error {
+	b := t.emitter.Batch()
+	if b.Describe = describe; offset != nil {
+		b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}
+	}
+	return t.emitter.Send(ctx)
+}
+
+// heartbeat publishes one and runs its query, if heartbeats are on.
+func (t *task) heartbeat(ctx context.Context, now time.Time) error {
+	query := capture.HeartbeatQuery.Get(t.cfg)
+	if !t.emitter.Heartbeat(now) || query == "" {
+		return nil
+	}
+	_, err := t.db.Exec(ctx, query)
+	if err != nil && (t.db.IsClosed() || hasCode(err, codeUndefinedTable)) {
+		return fmt.Errorf("run %s: %w", capture.HeartbeatQuery.Name(), err)
+	} else if err != nil {
+		t.log.Error("The heartbeat's query failed", "error", err)
+	}
+	return nil
+}
+
+// tolerate returns nil for a change that the settings allow to be left out.
+func (t *task) tolerate(err error) error {
+	mode := capture.ProcessingFailures.Get(t.cfg)
+	switch {
+	case !is[badChange](err) || mode == "fail":
+		return err
+	case mode == "warn":
+		t.log.Warn("A change is left out", "error", err)
+	}
+	return nil
+}
+
+// A badChange cannot be made an event, however often it is read.
+type badChange struct{ error }
+
+func (e badChange) Unwrap() error { return e.error }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
