@@ -175,7 +175,7 @@ func TestDeclaredDifferences(t *testing.T) {
 	}{
 		"edit of a reply": {"-- differs id --\n- 201\n+ 200\n", func(o *outcome) { o.reply.Status = http.StatusOK }},
 		"dropped line":    {"-- differs id --\n- Location<any>\n", func(o *outcome) { o.reply.Header.Del("Location") }},
-		"whole reply": {"-- differs id --\n400\nContent-Type: <any>\n{\"message\":\"<any>\"}\n", func(o *outcome) {
+		"whole reply": {"-- differs id --\n400\n{\"message\":\"<any>\"}\n", func(o *outcome) {
 			o.reply = testbed.Reply{Status: http.StatusBadRequest, Body: []byte(`{"message":"no"}`)}
 		}},
 		"edit of topics": {"-- differs id topic <any> --\n- \"id\":2,<any>,\n+ \"id\":2,\"price\":null,\n", inValue(1, "1.0", "null")},

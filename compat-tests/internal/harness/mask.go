@@ -23,6 +23,8 @@ var (
 	}
 	versionField = regexp.MustCompile(`(version(?:":"|=))[^",]+("?,"?connector\b)`)
 	runID        = regexp.MustCompile(`(runId=.*?)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	// Debezium names the collection of a logical message by a Java object's address.
+	objectAddress = regexp.MustCompile(`(LogicalDecodingMessageId@)[0-9a-f]+`)
 	// The first half of a sequence is the last commit that the task happens to have seen.
 	lastCommit = regexp.MustCompile(`(sequence(?:":"|=)\[)(?:null|\\?"\d+\\?")`)
 
@@ -71,6 +73,7 @@ func maskEvents(events []*event) (positions []string) {
 			*text = abbreviate(*text)
 		}
 	}
+	slices.Sort(positions) // records with no key come in no fixed order
 	return positions
 }
 
@@ -80,6 +83,7 @@ func maskIncidentals(text string) string {
 	}
 	text = versionField.ReplaceAllString(text, "${1}<version>${2}")
 	text = lastCommit.ReplaceAllString(text, "${1}<last-commit>")
+	text = objectAddress.ReplaceAllString(text, "${1}<address>")
 	return runID.ReplaceAllString(text, "${1}<uuid>")
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,8 +21,8 @@ var variableMembers = []string{
 	"lsn", "lsn_proc", "lsn_commit", "txId", "ts_usec",
 }
 
-// pluginList ends the message for an unknown class with whatever is installed.
-var pluginList = regexp.MustCompile(`(?s)(available connectors are: ).*`)
+// installed ends the message for an unknown class or version with whatever the worker has.
+var installed = regexp.MustCompile(`(?s)(available (?:connectors are|versions): ).*`)
 
 // replyLines renders a reply. The order of an object's members is Java's hash
 // order and means nothing, so JSON is written with sorted keys.
@@ -32,10 +34,15 @@ func replyLines(reply testbed.Reply) []string {
 	if len(reply.Body) == 0 {
 		return lines
 	}
-	lines = append(lines, "Content-Type: "+reply.Header.Get("Content-Type"))
+	if reply.Status < http.StatusBadRequest { // Connect leaves it out of some errors
+		lines = append(lines, "Content-Type: "+reply.Header.Get("Content-Type"))
+	}
 	body, ok := parseJSON(reply.Body)
 	if !ok {
 		return append(lines, printable(reply.Body))
+	}
+	if failure, ok := body.(map[string]any); ok && reply.Status == http.StatusInternalServerError {
+		failure["message"] = "<exception>"
 	}
 	return append(lines, bodyLines(maskJSON(body))...)
 }
@@ -56,6 +63,13 @@ func bodyLines(body any) []string {
 	case map[string]any:
 		if configs, ok := body["configs"].([]any); ok {
 			return validationLines(body, configs)
+		}
+		if _, isLoggers := body["root"]; isLoggers {
+			var lines []string
+			for _, name := range slices.Sorted(maps.Keys(body)) {
+				lines = append(lines, "logger "+name+" "+formatJSON(body[name]))
+			}
+			return lines
 		}
 	}
 	return []string{formatJSON(body)}
@@ -88,6 +102,9 @@ func maskJSON(value any) any {
 			maskJSON(element)
 		}
 	case map[string]any:
+		if value["name"] == "connector.plugin.version" && value["default_value"] != nil {
+			value["default_value"] = "<string>"
+		}
 		for name, member := range value {
 			value[name] = maskMember(name, member)
 		}
@@ -101,7 +118,7 @@ func maskMember(name string, value any) any {
 		if slices.Contains(variableMembers, name) {
 			return "<string>"
 		}
-		return pluginList.ReplaceAllString(value, "${1}<plugins>")
+		return installed.ReplaceAllString(value, "${1}<installed>")
 	case json.Number:
 		if slices.Contains(variableMembers, name) {
 			return "<number>"

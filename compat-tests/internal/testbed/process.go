@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -200,7 +201,8 @@ func logIfFailed(t T, name, log string) {
 	if os.Getenv("SPOOR_TEST_LOGS") != "" {
 		t.Logf("log of %s:\n%s", name, log)
 	} else if t.Failed() {
-		all := strings.SplitAfter(log, "\n")
+		// Connect logs each request, and a test that waited in vain has made many.
+		all := slices.DeleteFunc(strings.SplitAfter(log, "\n"), func(line string) bool { return strings.Contains(line, "Go-http-client") })
 		t.Logf("end of the log of %s:\n%s", name, strings.Join(all[max(0, len(all)-lines):], ""))
 	}
 }

@@ -141,7 +141,8 @@ func (s Status) is(state string) bool {
 		return s.Connector.State == state && len(s.Tasks) == 0
 	default:
 		differs := func(task State) bool { return task.State != state }
-		return s.Connector.State == state && len(s.Tasks) > 0 && !slices.ContainsFunc(s.Tasks, differs)
+		hasTasks := len(s.Tasks) > 0 || state == "PAUSED" // one that was created paused has none
+		return s.Connector.State == state && hasTasks && !slices.ContainsFunc(s.Tasks, differs)
 	}
 }
 
