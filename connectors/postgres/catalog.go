@@ -128,13 +128,14 @@ func (d definition) column(name string) (catalogColumn, bool) {
 
 func (c *catalog) define(ctx context.Context, oid uint32) (d definition, err error) {
 	rows, _ := c.db.Query(ctx, `
-		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attgenerated <> '',
+		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull OR t.typnotnull, a.attgenerated <> '',
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts-1])
 				AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END),
 			coalesce(CASE WHEN a.attgenerated = '' THEN pg_catalog.pg_get_expr(d.adbin, d.adrelid) END, ''),
 			coalesce(pg_catalog.col_description(a.attrelid, a.attnum), ''), c.relkind = 'p'
 		FROM pg_catalog.pg_attribute a
 		JOIN pg_catalog.pg_class c ON c.oid = a.attrelid
+		JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
 		LEFT JOIN pg_catalog.pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
 		WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`, oid)

@@ -16,9 +16,8 @@ type pgType struct {
 	key       string
 	delimiter byte // between values of this type in an array
 
-	base    *pgType // of a domain
-	typmod  int32   // that a domain gives its base
-	notNull bool    // of a domain
+	base   *pgType // of a domain
+	typmod int32   // that a domain gives its base
 
 	elem *pgType // of an array
 
@@ -45,7 +44,7 @@ var extensionTypes = []string{"citext", "geography", "geometry", "halfvec", "hst
 const firstUserOID = 16384
 
 const selectType = `
-SELECT t.oid, t.typname::text, t.typtype::text, t.typdelim::text, t.typbasetype, t.typtypmod, t.typnotnull,
+SELECT t.oid, t.typname::text, t.typtype::text, t.typdelim::text, t.typbasetype, t.typtypmod,
        CASE WHEN t.typcategory = 'A' AND t.typtype <> 'd' THEN t.typelem ELSE 0 END,
        ARRAY(SELECT e.enumlabel::text FROM pg_catalog.pg_enum e WHERE e.enumtypid = t.oid ORDER BY e.enumsortorder),
        CASE WHEN t.oid = 'pg_catalog.money'::pg_catalog.regtype THEN pg_catalog.scale(0::pg_catalog.money::numeric) ELSE 0 END
@@ -97,7 +96,7 @@ func (c *catalog) read(ctx context.Context, where string, args ...any) (*pgType,
 	var kind, delimiter string
 	t, err := pgx.CollectOneRow(rows, func(row pgx.CollectableRow) (*pgType, error) {
 		t := new(pgType)
-		return t, row.Scan(&oid, &t.name, &kind, &delimiter, &base, &t.typmod, &t.notNull, &elem, &t.labels, &t.moneyScale)
+		return t, row.Scan(&oid, &t.name, &kind, &delimiter, &base, &t.typmod, &elem, &t.labels, &t.moneyScale)
 	})
 	if err != nil {
 		return nil, err

@@ -32,9 +32,10 @@ type Querier interface {
 
 // A Column is the definition of a table's column.
 type Column struct {
-	Name    string
-	OID     uint32
-	TypMod  int32
+	Name   string
+	OID    uint32
+	TypMod int32
+	// NotNull is set if the column or its domain says so.
 	NotNull bool
 	// Default is the expression as pg_get_expr gives it, or "" for none.
 	Default string
@@ -52,8 +53,8 @@ var ErrStaleType = errors.New("the value has an enum label that its type did not
 // A Mapping is how one column appears in records. It never changes, and is safe
 // for concurrent use.
 type Mapping struct {
-	// Schema has the column's default. It is optional unless the column or its
-	// domain is NOT NULL, and for some geometric types even then.
+	// Schema has the column's default. It is optional unless the column is NOT
+	// NULL, and for some geometric types even then.
 	Schema *envelope.Schema
 	// Decode turns a text form, never SQL NULL, into a value. text must live as
 	// long as the arena; the value may borrow it. The value is null only where
@@ -72,8 +73,6 @@ type Mapping struct {
 	SourceParams []envelope.Param
 	// TypeName is what datatype.propagate.source.type matches.
 	TypeName string
-	// Length is the most characters that a text column holds, or 0.
-	Length int
 	// DriverLength is the length that the JDBC driver reports for any type, or
 	// -1 if it has none. Debezium truncates a column's strings and bytes, and
 	// marks its schema, unless this is between 0 and the limit.
@@ -116,7 +115,6 @@ func (m *Mapper) mapping(col Column, t *pgType) *Mapping {
 	if c == nil {
 		return nil
 	}
-	col.NotNull = col.NotNull || t.notNull
 	schema := c.schema
 	schema.Optional = schema.Optional || !col.NotNull
 	if t == root { // Debezium gives a column of a domain no default
@@ -132,9 +130,6 @@ func (m *Mapper) mapping(col Column, t *pgType) *Mapping {
 		DriverLength: size.length,
 	}
 	mapping.SourceParams = size.params(mapping.TypeName, col.Name)
-	if c.isText && size.length != unbounded {
-		mapping.Length = size.length
-	}
 	if mapping.Placeholder.IsNull() {
 		mapping.Placeholder = placeholderFor(&schema, m.options.placeholder)
 	}

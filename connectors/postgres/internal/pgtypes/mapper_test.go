@@ -173,9 +173,9 @@ func testNamesakes(t *testing.T, d database) {
 }
 
 func testDomains(t *testing.T, d database) {
-	d.exec(t, "CREATE DOMAIN code AS varchar(7); CREATE DOMAIN sku AS code NOT NULL")
+	d.exec(t, "CREATE DOMAIN code AS varchar(7); CREATE DOMAIN sku AS code")
 	m := mustMap(t, d.mapper(), d.column(t, "sku"))
-	if m.Schema != envelope.Required(envelope.TypeString) || !m.IsText || m.Length != 7 || m.TypeName != "sku" {
+	if m.Schema != envelope.Optional(envelope.TypeString) || !m.IsText || m.DriverLength != 7 || m.TypeName != "sku" {
 		t.Errorf("got %+v with schema %+v", m, m.Schema)
 	}
 }
