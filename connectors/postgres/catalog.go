@@ -101,12 +101,12 @@ func (t *task) captures(id capture.TableID) (bool, error) {
 
 // A catalogColumn is a column as it is defined today.
 type catalogColumn struct {
-	name                  string
-	typ                   uint32
-	typMod                int32
-	notNull, generated    bool
-	inIdentity            bool
-	defaultValue, comment string
+	name               string
+	typ                uint32
+	typMod             int32
+	notNull, generated bool
+	inIdentity         bool
+	defaultValue       string
 }
 
 // A definition is a table as it is defined today. It is empty if the table is
@@ -131,8 +131,7 @@ func (c *catalog) define(ctx context.Context, oid uint32) (d definition, err err
 		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull OR t.typnotnull, a.attgenerated <> '',
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts-1])
 				AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END),
-			coalesce(CASE WHEN a.attgenerated = '' THEN pg_catalog.pg_get_expr(d.adbin, d.adrelid) END, ''),
-			coalesce(pg_catalog.col_description(a.attrelid, a.attnum), ''), c.relkind = 'p'
+			coalesce(CASE WHEN a.attgenerated = '' THEN pg_catalog.pg_get_expr(d.adbin, d.adrelid) END, ''), c.relkind = 'p'
 		FROM pg_catalog.pg_attribute a
 		JOIN pg_catalog.pg_class c ON c.oid = a.attrelid
 		JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
@@ -140,7 +139,7 @@ func (c *catalog) define(ctx context.Context, oid uint32) (d definition, err err
 		WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`, oid)
 	d.columns, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (col catalogColumn, err error) {
-		err = row.Scan(&col.name, &col.typ, &col.typMod, &col.notNull, &col.generated, &col.inIdentity, &col.defaultValue, &col.comment, &d.partitioned)
+		err = row.Scan(&col.name, &col.typ, &col.typMod, &col.notNull, &col.generated, &col.inIdentity, &col.defaultValue, &d.partitioned)
 		return col, err
 	})
 	if err != nil {

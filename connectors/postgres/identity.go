@@ -41,15 +41,10 @@ func parseIdentityRules(text string) ([]identityRule, error) {
 // altered is logged and captured as it is.
 func (t *task) setIdentities(ctx context.Context, captured []*catalogTable) error {
 	for _, table := range captured {
-		var matching []identityRule
-		for _, rule := range identityRules.Get(t.cfg) {
-			if ok, err := rule.tables.Match(table.id.String()); err != nil {
-				return err
-			} else if ok {
-				matching = append(matching, rule)
-			}
+		matching, err := t.identityRulesOf(table)
+		if err != nil {
+			return err
 		}
-		var err error
 		if len(matching) > 1 {
 			err = fmt.Errorf("%d entries of %s match it", len(matching), identityRules.Name())
 		} else if len(matching) == 1 {
@@ -62,6 +57,17 @@ func (t *task) setIdentities(ctx context.Context, captured []*catalogTable) erro
 		}
 	}
 	return nil
+}
+
+func (t *task) identityRulesOf(table *catalogTable) (matching []identityRule, err error) {
+	for _, rule := range identityRules.Get(t.cfg) {
+		if ok, err := rule.tables.Match(table.id.String()); err != nil {
+			return nil, err
+		} else if ok {
+			matching = append(matching, rule)
+		}
+	}
+	return matching, nil
 }
 
 func (t *task) setIdentity(ctx context.Context, table *catalogTable, rule identityRule) error {

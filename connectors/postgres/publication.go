@@ -240,7 +240,11 @@ func (t *task) checkIdentities(ctx context.Context, members []*catalogTable) err
 	}
 	isMember := map[uint32]bool{}
 	for _, m := range members {
-		isMember[m.oid] = true
+		rules, err := t.identityRulesOf(m)
+		if err != nil {
+			return err
+		}
+		isMember[m.oid] = len(rules) != 1 || rules[0].kind != "NOTHING" // else it is meant
 	}
 	broken := filter(all, func(t *catalogTable) bool {
 		return !t.identified && !t.partitioned && t.publishable &&

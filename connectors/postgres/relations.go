@@ -63,13 +63,13 @@ func (r *relations) define(ctx context.Context, m pgoutput.Relation, xid uint32)
 		named := r.types[c.Type]
 		col := column{Column: pgtypes.Column{Name: c.Name, OID: c.Type, TypMod: c.TypMod, TypeNamespace: named.Schema, TypeName: named.Name}, inIdentity: c.InIdentity}
 		if hint, ok := today.column(c.Name); ok {
-			col.NotNull, col.comment = hint.notNull, hint.comment
+			col.NotNull = hint.notNull
 			if hint.typ == c.Type && hint.typMod == c.TypMod {
 				col.Default = hint.defaultValue
 			}
 		} else if previous != nil && previous.indexOf(c.Name) >= 0 {
 			if was := previous.columns[previous.indexOf(c.Name)]; was.OID == c.Type && was.TypMod == c.TypMod {
-				col.NotNull, col.Default, col.comment = was.NotNull, was.Default, was.comment
+				col.NotNull, col.Default = was.NotNull, was.Default
 			}
 		}
 		// Every column of an identifying index is NOT NULL.

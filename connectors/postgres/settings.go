@@ -134,6 +134,7 @@ func init() {
 	rest.NoEffect("include.schema.changes", flag, "", noHistory)
 	rest.NoEffect("schema.history.internal.<setting>", str, "", noHistory)
 	rest.NoEffect("database.history.<setting>", str, "", noHistory)
+	rest.NoEffect("include.schema.comments", flag, "false", "Debezium reads no comments from PostgreSQL either.")
 	rest.NoEffect("schema.refresh.mode", str, "columns_diff", "pgoutput says when a table has changed.")
 	rest.NoEffect("database.include.list", list, "", "A connector captures only `database.dbname`.")
 	rest.NoEffect("database.exclude.list", list, "", "A connector captures only `database.dbname`.")

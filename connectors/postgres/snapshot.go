@@ -150,8 +150,8 @@ func (s *snapshotter) planScan(ctx context.Context, then *catalog, source *catal
 	for _, c := range def.columns {
 		if s.isSent(source, c) {
 			tb.columns = append(tb.columns, column{
-				Column:  pgtypes.Column{Name: c.name, OID: c.typ, TypMod: c.typMod, NotNull: c.notNull, Default: c.defaultValue},
-				comment: c.comment, inIdentity: c.inIdentity,
+				Column:     pgtypes.Column{Name: c.name, OID: c.typ, TypMod: c.typMod, NotNull: c.notNull, Default: c.defaultValue},
+				inIdentity: c.inIdentity,
 			})
 		}
 	}

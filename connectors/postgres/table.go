@@ -26,7 +26,6 @@ type table struct {
 
 type column struct {
 	pgtypes.Column
-	comment    string
 	inIdentity bool
 	lenient    bool // its enum has labels that the catalog no longer knows
 
@@ -66,11 +65,16 @@ func (t *task) plan(ctx context.Context, tb *table) (err error) {
 		if described[i].Name = c.Name; !tb.selection.Needs(i) {
 			continue
 		}
+		if !slices.Contains(tb.selection.Value, i) {
+			// Debezium's stream knows neither of a key column that the value leaves
+			// out, and the key's schema is part of what chooses its partition.
+			c.NotNull, c.Default = false, ""
+		}
 		if c.mapping, err = t.types.Map(ctx, c.Column); err != nil {
 			return fmt.Errorf("map column %s of %s: %w", c.Name, tb.id, err)
 		}
 		if m := c.mapping; m != nil {
-			described[i] = capture.Column{Name: c.Name, Schema: m.Schema, IsText: m.IsText, Length: m.DriverLength, TypeName: m.TypeName, SourceParams: m.SourceParams, Comment: c.comment}
+			described[i] = capture.Column{Name: c.Name, Schema: m.Schema, IsText: m.IsText, Length: m.DriverLength, TypeName: m.TypeName, SourceParams: m.SourceParams}
 			if c.decode = m.Decode; c.lenient {
 				c.decode = m.Lenient
 			}

@@ -109,10 +109,10 @@ func (r *Rules) mapColumn(id TableID, c Column) (*envelope.Schema, rewriter, err
 			return nil, nil, err
 		}
 		if typed {
-			params = slices.Concat(r.sourceParams(c), params)
+			params = slices.Concat(c.SourceParams, params)
 		}
 	}
-	schema := *r.columnSchema(c)
+	schema := *c.Schema
 	schema.Params = slices.Concat(schema.Params, params)
 	return schema.Intern(), rewrite, nil
 }
@@ -122,24 +122,6 @@ func (r *Rules) propagatesType(id TableID, c Column) (bool, error) {
 		return ok, err
 	}
 	return typedDatatypes.Get(r.cfg).Match(id.String() + "." + c.TypeName)
-}
-
-func (r *Rules) sourceParams(c Column) []envelope.Param {
-	const nameParam = "__debezium.source.column.name"
-	params := slices.DeleteFunc(slices.Clone(c.SourceParams), func(p envelope.Param) bool { return p.Name == nameParam })
-	if includeComments.Get(r.cfg) && c.Comment != "" {
-		params = append(params, envelope.Param{Name: "__debezium.source.column.comment", Value: c.Comment})
-	}
-	return append(params, envelope.Param{Name: nameParam, Value: c.Name})
-}
-
-// columnSchema is the schema of a column before any mapper, as the key has it.
-func (r *Rules) columnSchema(c Column) *envelope.Schema {
-	schema := *c.Schema
-	if includeComments.Get(r.cfg) && c.Comment != "" {
-		schema.Doc = c.Comment
-	}
-	return schema.Intern()
 }
 
 func planTruncation(c Column, n int) ([]envelope.Param, rewriter) {

@@ -70,8 +70,6 @@ var (
 			Doc("Give each change event the four `__debezium.context.*` headers.")
 	transactionMetadata = events.Bool("provide.transaction.metadata").Default("false").
 				Doc("Publish the start and end of each transaction, and number each event within its transaction.")
-	includeComments = events.Bool("include.schema.comments").Default("false").
-			Doc("Put each column's comment into its schema.")
 
 	// ProcessingFailures says what a change that gives no event does.
 	ProcessingFailures = events.Enum("event.processing.failure.handling.mode", "fail", "warn", "skip").Default("fail").FormerValue("ignore", "skip").

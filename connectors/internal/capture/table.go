@@ -18,7 +18,6 @@ type Column struct {
 	Length       int
 	TypeName     string
 	SourceParams []envelope.Param
-	Comment      string
 }
 
 // A Table is the plan for the events of one definition of a table.
@@ -125,7 +124,7 @@ func (r *Rules) planKey(t *Table, columns []Column, chosen []int) ([]envelope.Fi
 			t.width++
 		}
 		t.key = append(t.key, t.slots[i])
-		fields = append(fields, Field(r.naming.fieldName(columns[i].Name), r.columnSchema(columns[i])))
+		fields = append(fields, Field(r.naming.fieldName(columns[i].Name), columns[i].Schema))
 	}
 	return fields, nil
 }
