@@ -167,5 +167,9 @@ func connectWording(key, value string, err error) string {
 	if err == nil {
 		return fmt.Sprintf("Missing required configuration %q which has no default value.", key)
 	}
-	return fmt.Sprintf("Invalid value %s for configuration %s: %v", value, key, err)
+	reason := err.Error()
+	if choices, ok := errors.AsType[notAChoice](err); ok {
+		reason = "String must be one of: " + string(choices)
+	}
+	return fmt.Sprintf("Invalid value %s for configuration %s: %s", value, key, reason)
 }

@@ -113,13 +113,18 @@ func (s *Settings) Enum(name string, choices ...string) *Setting[string] {
 	setting := Declare(s, name, String, func(text string) (string, error) {
 		i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, text) })
 		if i < 0 {
-			return "", fmt.Errorf("Value must be one of %s", strings.Join(choices, ", ")) //nolint:staticcheck // Debezium's words
+			return "", notAChoice(strings.Join(choices, ", "))
 		}
 		return choices[i], nil
 	})
 	setting.def.Choices = choices
 	return setting
 }
+
+// notAChoice lists the choices, in Debezium's words.
+type notAChoice string
+
+func (e notAChoice) Error() string { return "Value must be one of " + string(e) }
 
 // List declares texts with commas between them. White space around an item and
 // empty items are dropped.

@@ -54,8 +54,8 @@ func (w *Worker) PluginSettings(name, version string) ([]Definition, error) {
 	if !ok {
 		return nil, refuse(ErrNotFound, "Unknown plugin %s.", name)
 	}
-	if have := p.Info().Version; version != "" && version != "latest" && strings.Trim(version, "[]") != have {
-		return nil, refuse(ErrInvalid, "Plugin %s not found that matches the version range %s, available versions: [%s]", p.Info().Class, version, have)
+	if have, want := p.Info().Version, strings.Trim(version, "[]"); want != "" && want != "latest" && want != have {
+		return nil, refuse(ErrInvalid, "Plugin %s not found that matches the version range [%s,%s], available versions: [%s]", p.Info().Class, want, want, have)
 	}
 	sections := []assembly.Section{{Settings: assembly.SettingsOf(p)}}
 	if _, ok := p.(connect.Connector); ok {

@@ -64,7 +64,7 @@ var (
 	overrideAllowlist = tasks.List("connector.client.config.override.allowlist").Default("").
 				Doc("The client settings that the policy `Allowlist` allows.")
 	flushInterval = tasks.Millis("offset.flush.interval.ms", connect.Long, 0).Default("60000").
-			Doc("The longest that an offset waits to be stored.")
+			Doc("The longest that an offset waits to be stored. A value above 1000 counts as 1000.")
 	stopTimeout = tasks.Millis("task.shutdown.graceful.timeout.ms", connect.Long, 0).Default("5000").
 			Doc("How long a stopping task waits for Kafka to acknowledge what it has read.")
 	flushTimeout = tasks.Millis("offset.flush.timeout.ms", connect.Long, 0).Default("5000").

@@ -63,7 +63,15 @@ func (w *Worker) Validate(ctx context.Context, plugin string, config map[string]
 		if !slices.Contains(v.Groups, d.Group) {
 			v.Groups = append(v.Groups, d.Group)
 		}
-		v.Configs = append(v.Configs, SettingInfo{d, valueOf(d, config, problems)})
+		value := valueOf(d, config, problems)
+		// Debezium echoes none of its own values, and Connect recommends only classes.
+		switch own := assembly.SettingsOf(a.Connector).Declares(d.Name) && !assembly.Settings.Declares(d.Name); {
+		case own:
+			value.Value = nil
+		case d.Type != connect.Class:
+			value.RecommendedValues = []string{}
+		}
+		v.Configs = append(v.Configs, SettingInfo{d, value})
 	}
 	return v, nil
 }
@@ -97,7 +105,7 @@ func (w *Worker) requireValid(ctx context.Context, config map[string]string) err
 // check returns the errors of a configuration, with its secrets hidden.
 func (w *Worker) check(ctx context.Context, config map[string]string) (*assembly.Assembly, []connect.Problem, error) {
 	if _, ok := config["connector.class"]; !ok {
-		return nil, nil, refuse(ErrInvalid, "Connector config contains no connector type; set connector.class")
+		return nil, nil, refuse(ErrInvalid, "Connector config contains no connector type")
 	}
 	bounded, cancel := context.WithTimeout(ctx, validationTimeout)
 	defer cancel()

@@ -80,6 +80,9 @@ func (w *Workshop) Assemble(raw map[string]string, scope *secrets.Scope) (*Assem
 	}
 	a := &Assembly{Connector: connector, shop: w, raw: raw}
 	a.config, a.Problems = scope.Resolve(raw)
+	if name, ok := raw[connectorName.Name()]; ok && strings.TrimSpace(name) == "" {
+		a.fail(connectorName.Name(), "Invalid value %s for configuration name: String may not be empty", name)
+	}
 	a.Parts.Config = a.parse(Section{Settings: Settings}, a.config)
 	a.add("", pipeline.Validate(a.Parts.Config))
 	a.chain()

@@ -38,8 +38,8 @@ func (t table) apply(key, value []byte) error {
 		t[connector][string(usual)] = s
 	}
 	if value != nil {
-		// Decoded on use, so that an unreadable offset fails its task instead
-		// of sending it back to an older one.
+		// Decoded on use, so that an unreadable offset holds its task up
+		// instead of sending it back to an older one.
 		s.values[string(key)] = slices.Clone(value)
 	} else if delete(s.values, string(key)); len(s.values) == 0 {
 		delete(t[connector], string(usual))
