@@ -128,7 +128,6 @@ func outcome(t *testing.T, planner connect.StepPlanner, in envelope.Record) any 
 func TestGivesWhatJavaGave(t *testing.T) {
 	r := load(t)
 	for _, c := range r.Cases {
-		planner := newPlanner(t, c.Plugin)
 		for name, want := range c.Want {
 			t.Run(fmt.Sprint(c.Config, name), func(t *testing.T) {
 				in := r.record(t, name)
@@ -139,7 +138,7 @@ func TestGivesWhatJavaGave(t *testing.T) {
 						}
 					}
 				}
-				if diff := cmp.Diff(want, outcome(t, planner, in)); diff != "" {
+				if diff := cmp.Diff(want, outcome(t, newPlanner(t, c.Plugin), in)); diff != "" {
 					t.Errorf("-Java +spoor:\n%s", diff)
 				}
 			})
@@ -176,6 +175,45 @@ func TestOldDeleteSettings(t *testing.T) {
 	_, problems := unwrapSettings.Parse(map[string]string{"drop.tombstones": "false"})
 	if len(problems) != 1 || !problems[0].Warning || !strings.Contains(problems[0].Message, modeKey) {
 		t.Errorf("got %v, want a warning that names %s", problems, modeKey)
+	}
+}
+
+func TestTombstoneInheritsTheHeadersOfItsDelete(t *testing.T) {
+	r := load(t)
+	planner := unwrapWith(t, "add.headers=op,table "+modeKey+"=rewrite-with-tombstone")
+	steps, records := map[string]connect.Step{}, map[string]envelope.Record{}
+	for _, name := range []string{"delete", "create", "tombstone"} {
+		records[name] = r.record(t, name)
+		step, err := planner(records[name].Shape)
+		if err != nil {
+			t.Fatal(err)
+		}
+		steps[name] = step
+	}
+	var arena envelope.Arena
+	var last envelope.Record
+	for sequence, want := range map[string]string{
+		"delete tombstone":           "__op=d __table=t __op=d ",
+		"delete tombstone tombstone": "__op=d ",
+		"delete create tombstone":    "__op=d ",
+	} {
+		names := strings.Fields(sequence)
+		allocations := testing.AllocsPerRun(5, func() {
+			arena.Reset()
+			for _, name := range names {
+				last = records[name]
+				if _, err := steps[name](&last, &arena); err != nil {
+					t.Fatal(err)
+				}
+			}
+		})
+		var got string
+		for i, h := range last.Shape.Headers {
+			got += h.Name + "=" + last.Headers[i].Text() + " "
+		}
+		if got != want || allocations > 0 {
+			t.Errorf("%s: got %q with %v allocations, want %q", sequence, got, allocations, want)
+		}
 	}
 }
 

@@ -28,6 +28,7 @@ type unwrapper struct {
 	keepTombstones bool
 	dropper        *dropper
 	routes         variants[*envelope.Shape]
+	lastDelete     bequest
 }
 
 func (u *unwrapper) plan(in *envelope.Shape) (connect.Step, error) {
@@ -46,31 +47,9 @@ func (u *unwrapper) plan(in *envelope.Shape) (connect.Step, error) {
 		if rec.Value.IsNull() {
 			return tombstone(rec, arena)
 		}
+		u.lastDelete.from = nil
 		return other(rec, arena)
 	}, nil
-}
-
-// planTombstone adds op alone of add.headers, since there is no envelope to read.
-func (u *unwrapper) planTombstone(in *envelope.Shape) connect.Step {
-	if !u.keepTombstones {
-		return func(*envelope.Record, *envelope.Arena) (bool, error) { return false, nil }
-	}
-	changed := *in
-	var added []envelope.Value
-	for _, ref := range addHeaders.Get(u.cfg) {
-		if ref.field == "op" {
-			header := envelope.Field{Name: addHeadersPrefix.Get(u.cfg) + ref.name, Schema: envelope.Required(envelope.TypeString)}
-			changed.Headers, added = append(slices.Clip(changed.Headers), header), append(added, envelope.String("d"))
-		}
-	}
-	out := envelope.NewShape(changed)
-	return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
-		rec.Shape = out
-		if added != nil {
-			rec.Headers = append(extend(arena, rec.Headers, len(added)), added...)
-		}
-		return true, nil
-	}
 }
 
 // extend returns a copy of values with room for n more.
@@ -95,10 +74,15 @@ func (u *unwrapper) planEvent(in *envelope.Shape) (connect.Step, error) {
 		switch event := rec.Value.Items(); {
 		case !event[after].IsNull():
 			return true, u.unwrap(written, rec, arena)
-		case !event[before].IsNull() && u.deletes != deleteDropped:
-			return true, u.unwrap(deleted, rec, arena)
+		case event[before].IsNull():
+			return false, nil // a truncate
+		case u.keepTombstones:
+			u.lastDelete.keep(&deleted.headers, event)
 		}
-		return false, nil // a truncate has neither image
+		if u.deletes == deleteDropped {
+			return false, nil
+		}
+		return true, u.unwrap(deleted, rec, arena)
 	}, nil
 }
 
