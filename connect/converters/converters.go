@@ -62,11 +62,11 @@ var (
 		s.NoEffect("schema.content", connect.String, "", "It concerns the reading of records, by sinks.")
 		return s
 	}()
-	schemasEnable = jsonSettings.Bool("schemas.enable").Default("true").
+	schemasEnable = jsonSettings.Group("Schemas").Bool("schemas.enable").Default("true").
 			Doc("Wraps each value as `{\"schema\":...,\"payload\":...}`.")
-	decimalFormat = jsonSettings.Enum("decimal.format", "BASE64", "NUMERIC").Default("BASE64").
+	decimalFormat = jsonSettings.Group("Serialization").Enum("decimal.format", "BASE64", "NUMERIC").Default("BASE64").
 			Doc("Whether a decimal is its unscaled bytes in base64, or a JSON number.")
-	replaceNull = jsonSettings.Bool("replace.null.with.default").Default("true").
+	replaceNull = jsonSettings.Group("Serialization").Bool("replace.null.with.default").Default("true").
 			Doc("Writes a field's default in place of null.")
 )
 
