@@ -1,6 +1,7 @@
 package restapi
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -162,21 +163,33 @@ func (s *Server) resetTopics(c echo.Context) error {
 	return done(c, http.StatusAccepted, s.worker.ResetTopics(c.Request().Context(), name(c)))
 }
 
-type offsetsBody struct {
-	Offsets []offsets.Entry `json:"offsets"`
-}
-
 func (s *Server) getOffsets(c echo.Context) error {
 	entries, err := s.worker.Offsets(c.Request().Context(), name(c))
-	return answer(c, offsetsBody{entries}, err)
+	return answer(c, map[string]any{"offsets": entries}, err)
 }
 
 func (s *Server) alterOffsets(c echo.Context) error {
-	var body offsetsBody
+	var body struct {
+		Offsets []struct {
+			Partition offsets.Partition
+			Offset    json.RawMessage
+		}
+	}
 	if err := readBody(c, &body); err != nil {
 		return err
 	}
-	return answer(c, offsetsMessage("altered"), s.worker.AlterOffsets(c.Request().Context(), name(c), body.Offsets))
+	entries := make([]offsets.Entry, len(body.Offsets))
+	for i, given := range body.Offsets {
+		// Taken for null, an offset that was forgotten would cause a new snapshot.
+		if given.Offset == nil {
+			return badRequest(`A partition has no "offset"; to remove its offset, write "offset": null`)
+		}
+		entries[i].Partition = given.Partition
+		if err := entries[i].Offset.UnmarshalJSON(given.Offset); err != nil {
+			return badRequest("Cannot read the request's body: %v", err)
+		}
+	}
+	return answer(c, offsetsMessage("altered"), s.worker.AlterOffsets(c.Request().Context(), name(c), entries))
 }
 
 func (s *Server) resetOffsets(c echo.Context) error {
