@@ -116,7 +116,9 @@ type shared[V any] struct {
 func (s *shared[V]) get(t T, what string, create func(T) V) V {
 	t.Helper()
 	s.once.Do(func() {
-		s.value = create(outliving{t})
+		owner := &outliving{t}
+		defer func() { owner.T = wholeRun }() // the test will have ended when the cleanups report
+		s.value = create(owner)
 		s.ok = true
 	})
 	if !s.ok {
@@ -128,7 +130,7 @@ func (s *shared[V]) get(t T, what string, create func(T) V) V {
 // outliving reports to a test, but leaves cleaning up to the end of the process.
 type outliving struct{ T }
 
-func (outliving) Cleanup(f func()) { wholeRun.Cleanup(f) }
+func (*outliving) Cleanup(f func()) { wholeRun.Cleanup(f) }
 
 var nameCounter atomic.Int64
 

@@ -122,6 +122,16 @@ func (w *witness) Errorf(format string, args ...any) {
 	w.Logf(format, args...)
 }
 
+func TestSharedValueLetsGoOfItsFirstTest(t *testing.T) {
+	var value shared[T]
+	first := &witness{}
+	owner := value.get(first, "the value", func(t T) T { return t })
+	first.Errorf("a later failure")
+	if owner.Failed() {
+		t.Error("the shared value still reports to the test that made it")
+	}
+}
+
 func TestRaceReportFailsTheTest(t *testing.T) {
 	w := &witness{}
 	p := newProcess(w, "racy", t.TempDir(), exec.Command("echo", "WARNING: DATA RACE in a planted place"), nil)
