@@ -61,11 +61,11 @@ func (w *Worker) PluginSettings(name, version string) ([]Definition, error) {
 	if _, ok := p.(connect.Connector); ok {
 		sections = append(sections, assembly.Section{Settings: assembly.Settings})
 	}
-	return w.define(sections), nil
+	return define(p, sections), nil
 }
 
 // define leaves families out, since a form cannot have a field for one.
-func (w *Worker) define(sections []assembly.Section) []Definition {
+func define(p connect.Plugin, sections []assembly.Section) []Definition {
 	definitions := []Definition{}
 	seen, inGroup := map[string]bool{}, map[string]int{}
 	for _, section := range sections {
@@ -75,8 +75,8 @@ func (w *Worker) define(sections []assembly.Section) []Definition {
 				continue
 			}
 			d := describe(name, declared, section.Group)
-			if declared.Type == connect.Class {
-				w.recommendClasses(&d)
+			if name == "connector.plugin.version" {
+				d.DefaultValue = new(p.Info().Version)
 			}
 			seen[name] = true
 			inGroup[d.Group]++
@@ -87,6 +87,7 @@ func (w *Worker) define(sections []assembly.Section) []Definition {
 	return definitions
 }
 
+// recommendClasses adds what only the validate route tells of a class setting.
 func (w *Worker) recommendClasses(d *Definition) {
 	shop := w.env.Workshop
 	switch {
@@ -121,11 +122,10 @@ func describe(name string, declared connect.Definition, group string) Definition
 	return d
 }
 
-// memberDefinition describes a key that has an error and no definition of its
-// own, since tools break on an error without one. It may hold a secret.
-func memberDefinition(key string, sections []assembly.Section) Definition {
+// memberDefinition describes a key of a family. A client's may hold a secret.
+func memberDefinition(key string) Definition {
 	declared := connect.Definition{Type: connect.String}
-	if strings.Contains(key, ".override.") || !slices.ContainsFunc(sections, func(s assembly.Section) bool { return s.Settings.Declares(key) }) {
+	if strings.Contains(key, ".override.") {
 		declared.Type = connect.Password
 	}
 	return describe(key, declared, "")

@@ -53,15 +53,19 @@ func (w *Worker) Validate(ctx context.Context, plugin string, config map[string]
 		return Validation{}, err
 	}
 	v := Validation{Name: config["connector.class"], ErrorCount: len(problems)}
-	definitions := w.define(a.Sections)
+	definitions := define(a.Connector, a.Sections)
 	for _, p := range problems {
 		if !slices.ContainsFunc(definitions, func(d Definition) bool { return d.Name == p.Key }) {
-			definitions = append(definitions, memberDefinition(p.Key, a.Sections))
+			// Tools break on an error whose key has no definition.
+			definitions = append(definitions, memberDefinition(p.Key))
 		}
 	}
 	for _, d := range definitions {
 		if !slices.Contains(v.Groups, d.Group) {
 			v.Groups = append(v.Groups, d.Group)
+		}
+		if d.Type == connect.Class {
+			w.recommendClasses(&d)
 		}
 		value := valueOf(d, config, problems)
 		// Debezium echoes none of its own values, and Connect recommends only classes.

@@ -76,7 +76,7 @@ func TestSecretsAreHiddenAgain(t *testing.T) {
 	}
 	var out bytes.Buffer
 	scope.Logger(slog.New(slog.NewJSONHandler(&out, nil))).With("a", `p"w!`).
-		Info(`p"w!`, "error", errors.New(`bad p"w!`), slog.Group("g", "b", `p"w!`))
+		Info(`p"w!`, "error", errors.New(`p"w! is bad`), slog.Group("g", "b", `p"w!`))
 	if got := out.String(); strings.Count(got, "${m:password}") != 4 || strings.Contains(got, "w!") {
 		t.Errorf("logged %s", got)
 	}
