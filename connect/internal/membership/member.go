@@ -169,6 +169,7 @@ func (m *member) heartbeat(ctx context.Context) error {
 type joined struct {
 	id         string
 	assignment Assignment
+	at         time.Time // when the assignment came, and the session began anew
 	err        error
 }
 
@@ -197,8 +198,12 @@ func (m *member) rebalance(ctx context.Context) error {
 				}
 				return j.err
 			}
+			// The assignment may have waited while tasks stopped, with no heartbeats.
+			if m.renew(j.at); !time.Now().Before(m.lease) {
+				m.lose(context.DeadlineExceeded)
+				return kerr.RebalanceInProgress
+			}
 			m.held, m.refusedSince, m.warned = &j.assignment, time.Time{}, time.Time{}
-			m.renew(time.Now())
 			m.Assigned(j.assignment)
 			return nil
 		}
@@ -240,7 +245,7 @@ func (m *member) join(ctx context.Context, id string, meta metadata) joined {
 		return joined{id: id, err: err}
 	}
 	a, err := decodeAssignment(synced.MemberAssignment)
-	return joined{id, Assignment{round.Generation, a.Leader == id, a.LeaderURL}, err}
+	return joined{id, Assignment{round.Generation, a.Leader == id, a.LeaderURL}, time.Now(), err}
 }
 
 // leave hands over at once, where silence would take the session timeout.
