@@ -28,6 +28,18 @@ type Batch struct {
 	// several batches are stored together, only the last one's is called. It
 	// must not block.
 	Stored func()
+	// InTransaction says that the batch ends inside a source transaction. Under
+	// exactly-once delivery, a Kafka transaction does not end there.
+	InTransaction bool
+
+	// Spans and Changes are what the batch adds to the trail of a [Trailer].
+	Spans   []Span
+	Changes []Change
+	// Afresh, on a task's first batch, says that it does not go on from the
+	// stored offset. Such a batch, like any that begins a snapshot, has no records
+	// and is flushed before the next, so that a crash cannot hide that it began.
+	Afresh bool
+
 	// SourceTime is when the source committed the last change, if that is
 	// known. The task's lag is measured from it.
 	SourceTime time.Time
@@ -38,7 +50,8 @@ type Batch struct {
 
 // Size is the memory that the batch's records take, in bytes.
 func (b *Batch) Size() int {
-	return b.Arena.Size() + len(b.Records)*int(unsafe.Sizeof(envelope.Record{}))
+	return b.Arena.Size() + len(b.Records)*int(unsafe.Sizeof(envelope.Record{})) +
+		len(b.Spans)*int(unsafe.Sizeof(Span{})) + len(b.Changes)*int(unsafe.Sizeof(Change{}))
 }
 
 // Full reports whether the batch should be sent before the next change is
@@ -49,5 +62,5 @@ func (b *Batch) Full() bool { return b.Size() >= fullBatch }
 func (b *Batch) Reset() {
 	b.Arena.Reset()
 	clear(b.Records)
-	*b = Batch{Arena: b.Arena, Records: b.Records[:0]}
+	*b = Batch{Arena: b.Arena, Records: b.Records[:0], Spans: b.Spans[:0], Changes: b.Changes[:0]}
 }

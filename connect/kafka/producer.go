@@ -42,8 +42,9 @@ var (
 			Doc("Spreads records over partitions whatever their keys, which gives up the order of each key.")
 	adaptive = producerOnly.Bool("partitioner.adaptive.partitioning.enable").Default("true").
 			Doc("Sends more of the records that have no key to the faster brokers.")
-	transactionTimeout = producerOnly.Millis("transaction.timeout.ms", connect.Int, 1).Default("60000").
-				Doc("How long a Kafka transaction may stay open before the broker aborts it.")
+	transactionTimeout = producerOnly.Millis("transaction.timeout.ms", connect.Int, 1).Default("600000").
+				Doc("How long a Kafka transaction may stay open before the broker aborts it. A source transaction that takes half of it is split. " +
+			"The default is halved until the broker's `transaction.max.timeout.ms` allows it.")
 	compression = producerOnly.Enum("compression.type", "none", "gzip", "snappy", "lz4", "zstd").Default("none").
 			Doc("How batches are compressed.")
 	gzipLevel = producerOnly.Int("compression.gzip.level", connect.Int, -1, 9).Default("-1").Check(notZero).

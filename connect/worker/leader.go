@@ -5,8 +5,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/connect/internal/membership"
 	"github.com/spoorcdc/spoor/connect/internal/supervisor"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
 const (
@@ -26,20 +29,54 @@ type term struct {
 	end func()
 }
 
-func (w *Worker) beginTerm(ctx context.Context, generation int32, fail func(error)) *term {
+func (w *Worker) beginTerm(ctx context.Context, client *kgo.Client, generation int32, fail func(error)) *term {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	t := &term{supervisor.New(w.env, generation), ctx, func() { cancel(); running.Wait() }}
+	t := &term{ctx: ctx, end: func() { cancel(); running.Wait() }}
+	leads := func(ctx context.Context) error { return w.confirmLead(ctx, client, t) }
+	t.Supervisor = supervisor.New(w.env, generation, leads)
+	var writer *topiclog.Transactor
+	if exactlyOnce.Get(w.cfg) != "disabled" {
+		writer = topiclog.NewTransactor(w.clientOpts, "connect-cluster-"+groupID.Get(w.cfg), leads)
+		w.env.Configs.WriteThrough(writer)
+	}
 	running.Go(func() {
-		select {
-		case <-w.ready:
-			if err := t.Run(ctx); ctx.Err() == nil {
-				fail(err)
+		var err error
+		if writer != nil {
+			defer writer.Close()
+			// Before the worker is ready: a former leader's open transaction would keep
+			// the config topic from being read to its end.
+			err = writer.Open(ctx)
+		}
+		if err == nil {
+			select {
+			case <-w.ready:
+				err = t.Run(ctx)
+			case <-ctx.Done():
 			}
-		case <-ctx.Done():
+		}
+		if ctx.Err() == nil {
+			fail(err)
 		}
 	})
 	return t
+}
+
+// confirmLead returns nil once the coordinator has said that a term goes on. If
+// it has ended, the next heartbeat finds out and cancels it.
+func (w *Worker) confirmLead(ctx context.Context, client *kgo.Client, t *term) error {
+	for {
+		if a, current := w.seat.now(); current == t && a.Holds(ctx, client, groupID.Get(w.cfg)) {
+			return nil
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-t.ctx.Done():
+			return t.ctx.Err()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // A seat is a worker's place in its group.

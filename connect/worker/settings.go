@@ -20,8 +20,6 @@ func ConnectorSettings() *connect.Settings { return assembly.Settings }
 
 var settings = new(connect.Settings).Include(kafka.Common)
 
-const whyAtLeastOnce = "delivery is at least once; set it to disabled if consumers can bear repeated records"
-
 var (
 	cluster = settings.Group("Cluster")
 
@@ -33,9 +31,8 @@ var (
 				Doc("How often a worker tells the group that it is alive, and hears of a rebalance.")
 	rebalanceTimeout = cluster.Millis("rebalance.timeout.ms", connect.Int, 1).Default("60000").
 				Doc("How long the group waits for a worker to join a rebalance.")
-	_ = cluster.Enum("exactly.once.source.support", "disabled").Default("disabled").
-		RefuseValue("preparing", whyAtLeastOnce).RefuseValue("enabled", whyAtLeastOnce).
-		Doc("Delivery is at least once, so `preparing` and `enabled` are refused.")
+	exactlyOnce = cluster.Enum("exactly.once.source.support", "disabled", "preparing", "enabled").Default("disabled").
+			Doc("`enabled` commits records, trail and offset in one Kafka transaction, and fences workers that have lost their tasks. `preparing` only writes the config topic in transactions.")
 
 	configStorage = declareStorage("config", "configurations of connectors and tasks", "")
 	offsetStorage = declareStorage("offset", "source offsets", "25")
@@ -118,7 +115,7 @@ type storageSettings struct {
 func declareStorage(kind, holds, partitions string) storageSettings {
 	group := settings.Group("Internal topics")
 	s := storageSettings{prefix: kind + ".storage."}
-	s.topic = group.String(s.prefix + "topic").Required().Check(assembly.TopicName).Doc("The compacted topic that holds the " + holds + ".")
+	s.topic = group.String(s.prefix + "topic").Required().Check(topiclog.CheckName).Doc("The compacted topic that holds the " + holds + ".")
 	if partitions == "" {
 		group.NoEffect(s.prefix+"partitions", connect.Int, "", "The topic always has one partition.")
 	} else {

@@ -80,7 +80,7 @@ func New(opts Options) (*Worker, error) {
 		return nil, w.redact(err)
 	}
 	w.env = &supervisor.Env{
-		Workshop: shop, Providers: providers, Loggers: loggers, OffsetSpec: offsetStorage.spec(w.cfg),
+		Group: groupID.Get(w.cfg), Workshop: shop, Providers: providers, Loggers: loggers, OffsetSpec: offsetStorage.spec(w.cfg),
 		CreateTopics: createTopics.Get(w.cfg), TrackTopics: trackTopics.Get(w.cfg),
 		FlushInterval: flushInterval.Get(w.cfg), StopTimeout: stopTimeout.Get(w.cfg), FlushTimeout: flushTimeout.Get(w.cfg),
 	}
@@ -99,7 +99,7 @@ func (w *Worker) configure(raw map[string]string, catalog assembly.Catalog) (*as
 	}
 	props[headerConverter.Name()] = headerConverter.Get(w.cfg)
 	shop := &assembly.Workshop{
-		Catalog: catalog, Worker: props,
+		Catalog: catalog, Worker: props, ExactlyOnce: exactlyOnce.Get(w.cfg) == "enabled",
 		Policy: assembly.Policy{Name: overridePolicy.Get(w.cfg), Allowlist: overrideAllowlist.Get(w.cfg)},
 	}
 	clientOpts, clientProblems := kafka.Options(kafka.Admin, assembly.ConnectionKeys(props))
@@ -174,7 +174,7 @@ func (w *Worker) memberConfig(ctx context.Context, client *kgo.Client, fail func
 		Lost: func() { w.seat.take(nil, nil) },
 		Assigned: func(a membership.Assignment) {
 			log.Info("Joined the group", "group", groupID.Get(w.cfg), "generation", a.Generation, "leader", a.LeaderURL, "leads", a.Leads)
-			w.seat.take(&a, func() *term { return w.beginTerm(ctx, a.Generation, fail) })
+			w.seat.take(&a, func() *term { return w.beginTerm(ctx, client, a.Generation, fail) })
 		},
 	}
 }

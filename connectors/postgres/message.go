@@ -42,8 +42,8 @@ func (s *streamer) publishMessage(m pgoutput.Message, at lsn) error {
 	}
 	block, v := a.Values(2), a.Values(5)
 	block[0], block[1] = envelope.Bytes(a.Copy(m.Prefix)), content
-	v[0], v[1] = envelope.String("m"), envelope.Int(time.Now().UnixMilli())
+	v[0], v[1] = envelope.String(capture.OpMessage), envelope.Int(time.Now().UnixMilli())
 	v[2], v[3], v[4] = envelope.List(s.stamp.source(e, capture.TableID{}, at)), e.CountEvent("LOGICAL_DECODING_MESSAGE"), envelope.List(block)
-	e.Add(envelope.Record{Shape: s.messageEvents.shape, Key: envelope.List(block[:1]), Value: envelope.List(v)})
+	e.Message(envelope.Record{Shape: s.messageEvents.shape, Key: envelope.List(block[:1]), Value: envelope.List(v)})
 	return nil
 }

@@ -29,6 +29,7 @@ const (
 	keyExactLSN     = "spoor_lsn"
 	keyExactOrdinal = "spoor_ordinal"
 	keyExactKind    = "spoor_type"
+	keyLoadEnd      = "spoor_load_end"
 	keySystem       = "spoor_system_id"
 	keyTimeline     = "spoor_timeline"
 )
@@ -92,6 +93,9 @@ type storedOffset struct {
 	micros     int64
 	// snapshotting is set while the initial snapshot is unfinished.
 	snapshotting bool
+	// loadEnd is the point at which the last run of a snapshot read, until the
+	// stream has passed it.
+	loadEnd lsn
 	// unsure is set inside the first transaction that Debezium streamed. Its
 	// changes may lie before the slot's position without any being lost, so only
 	// its turning up first in the stream shows that there is no gap.
@@ -112,6 +116,7 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 		lineage:    lineage{system: field[string](&r, keySystem), timeline: r.number(keyTimeline)},
 		lastCommit: cmp.Or(commit, processed),
 		micros:     r.number(keyMicros),
+		loadEnd:    r.lsn(keyLoadEnd),
 	}
 	exact := mark{lsn: r.lsn(keyExactLSN), ordinal: r.number(keyExactOrdinal), kind: r.kind(keyExactKind)}
 	_, hasXID := o[keyXID]

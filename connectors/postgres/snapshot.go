@@ -15,6 +15,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A snapshotter reads the captured tables in one transaction.
@@ -34,25 +35,32 @@ type scan struct {
 	query  string
 }
 
-// snapshot publishes the tables as they are at first. If that has no exported
-// snapshot they are read as they are now, and the stream from it will repeat
-// some of what they show.
-func (t *task) snapshot(ctx context.Context, first point) error {
+// snapshot publishes the tables as they are at a point, and returns the offset
+// that it has stored. The stream will start at from. That is earlier if a first
+// run was interrupted, and it then repeats some of what the tables show.
+func (t *task) snapshot(ctx context.Context, at point, from lsn) (offsets.Offset, error) {
 	reader, err := openSQL(ctx, t.cfg)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer closeConn(reader.PgConn())
 	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-	if first.snapshot != "" {
-		begin += "; SET TRANSACTION SNAPSHOT " + quoteText(first.snapshot)
+	if at.snapshot != "" {
+		begin += "; SET TRANSACTION SNAPSHOT " + quoteText(at.snapshot)
 	}
 	if _, err := reader.Exec(ctx, begin); err != nil {
-		return fmt.Errorf("begin the snapshot: %w", err)
+		return nil, fmt.Errorf("begin the snapshot: %w", err)
 	}
 	t.closeReplication()
+	t.loadEnd = at.lsn
+	s := &snapshotter{task: t, reader: reader, from: from}
+	if err := s.run(ctx); err != nil {
+		return nil, err
+	}
+	return s.offset(true), nil
+}
 
-	s := &snapshotter{task: t, reader: reader, from: first.lsn, events: t.emitter.NewSnapshot()}
+func (s *snapshotter) run(ctx context.Context) error {
 	if err := s.setStamp(ctx); err != nil {
 		return err
 	}
@@ -62,27 +70,29 @@ func (t *task) snapshot(ctx context.Context, first point) error {
 	}
 	// Before any row: after a crash, only this offset tells that rows were
 	// published whose deletes the stream from here must still bring.
-	if err := s.send(ctx, false); err != nil {
+	s.events = s.emitter.NewSnapshot(s.stamp.micros)
+	if err := s.store(ctx, false); err != nil {
 		return err
 	}
-	if err := t.out.Flush(ctx); err != nil {
-		return err
-	}
-	t.out.Report(nil)
-	t.log.Info("Reading the tables", "tables", len(scans), "lsn", first.lsn.String())
+	s.out.Report(nil)
+	s.log.Info("Reading the tables", "tables", len(scans), "lsn", s.loadEnd.String())
 	for _, scan := range scans {
 		if err := s.read(ctx, scan); err != nil {
 			return fmt.Errorf("read table %s: %w", scan.id, err)
 		}
-		t.log.Info("Read a table", "table", scan.id.String(), "rows", s.events.Rows())
+		s.log.Info("Read a table", "table", scan.id.String(), "rows", s.events.Rows())
 		s.events.EndTable()
 	}
 	s.events.End()
-	if err := t.heartbeat(ctx, time.Now()); err != nil {
+	if err := s.heartbeat(ctx, time.Now()); err != nil {
 		return err
 	}
-	t.log.Info("The snapshot is complete")
-	return s.send(ctx, true)
+	// Before the trail ends the load, or a crash could start it again after that.
+	if err := s.store(ctx, true); err != nil {
+		return err
+	}
+	s.log.Info("The snapshot is complete")
+	return nil
 }
 
 // setStamp takes its transaction id on the other connection. One that lasted
@@ -99,8 +109,15 @@ func (s *snapshotter) setStamp(ctx context.Context) error {
 	return err
 }
 
-func (s *snapshotter) send(ctx context.Context, done bool) error {
-	return s.task.send(ctx, s.lineage.snapshotOffset(s.from, s.stamp.xid.Int(), s.stamp.micros, done))
+func (s *snapshotter) offset(done bool) offsets.Offset {
+	return s.lineage.snapshotOffset(s.from, s.stamp.xid.Int(), s.stamp.micros, done)
+}
+
+func (s *snapshotter) store(ctx context.Context, done bool) error {
+	if err := s.send(ctx, s.offset(done)); err != nil {
+		return err
+	}
+	return s.out.Flush(ctx)
 }
 
 // prepare plans and locks every table before any is read.
@@ -269,7 +286,7 @@ func (t *table) fieldsOf(described []pgconn.FieldDescription) ([]int, error) {
 func (s *snapshotter) publishRow(ctx context.Context, tb *table, fields []int, values [][]byte) error {
 	e := s.emitter
 	if e.Batch().Full() {
-		if err := s.send(ctx, false); err != nil {
+		if err := s.send(ctx, s.offset(false)); err != nil {
 			return err
 		}
 		if time.Since(s.logged) > 10*time.Second {

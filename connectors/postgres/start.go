@@ -112,7 +112,7 @@ func (m mode) decide(o *storedOffset, s *server) (start, error) {
 		// there has the deletes of rows that it has published.
 		return start{snapshot: o.snapshotting, resume: o}, nil
 	case m.slotMayLead && !o.snapshotting && s.slot != nil && s.gap(&storedOffset{position: o.position, lineage: o.lineage, unsure: true}) == "":
-		return start{resume: &storedOffset{position: position{boundary: s.slot.confirmed}, lastCommit: o.lastCommit, micros: o.micros}}, nil
+		return start{resume: &storedOffset{position: position{boundary: s.slot.confirmed}, lastCommit: o.lastCommit, micros: o.micros, loadEnd: o.loadEnd}}, nil
 	case m.recovers && m.snapshots || o.snapshotting:
 		return start{snapshot: true, warning: "Reading the tables again, because " + gap + ". Rows that were deleted meanwhile stay in the topics"}, nil
 	case m.ignoresGap || m.recovers:

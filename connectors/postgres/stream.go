@@ -41,6 +41,7 @@ type streamer struct {
 	logEnd   lsn
 
 	moved        bool // the position is not the one that was sent last
+	wasCut       bool // the last batch ended inside a transaction
 	lastRead     int  // bytes
 	silence      time.Duration
 	silenceLimit time.Duration
@@ -51,8 +52,8 @@ type streamer struct {
 	commitMicros int64 // of the latest transaction, until its last records are sent
 }
 
-// stream publishes the changes after from. isNew says that no offset has it yet.
-func (t *task) stream(ctx context.Context, from *storedOffset, server *server, isNew bool) error {
+// stream publishes the changes after from.
+func (t *task) stream(ctx context.Context, from *storedOffset, server *server) error {
 	var timeoutMillis int64
 	if err := t.db.QueryRow(ctx, `SELECT setting::bigint FROM pg_catalog.pg_settings WHERE name = 'wal_sender_timeout'`).Scan(&timeoutMillis); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (t *task) stream(ctx context.Context, from *storedOffset, server *server, i
 	s := &streamer{
 		task: t, relations: newRelations(t), messageEvents: newMessageEvents(t.cfg),
 		tracker: tracker{position: from.position}, stamp: stamp{database: databaseName.Get(t.cfg), micros: from.micros},
-		logEnd: server.end, moved: isNew, xminEvery: xminInterval.Get(t.cfg),
+		logEnd: server.end, moved: t.emitter.Batch().Afresh, xminEvery: xminInterval.Get(t.cfg),
 		// A server that is busy skipping changes answers only at half its timeout.
 		silenceLimit: max(serverTimeout, 3*interval, 3*time.Second),
 	}
@@ -138,7 +139,15 @@ func (s *streamer) run(ctx context.Context, interval time.Duration) error {
 	go func() { defer close(reported); s.feedback.run(reporting, interval) }()
 	defer func() { stopReporting(); <-reported }()
 
-	err := s.follow(work, ctx.Done())
+	// The first batch opens the trail, and stores a position that no offset has.
+	s.checkLoad(s.tracker.boundary)
+	err := s.send(work)
+	if err == nil {
+		err = s.out.Flush(work)
+	}
+	if err == nil {
+		err = s.follow(work, ctx.Done())
+	}
 	// Whatever ended it, the batch holds whole changes, and the position is theirs.
 	if sendErr := s.send(work); err == nil {
 		if err = sendErr; err == nil {
@@ -211,7 +220,10 @@ func (s *streamer) idle(at lsn) error {
 		}
 		s.tracker.commit(s.tracker.boundary) // the offset's transaction is not coming
 	}
-	s.moved = s.tracker.idle(at) || s.moved
+	if s.tracker.idle(at) {
+		s.moved = true
+		s.checkLoad(at)
+	}
 	return nil
 }
 
@@ -223,7 +235,7 @@ func (s *streamer) rest(ctx context.Context) error {
 			return err
 		}
 	}
-	holding := len(s.emitter.Batch().Records) > 0
+	holding := len(s.emitter.Batch().Records) > 0 || len(s.emitter.Batch().Spans) > 0
 	if !holding || s.heldSince.IsZero() {
 		s.heldSince = now
 	}
@@ -272,6 +284,8 @@ func (s *streamer) send(ctx context.Context) error {
 	if !s.tracker.open {
 		s.commitMicros = 0
 	}
+	b.InTransaction = s.tracker.open && (s.tracker.inTransaction() || len(b.Records) > 0)
+	s.wasCut = b.InTransaction
 	var offset offsets.Offset
 	if s.moved {
 		offset = s.lineage.streamOffset(s.tracker.position, s.stamp.micros)

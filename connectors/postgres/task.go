@@ -14,6 +14,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/offsets"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // A task is one attempt to capture the database.
@@ -33,7 +34,12 @@ type task struct {
 	types       *pgtypes.Mapper
 	lineage     lineage
 	publication string
+	loadEnd     lsn    // as in [storedOffset]
 	visible     uint32 // the latest transaction that awaitVisible has passed
+}
+
+func (t *task) Trail() (string, offsets.Partition) {
+	return capture.TopicPrefix.Get(t.cfg), t.partition
 }
 
 func (t *task) Run(ctx context.Context, out connect.Output) error {
@@ -58,20 +64,43 @@ func (t *task) run(ctx context.Context) error {
 		return err
 	}
 	defer t.close()
-	if mode := modeOf(t.cfg); mode.streams {
+	if stored != nil {
+		t.loadEnd = stored.loadEnd
+	}
+	mode := modeOf(t.cfg)
+	if mode.streams {
 		return t.capture(ctx, mode, stored)
-	} else if start, err := mode.decide(stored, nil); err != nil || !start.snapshot {
-		t.out.Report(nil)
+	}
+	if offset, err = t.loadOnly(ctx, mode, stored, offset); err != nil || t.loadEnd == 0 {
 		return err
 	}
+	delete(offset, keyLoadEnd)
+	t.endLoad()
+	return t.send(ctx, offset)
+}
+
+// loadOnly reads the tables if that is still to do, and returns the offset then.
+func (t *task) loadOnly(ctx context.Context, mode mode, stored *storedOffset, offset offsets.Offset) (offsets.Offset, error) {
+	start, err := mode.decide(stored, nil)
+	if err != nil || !start.snapshot {
+		t.out.Report(nil)
+		return offset, err
+	}
 	if err := sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
-		return err
+		return nil, err
 	}
 	here, err := t.catalog.currentLSN(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return t.snapshot(ctx, point{lsn: here})
+	t.emitter.Batch().Afresh = true
+	return t.snapshot(ctx, point{lsn: here}, here)
+}
+
+// endLoad tells the trail that the stream has reached the snapshot's point.
+func (t *task) endLoad() {
+	t.emitter.EndLoad(format.Commit{Low: uint64(t.loadEnd)}, time.Now().UnixMicro())
+	t.loadEnd = 0
 }
 
 // capture takes the steps of a start in the one order that loses nothing.
@@ -114,25 +143,27 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 		return err
 	}
 	from := start.resume
+	if from == nil {
+		from, t.loadEnd, t.emitter.Batch().Afresh = &storedOffset{position: position{boundary: first.lsn}}, 0, true
+	}
 	if start.snapshot {
-		if err := t.snapshot(ctx, first); err != nil {
+		if _, err := t.snapshot(ctx, first, from.boundary); err != nil {
 			return err
 		}
 		if err := sleep(ctx, capture.StreamingDelay.Get(t.cfg)); err != nil {
 			return err
 		}
+		from = &storedOffset{position: position{boundary: from.boundary}}
 	}
-	if start.snapshot || from == nil {
-		from = &storedOffset{position: position{boundary: first.lsn}}
-	}
-	return t.stream(ctx, from, server, start.resume == nil && !start.snapshot)
+	return t.stream(ctx, from, server)
 }
 
-// firstPoint is where the stream will start, with the snapshot to read before.
+// firstPoint is where the snapshot reads, or else where a stream with no offset
+// starts.
 func (t *task) firstPoint(ctx context.Context, start start, s *server) (point, error) {
 	switch {
-	case start.resume != nil:
-		return point{lsn: start.resume.boundary}, nil
+	case start.resume != nil && !start.snapshot:
+		return point{}, nil
 	case s.slot == nil || s.slot.lost:
 		return t.createSlot(ctx, s)
 	case start.snapshot:
@@ -206,6 +237,9 @@ func (t *task) bounded(ctx context.Context) (context.Context, context.CancelFunc
 // send sends the open batch. offset is nil if the position has not moved.
 func (t *task) send(ctx context.Context, offset offsets.Offset) error {
 	b := t.emitter.Batch()
+	if offset != nil && t.loadEnd != 0 {
+		offset[keyLoadEnd] = int64(t.loadEnd)
+	}
 	if b.Describe = describe; offset != nil {
 		b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}
 	}

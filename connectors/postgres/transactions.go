@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // handle acts on one message of pgoutput. When it returns, also with an error,
@@ -56,7 +58,9 @@ func (s *streamer) begin(ctx context.Context, body []byte, at lsn) error {
 	if s.unproven != "" && m.XID != s.tracker.xid {
 		return gapError(s.unproven)
 	}
+	s.checkLoad(m.CommitLSN)
 	resumed := s.tracker.begin(m.XID)
+	s.emitter.OpenSpan(connect.Span{Commit: format.Commit{Low: uint64(m.CommitLSN)}, Load: s.loadEnd != 0, Micros: m.CommitMicros}, resumed)
 	s.unproven, s.commitMicros = "", m.CommitMicros
 	s.stamp.micros, s.stamp.xid = m.CommitMicros, envelope.Int(int64(m.XID))
 	s.stamp.origin, s.stamp.originLSN = envelope.Value{}, envelope.Value{}
@@ -82,10 +86,27 @@ func (s *streamer) commit(ctx context.Context, body []byte) error {
 }
 
 func (s *streamer) passBoundary(ctx context.Context, end lsn) error {
+	s.emitter.CloseSpan()
 	s.tracker.commit(end)
 	s.stamp.setLastCommit(end)
 	s.moved = true
+	s.checkLoad(end)
+	// A Kafka transaction can end only where a batch and a source transaction both
+	// do, which might otherwise never happen.
+	if s.wasCut {
+		return s.send(ctx)
+	}
 	return s.sendIfFull(ctx)
+}
+
+// checkLoad is told, between transactions, that all that committed before a
+// position is published.
+func (s *streamer) checkLoad(before lsn) {
+	if s.loadEnd != 0 && before >= s.loadEnd {
+		s.tracker.idle(s.loadEnd)
+		s.endLoad()
+		s.moved = true
+	}
 }
 
 // nameTransaction gives the id that Debezium does: the xid, and the LSN of
@@ -151,6 +172,9 @@ func (s *streamer) loneMessage(ctx context.Context, body []byte, at lsn) error {
 	}
 	s.stamp.xid, s.stamp.origin, s.stamp.originLSN = envelope.Value{}, envelope.Value{}, envelope.Value{}
 	s.stamp.setLastCommit(at)
+	// Its LSN is where it ends, and the next transaction's commit may start there.
+	s.checkLoad(at - 1)
+	s.emitter.OpenSpan(connect.Span{Commit: format.Commit{Low: uint64(at - 1)}, Load: s.loadEnd != 0, Micros: s.stamp.micros}, false)
 	if err := s.publishMessage(m, at); err != nil {
 		return err
 	}

@@ -20,6 +20,8 @@ type Workshop struct {
 	// Worker holds the worker's properties, with their secrets resolved.
 	Worker map[string]string
 	Policy Policy
+	// ExactlyOnce is set if tasks write in transactions.
+	ExactlyOnce bool
 }
 
 // A Section is a set of settings whose keys share a prefix.
@@ -85,6 +87,9 @@ func (w *Workshop) Assemble(raw map[string]string, scope *secrets.Scope) (*Assem
 	}
 	a.Parts.Config = a.parse(Section{Settings: Settings}, a.config)
 	a.add("", pipeline.Validate(a.Parts.Config))
+	if exactlyOnce.Get(a.Parts.Config) == "required" && !w.ExactlyOnce {
+		a.fail(exactlyOnce.Name(), "This worker does not have exactly-once source support enabled.")
+	}
 	a.chain()
 	a.converters()
 	a.checkOverrides()
@@ -99,9 +104,11 @@ func (a *Assembly) Failure() error { return connect.Failure(a.Problems) }
 // OffsetsTopic is the connector's own topic for offsets, or "" if it uses the
 // worker's alone.
 func (a *Assembly) OffsetsTopic() string {
-	topic := offsetsTopic.Get(a.Parts.Config)
-	if topic == strings.TrimSpace(a.shop.Worker["offset.storage.topic"]) &&
-		a.clientProperties(producer)[bootstrapServers] == a.shop.Worker[bootstrapServers] {
+	topic, shared := offsetsTopic.Get(a.Parts.Config), strings.TrimSpace(a.shop.Worker["offset.storage.topic"])
+	if topic == "" && a.shop.ExactlyOnce {
+		topic = shared // in a transaction, the offset must go to the producer's cluster
+	}
+	if topic == shared && a.clientProperties(producer)[bootstrapServers] == a.shop.Worker[bootstrapServers] {
 		return ""
 	}
 	return topic

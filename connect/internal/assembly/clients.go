@@ -86,6 +86,9 @@ func (a *Assembly) clientProperties(c client) map[string]string {
 	}
 	maps.Copy(props, Under(c.name+".", a.shop.Worker))
 	maps.Copy(props, Under(c.name+".override.", a.config))
+	if c == producer && a.shop.ExactlyOnce {
+		delete(props, "enable.idempotence") // transactions need it
+	}
 	return props
 }
 
@@ -105,6 +108,13 @@ func (a *Assembly) TaskClients(task string) (producerOpts, adminOpts []kgo.Opt, 
 		adminOpts, err = a.clientOptions(admin, kafka.Admin, task, a.clientProperties(admin))
 	}
 	return producerOpts, adminOpts, err
+}
+
+// FencingClient returns how to connect as the producer of a connector, whose
+// configuration need not be valid, nor even known.
+func (w *Workshop) FencingClient(name string, resolved map[string]string) ([]kgo.Opt, error) {
+	a := &Assembly{shop: w, config: resolved}
+	return a.clientOptions(producer, kafka.Admin, name, ConnectionKeys(a.clientProperties(producer)))
 }
 
 // OffsetClients returns how to connect as the connector's producer, consumer

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
 // Settings are those that every connector has beside its own.
@@ -55,13 +56,10 @@ var (
 	_ = overrides.Password("consumer.override.<setting>").
 		Doc("A connection setting of the client that reads `offsets.storage.topic`, under the same policy.")
 
-	_ = Settings.Group("Exactly Once Support").Enum("exactly.once.support", "requested").Default("requested").
-		RefuseValue("required", "delivery is at least once; set it to requested if consumers can bear repeated records").
-		Doc("Delivery is at least once, so `required` is refused.")
-	_ = Settings.Group("Exactly Once Support").Enum("transaction.boundary", "poll", "interval", "connector").Default("poll").
-		Doc("Where Kafka transactions end under exactly-once delivery. At least once, there are none.")
+	exactlyOnce = Settings.Group("Exactly Once Support").Enum("exactly.once.support", "requested", "required").Default("requested").
+			Doc("`required` refuses to run on a worker whose `exactly.once.source.support` is not `enabled`.")
 
-	offsetsTopic = Settings.Group("offsets.topic").String("offsets.storage.topic").Check(TopicName).
+	offsetsTopic = Settings.Group("offsets.topic").String("offsets.storage.topic").Check(topiclog.CheckName).
 			Doc("A topic of the connector's own for its offsets. The worker's topic is the fallback, and gets a copy.")
 )
 
@@ -72,7 +70,6 @@ func init() {
 	}
 	common.NoEffect("config.action.reload", connect.String, "restart",
 		"No provider's values expire. Secrets are read afresh whenever a task starts or reconnects.")
-	Settings.Group("Exactly Once Support").NoEffect("transaction.boundary.interval.ms", connect.Long, "", "Delivery is at least once.")
 }
 
 //nolint:staticcheck // the messages are Connect's
@@ -87,15 +84,6 @@ func printable(name string) error {
 func distinct(aliases []string) error {
 	if len(slices.Compact(slices.Sorted(slices.Values(aliases)))) < len(aliases) {
 		return errors.New("Duplicate alias provided.")
-	}
-	return nil
-}
-
-// TopicName checks a name by Kafka's rules.
-func TopicName(name string) error {
-	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-	if name == "" || name == "." || name == ".." || len(name) > 249 || strings.Trim(name, legal) != "" {
-		return errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
 	}
 	return nil
 }

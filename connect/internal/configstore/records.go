@@ -27,6 +27,10 @@ type commitValue struct {
 	Tasks int `json:"tasks"`
 }
 
+type fencingValue struct {
+	Tasks int `json:"task-count"`
+}
+
 type targetValue struct {
 	// Old is what workers from before the stopped state read.
 	Old   Target `json:"state"`
@@ -70,6 +74,12 @@ func TaskRecords(name string, tasks []map[string]string) []topiclog.Record {
 		records = append(records, record(taskKey+name+"-"+strconv.Itoa(i), propertiesValue{config}))
 	}
 	return append(records, record(commitKey+name, commitValue{len(tasks)}))
+}
+
+// FencingRecord says that all earlier tasks of a connector are fenced, and how
+// many may write from now on.
+func FencingRecord(name string, tasks int) topiclog.Record {
+	return record(fencingKey+name, fencingValue{tasks})
 }
 
 // DeleteRecords removes a connector.

@@ -36,6 +36,10 @@ type Connector struct {
 	// Created and Revision are the offsets of the first and the last record of
 	// Config. Created tells a connector from a deleted one of its name.
 	Created, Revision int64
+	// Writers is how many tasks the last round of fencing let write, and
+	// FencingDue is set if tasks have been committed since.
+	Writers    int
+	FencingDue bool
 }
 
 // HasTasks reports whether the stored tasks can stand for the given ones,
@@ -66,13 +70,14 @@ type Event struct {
 type State struct {
 	mu         sync.RWMutex
 	connectors map[string]Connector
+	writers    map[string]int                       // outlives the connector, as its record does
 	targets    map[string]Target                    // may precede the connector
 	deferred   map[string]map[int]map[string]string // tasks that await their commit
 }
 
 // NewState returns the state of an empty topic.
 func NewState() *State {
-	return &State{connectors: map[string]Connector{}, targets: map[string]Target{}, deferred: map[string]map[int]map[string]string{}}
+	return &State{connectors: map[string]Connector{}, writers: map[string]int{}, targets: map[string]Target{}, deferred: map[string]map[int]map[string]string{}}
 }
 
 // Names lists the connectors, sorted.
@@ -87,6 +92,7 @@ func (s *State) Connector(name string) (Connector, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	c, ok := s.connectors[name]
+	c.Writers = s.writers[name]
 	if c.Target = s.targets[name]; c.Target == "" {
 		c.Target = Started
 	}
@@ -107,7 +113,9 @@ func (s *State) Apply(offset int64, key string, value []byte) (event Event, err 
 		event.Connector, err = rest, s.applyConfig(offset, rest, value)
 	case is(targetKey):
 		event.Connector, err = rest, s.applyTarget(rest, value)
-	case value == nil, is(fencingKey), is(sessionKey):
+	case value == nil, is(sessionKey):
+	case is(fencingKey):
+		err = s.applyFencing(rest, value)
 	case is(taskKey):
 		err = s.applyTask(rest, value)
 	case is(commitKey):
@@ -193,6 +201,19 @@ func (s *State) applyTask(id string, value []byte) error {
 	return nil
 }
 
+func (s *State) applyFencing(name string, value []byte) error {
+	var v fencingValue
+	if err := json.Unmarshal(value, &v); err != nil {
+		return err
+	}
+	s.writers[name] = v.Tasks
+	if c, ok := s.connectors[name]; ok {
+		c.FencingDue = false
+		s.connectors[name] = c
+	}
+	return nil
+}
+
 // applyCommit meets what compaction leaves behind: a commit whose connector
 // record has moved behind it, and a commit that has lost some of its tasks.
 // Either leaves the connector with no tasks, so that they are made again.
@@ -207,7 +228,7 @@ func (s *State) applyCommit(name string, value []byte) error {
 	if !ok {
 		return nil
 	}
-	c.Tasks, c.Applied = nil, c.Config
+	c.Tasks, c.Applied, c.FencingDue = nil, c.Config, true
 	for task := range v.Tasks {
 		if deferred[task] == nil {
 			c.Tasks, c.Applied = nil, nil

@@ -12,9 +12,10 @@ import (
 // A Store is a [State] that follows the config topic, and the way to change it.
 type Store struct {
 	*State
-	topic *topiclog.Topic
-	turn  chan struct{} // holds a token during an update
-	live  atomic.Bool
+	topic  *topiclog.Topic
+	turn   chan struct{} // holds a token during an update
+	live   atomic.Bool
+	writer atomic.Pointer[topiclog.Transactor]
 }
 
 // New returns a store on a topic of topics. onEvent, which must not block,
@@ -40,6 +41,9 @@ func (s *Store) ReadToEnd(ctx context.Context) error {
 	return nil
 }
 
+// WriteThrough makes every later update one transaction.
+func (s *Store) WriteThrough(writer *topiclog.Transactor) { s.writer.Store(writer) }
+
 // Update writes the records that decide returns, and reads them back. decide
 // sees the latest state, and no other update comes between it and the write.
 func (s *Store) Update(ctx context.Context, decide func() ([]topiclog.Record, error)) error {
@@ -55,6 +59,12 @@ func (s *Store) Update(ctx context.Context, decide func() ([]topiclog.Record, er
 	records, err := decide()
 	if err != nil || len(records) == 0 {
 		return err
+	}
+	if writer := s.writer.Load(); writer != nil {
+		if err := writer.Write(ctx, s.topic.Name(), records); err != nil {
+			return err
+		}
+		return s.ReadToEnd(ctx)
 	}
 	// One at a time, since a record that Kafka refuses does not stop the next.
 	for _, r := range records {

@@ -29,6 +29,7 @@ type Assignment struct {
 	Generation int32
 	Leads      bool
 	LeaderURL  string
+	member     string
 }
 
 // Config describes a member.
@@ -151,19 +152,31 @@ func (m *member) stay(ctx context.Context) error {
 func (m *member) heartbeat(ctx context.Context) error {
 	bounded, cancel := context.WithDeadline(ctx, m.lease)
 	defer cancel()
-	req := kmsg.NewPtrHeartbeatRequest()
-	req.Group, req.MemberID, req.Generation = m.Group, m.id, m.held.Generation
 	sent := time.Now()
-	resp, err := req.RequestWith(bounded, m.Client)
-	if err == nil {
-		err = kerr.ErrorForCode(resp.ErrorCode)
-	}
+	err := sendHeartbeat(bounded, m.Client, m.Group, m.id, m.held.Generation)
 	if err == nil || errors.Is(err, kerr.RebalanceInProgress) {
 		m.renew(sent)
 	} else if ctx.Err() == nil && !time.Now().Before(m.lease) {
 		m.lose(err)
 	}
 	return err
+}
+
+func sendHeartbeat(ctx context.Context, client *kgo.Client, group, member string, generation int32) error {
+	req := kmsg.NewPtrHeartbeatRequest()
+	req.Group, req.MemberID, req.Generation = group, member, generation
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.ErrorCode)
+}
+
+// Holds asks the coordinator whether the assignment is still the latest. A
+// member that was frozen cannot tell by itself.
+func (a Assignment) Holds(ctx context.Context, client *kgo.Client, group string) bool {
+	err := sendHeartbeat(ctx, client, group, a.member, a.Generation)
+	return err == nil || errors.Is(err, kerr.RebalanceInProgress)
 }
 
 type joined struct {
@@ -245,7 +258,7 @@ func (m *member) join(ctx context.Context, id string, meta metadata) joined {
 		return joined{id: id, err: err}
 	}
 	a, err := decodeAssignment(synced.MemberAssignment)
-	return joined{id, Assignment{round.Generation, a.Leader == id, a.LeaderURL}, time.Now(), err}
+	return joined{id, Assignment{round.Generation, a.Leader == id, a.LeaderURL, id}, time.Now(), err}
 }
 
 // leave hands over at once, where silence would take the session timeout.

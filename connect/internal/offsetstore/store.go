@@ -41,15 +41,23 @@ func (t *Topic) offset(connector, key string) (offsets.Offset, error) {
 }
 
 func (t *Topic) write(ctx context.Context, connector string, entries []offsets.Entry) error {
+	records, err := t.records(connector, entries)
+	if err != nil {
+		return err
+	}
+	return t.topic.Write(ctx, records...)
+}
+
+func (t *Topic) records(connector string, entries []offsets.Entry) ([]topiclog.Record, error) {
 	var records []topiclog.Record
 	for _, e := range entries {
 		key, err := offsets.EncodeKey(connector, e.Partition)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		value, err := offsets.EncodeValue(e.Offset)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if value == nil {
 			t.mu.Lock()
@@ -62,7 +70,7 @@ func (t *Topic) write(ctx context.Context, connector string, entries []offsets.E
 		}
 		records = append(records, topiclog.Record{Key: key, Value: value})
 	}
-	return t.topic.Write(ctx, records...)
+	return records, nil
 }
 
 // copyTimeout bounds the delay that the worker's topic can cause a connector
@@ -166,10 +174,37 @@ func (s *Store) Write(ctx context.Context, entries []offsets.Entry) error {
 	if err := s.Own.write(ctx, s.Connector, entries); err != nil {
 		return err
 	}
+	s.Copy(ctx, entries)
+	return nil
+}
+
+// Topic names the topic that counts.
+func (s *Store) Topic() string { return s.topics()[0].topic.Name() }
+
+// Records returns what Write would write to that topic.
+func (s *Store) Records(entries []offsets.Entry) ([]topiclog.Record, error) {
+	return s.topics()[0].records(s.Connector, entries)
+}
+
+// Blocked names a topic that cannot be read to its end until a transaction
+// ends, or is "".
+func (s *Store) Blocked(ctx context.Context) string {
+	for _, t := range s.topics() {
+		if t.topic.HasOpenTransaction(ctx) {
+			return t.topic.Name()
+		}
+	}
+	return ""
+}
+
+// Copy tries to give the worker's topic what the connector's own has got.
+func (s *Store) Copy(ctx context.Context, entries []offsets.Entry) {
+	if s.Own == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 	defer cancel()
 	if err := s.Shared.write(ctx, s.Connector, entries); err != nil {
 		s.Log.Warn("Offsets are stored in the connector's topic, but not copied to the worker's", "error", err)
 	}
-	return nil
 }

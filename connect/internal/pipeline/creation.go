@@ -36,10 +36,10 @@ type creationGroup struct {
 // if the connector leaves topics to the broker.
 type creationRules []creationGroup
 
-// Validate checks the topic.creation keys of a configuration.
+// Validate checks the settings of a configuration against each other.
 func Validate(cfg connect.Config) []connect.Problem {
 	_, problems := parseCreationRules(cfg)
-	return problems
+	return append(problems, checkCompactionLag(cfg)...)
 }
 
 func parseCreationRules(cfg connect.Config) (creationRules, []connect.Problem) {

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -11,20 +10,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-const (
-	// flightBudget bounds the encoded records that wait for Kafka, give or take
-	// one flight.
-	flightBudget = 6 << 20
-	// patience is how long Kafka may be silent before the status says so.
-	patience = 5 * time.Second
-)
+// flightBudget bounds the encoded records that wait for Kafka, give or take one
+// flight.
+const flightBudget = 6 << 20
 
 // A delivery encodes and produces the batches of one attempt, and settles them
 // in the order in which they were sent. All but watch runs on one goroutine.
 type delivery struct {
 	p      *Pipeline
 	out    *output
-	marks  *checkpoints
+	book   *ledger
 	chain  *chain
 	client *kgo.Client
 	topics *topics
@@ -34,9 +29,10 @@ type delivery struct {
 	flyingSize int
 	oldest     atomic.Pointer[waiting] // what watch knows of flying[0]
 
-	// window, if above 0, is the most bytes that may go out before Kafka has
-	// answered for them; see recover.
-	window, windowUsed int
+	landed     []landing // of the batch that is being settled
+	windowUsed int
+
+	transactions *exactlyOnce // nil at least once
 }
 
 type waiting struct {
@@ -44,26 +40,25 @@ type waiting struct {
 	topic             string
 }
 
-func newDelivery(p *Pipeline, out *output, marks *checkpoints) (*delivery, error) {
-	client, err := newProducer(p.opts.Producer)
-	if err != nil {
-		return nil, fmt.Errorf("set up the producer: %w", err)
+func newDelivery(p *Pipeline, client *kgo.Client, out *output, book *ledger) *delivery {
+	d := &delivery{p: p, out: out, book: book, client: client, chain: newChain(p.opts), topics: newTopics(p, client), policy: newErrorPolicy(p)}
+	if p.opts.TransactionalID != "" {
+		d.transactions = newExactlyOnce(d)
 	}
-	return &delivery{
-		p: p, out: out, marks: marks, client: client,
-		chain:  newChain(p.opts),
-		topics: newTopics(p, client),
-		policy: newErrorPolicy(p),
-	}, nil
-}
-
-func (d *delivery) close() {
-	d.topics.close()
-	d.client.Close()
+	return d
 }
 
 // run returns nil when the queue is closed and all that it held is settled.
-func (d *delivery) run(ctx context.Context) error {
+func (d *delivery) run(ctx context.Context) (err error) {
+	var due <-chan time.Time
+	var flushed chan struct{}
+	if d.transactions != nil {
+		due, flushed = d.transactions.timer.C, d.book.wake
+		defer d.book.end()
+		defer func() { err = d.transactions.finish(ctx, err) }()
+	} else {
+		defer d.book.close()
+	}
 	watching, stopWatching := context.WithCancel(ctx)
 	watched := make(chan struct{})
 	go func() { defer close(watched); d.watch(watching) }()
@@ -74,7 +69,6 @@ func (d *delivery) run(ctx context.Context) error {
 		if len(d.flying) > 0 {
 			landed = d.flying[0].landed
 		}
-		var err error
 		select {
 		case b, ok := <-queue:
 			if !ok {
@@ -84,8 +78,13 @@ func (d *delivery) run(ctx context.Context) error {
 			err = d.send(ctx, b)
 		case <-landed:
 			err = d.settle(ctx)
+		case <-due:
+		case <-flushed:
 		case <-ctx.Done():
 			err = ctx.Err()
+		}
+		if err == nil && d.transactions != nil {
+			err = d.transactions.commitIfDue(ctx)
 		}
 		if err != nil {
 			return err
@@ -95,6 +94,16 @@ func (d *delivery) run(ctx context.Context) error {
 }
 
 func (d *delivery) send(ctx context.Context, b parcel) error {
+	if b.number == 1 {
+		if err := d.book.trail.open(ctx, d.topics, b.Afresh); err != nil {
+			return err
+		}
+	}
+	if d.transactions != nil {
+		if err := d.transactions.include(ctx, b); err != nil {
+			return err
+		}
+	}
 	for next, last := 0, false; !last; {
 		if err := d.settleDownTo(ctx, flightBudget); err != nil {
 			return err
@@ -135,6 +144,7 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int) error {
 		}
 	}
 	d.topics.touch(enc.topic, f.began)
+	f.topics = append(f.topics, enc.topic)
 	return nil
 }
 
@@ -147,7 +157,7 @@ func (d *delivery) launch(ctx context.Context, f *flight) error {
 	f.unanswered.Store(int32(len(f.records)) + 1)
 	for i := range f.records {
 		r := &f.records[i]
-		if d.window > 0 {
+		if d.p.window > 0 {
 			if err := d.fitWindow(ctx, recordSize(r)); err != nil {
 				return err
 			}
@@ -181,24 +191,32 @@ func (d *delivery) settle(ctx context.Context) error {
 	if d.flying[0].rejected != nil {
 		return d.recover(ctx)
 	}
-	d.retire(len(d.flying[0].records), d.flying[0].bytes)
-	return nil
+	return d.retire(ctx, len(d.flying[0].records), d.flying[0].bytes)
 }
 
-func (d *delivery) retire(written, bytes int) {
+func (d *delivery) retire(ctx context.Context, written, bytes int) (err error) {
 	f := d.flying[0]
 	d.flying = slices.Delete(d.flying, 0, 1)
 	d.flyingSize -= f.size()
 	d.publishOldest()
 	d.p.counts.written.Add(int64(written))
 	d.p.counts.bytes.Add(int64(bytes))
+	if d.book.trail.isOn() {
+		if d.landed, err = f.appendLandings(d.landed); err != nil {
+			return err
+		}
+	}
 	if f.last {
 		d.p.counts.setLag(f.batch.SourceTime)
 		d.p.counts.progress.Store(time.Now().UnixNano())
-		d.marks.reach(f.batch)
+		if err = d.book.reach(ctx, f.batch, d.landed); err == nil && d.transactions != nil {
+			err = d.transactions.produceFullEntries(ctx)
+		}
+		d.landed = d.landed[:0]
 		d.out.release(f.batch)
 	}
 	f.recycle()
+	return err
 }
 
 func (d *delivery) publishOldest() {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // fullFlight cuts a batch into several flights when encoding swells it, as a
@@ -23,8 +25,9 @@ type flight struct {
 
 	arena   envelope.Arena
 	records []kgo.Record
-	origins []int // of each record, its index in the batch
-	bytes   int   // of keys, values and headers
+	origins []int    // of each record, its index in the batch
+	topics  []*topic // and its topic
+	bytes   int      // of keys, values and headers
 	began   time.Time
 
 	// Most records of a batch have the same headers, so they share one encoding.
@@ -59,7 +62,7 @@ func (f *flight) recycle() {
 	f.arena.Reset()
 	clear(f.records)
 	clear(f.headerSlab)
-	f.records, f.origins, f.headerSlab = f.records[:0], f.origins[:0], f.headerSlab[:0]
+	f.records, f.origins, f.topics, f.headerSlab = f.records[:0], f.origins[:0], f.topics[:0], f.headerSlab[:0]
 	f.setHeaders(nil, nil, nil)
 	f.batch, f.last, f.bytes, f.rejected = parcel{}, false, 0, nil
 	flights.Put(f)
@@ -95,18 +98,41 @@ func (f *flight) add(origin int, rec *envelope.Record, key, value []byte) {
 
 func (f *flight) answer(r *kgo.Record, err error) {
 	if err != nil {
-		if f.rejected == nil {
-			f.rejected = map[*kgo.Record]error{}
-		}
-		f.rejected[r] = err
+		f.reject(r, err)
 	}
 	f.countDown()
+}
+
+func (f *flight) reject(r *kgo.Record, err error) {
+	if f.rejected == nil {
+		f.rejected = map[*kgo.Record]error{}
+	}
+	f.rejected[r] = err
 }
 
 func (f *flight) countDown() {
 	if f.unanswered.Add(-1) == 0 {
 		f.landed <- struct{}{}
 	}
+}
+
+// A landing says where the record at an index of a batch is.
+type landing struct {
+	origin int
+	ref    format.Ref
+}
+
+// appendLandings leaves out the records that were skipped.
+func (f *flight) appendLandings(landed []landing) ([]landing, error) {
+	for i := range f.records {
+		r := &f.records[i]
+		if r.Offset >= 0 {
+			landed = append(landed, landing{f.origins[i], format.Ref{Topic: r.Topic, TopicTag: f.topics[i].tag, Partition: r.Partition, Offset: r.Offset}})
+		} else if f.rejected[r] == nil {
+			return nil, retryUnlessRefused(fmt.Errorf("a broker took a record for topic %s as a duplicate, and did not say where the first is", r.Topic))
+		}
+	}
+	return landed, nil
 }
 
 func recordSize(r *kgo.Record) int {

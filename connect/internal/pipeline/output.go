@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -33,27 +34,38 @@ type parcel struct {
 type output struct {
 	p       *Pipeline
 	reading context.Context // ends a pause, whatever context the task sends with
-	marks   *checkpoints
+	book    *ledger
 	budget  *semaphore.Weighted
 	queue   chan parcel
 	sent    uint64
 	failed  error
 }
 
-func newOutput(reading context.Context, p *Pipeline, marks *checkpoints) *output {
+func newOutput(reading context.Context, p *Pipeline, book *ledger) *output {
 	return &output{
-		p: p, reading: reading, marks: marks,
+		p: p, reading: reading, book: book,
 		budget: semaphore.NewWeighted(batchBudget),
 		queue:  make(chan parcel, batchBudget/leastCharge),
 	}
 }
 
 func (o *output) Offset(ctx context.Context, p offsets.Partition) (offsets.Offset, error) {
-	offset, err := o.p.opts.Offsets.Read(ctx, p)
+	var offset offsets.Offset
+	err := o.p.patiently(ctx, onOffsets, o.whyNoOffset, func() (err error) {
+		offset, err = o.p.opts.Offsets.Read(ctx, p)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("read the stored offset: %w", retryUnlessRefused(err))
 	}
-	return offset, nil
+	return o.book.trail.unstamp(p, offset), nil
+}
+
+func (o *output) whyNoOffset(ctx context.Context) error {
+	if topic := o.p.opts.Offsets.Blocked(ctx); topic != "" {
+		return fmt.Errorf("another task's open transaction on topic %s hides the latest offsets; it ends when that task commits or is restarted, or at its transaction.timeout.ms", topic)
+	}
+	return errors.New("the offset topic cannot be read to its end; check that the brokers are up")
 }
 
 func (o *output) NewBatch() *connect.Batch { return batches.Get().(*connect.Batch) }
@@ -83,6 +95,6 @@ func (o *output) release(b parcel) {
 	o.budget.Release(b.charge)
 }
 
-func (o *output) Flush(ctx context.Context) error { return o.marks.await(ctx, o.sent) }
+func (o *output) Flush(ctx context.Context) error { return o.book.await(ctx, o.sent) }
 
 func (o *output) Report(waitingFor error) { o.p.waits.set(onSource, waitingFor) }

@@ -1,12 +1,15 @@
-// Package pipeline takes the records of one task to Kafka, at least once.
+// Package pipeline takes the records of one task to Kafka.
 //
-// Three goroutines overlap in each attempt to run the task:
+// In each attempt to run the task, these overlap:
 //
 //	the task     reads its source into batches and sends them    output.go
 //	delivery     transforms, encodes and produces, and settles   delivery.go
 //	             the batches in order as Kafka acknowledges
-//	checkpoints  stores the offset of the last settled batch,    checkpoints.go
-//	             and only then tells the task
+//
+// A settled batch goes into the ledger (ledger.go), and the trail (trail.go).
+// At least once, a third goroutine then writes the trail and after it the
+// offset (atleastonce.go). Exactly once, the delivery commits all three in one
+// Kafka transaction (exactlyonce.go). Only then is the task told.
 //
 // Between them lie budgets in bytes, so a slow broker slows the reader.
 package pipeline
@@ -16,13 +19,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/contain"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -31,6 +36,8 @@ var Settings = &connect.Settings{}
 
 // Options assemble a pipeline.
 type Options struct {
+	// Group and Connector name the task's connector, as the owner of a trail.
+	Group, Connector string
 	// Config was parsed by a set that includes [Settings].
 	Config connect.Config
 	// NewTask is called for each attempt.
@@ -41,6 +48,15 @@ type Options struct {
 	// CreateTopics is the worker's topic.creation.enable.
 	CreateTopics bool
 	Offsets      OffsetStore
+	// TransactionalID turns exactly-once delivery on.
+	TransactionalID string
+	// Owned, if set, returns nil once the cluster has confirmed that the task is
+	// still this worker's.
+	Owned func(context.Context) error
+	// Exists, if set, reports whether the cluster has a connector.
+	Exists func(connector string) bool
+	// Replicas is the replication factor of the worker's own topics.
+	Replicas int16
 	// FlushInterval is the longest that an offset may wait to be stored.
 	FlushInterval time.Duration
 	// StopTimeout is how long records on their way may hold up a stop.
@@ -69,6 +85,14 @@ type OffsetStore interface {
 	Read(ctx context.Context, p offsets.Partition) (offsets.Offset, error)
 	// Write returns nil once all in-sync replicas have the entries.
 	Write(ctx context.Context, entries []offsets.Entry) error
+
+	// Topic is where Write writes, and Records is what, for a caller that does it
+	// in a transaction. After the commit, it calls Copy.
+	Topic() string
+	Records(entries []offsets.Entry) ([]topiclog.Record, error)
+	Copy(ctx context.Context, entries []offsets.Entry)
+	// Blocked names the topic in which an open transaction holds Read up, if any.
+	Blocked(ctx context.Context) string
 }
 
 // A Pipeline runs one task.
@@ -77,6 +101,9 @@ type Pipeline struct {
 	gate   gate
 	waits  waits
 	counts counts
+	// window, if above 0, is the most bytes that may go out before Kafka has
+	// answered for them; see [delivery.recover]. It outlasts an attempt.
+	window int
 }
 
 // New returns a pipeline that is not yet running.
@@ -113,6 +140,9 @@ func (p *Pipeline) Run(ctx context.Context) error {
 			<-ctx.Done()
 			break
 		}
+		if errors.Is(err, errPaused) {
+			continue
+		}
 		transient, ok := errors.AsType[*connect.TransientError](err)
 		if !ok {
 			return err
@@ -136,13 +166,23 @@ func (p *Pipeline) Run(ctx context.Context) error {
 // all that Kafka acknowledged without a gap is stored, if Kafka answers in time.
 func (p *Pipeline) attempt(ctx context.Context) error {
 	var task connect.Task
-	err := guard(func() (err error) {
-		task, err = p.opts.NewTask()
+	var trail *trail
+	err := contain.Panics(func() (err error) {
+		if task, err = p.opts.NewTask(); err == nil {
+			trail = newTrail(p, task)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
+	defer p.waits.set(onKafka, nil)
+	client, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	closeClient := sync.OnceFunc(client.Close)
+	defer closeClient()
 
 	// Reading ends first. What was read may drain for a while longer.
 	reading, stopReading := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -152,39 +192,35 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	defer abandon()
 	defer context.AfterFunc(reading, func() { time.AfterFunc(p.opts.StopTimeout, abandon) })()
 
-	marks := newCheckpoints(p)
-	out := newOutput(reading, p, marks)
-	d, err := newDelivery(p, out, marks)
-	if err != nil {
-		return err
-	}
-	defer d.close()
-	defer p.waits.set(onKafka, nil)
+	// Nothing else makes the client give up a record that it may have sent.
+	defer context.AfterFunc(draining, closeClient)()
+
+	book := newLedger(p, trail)
+	out := newOutput(reading, p, book)
+	d := newDelivery(p, client, out, book)
+	defer d.topics.close()
 
 	var g errgroup.Group
 	var readErr error
 	g.Go(func() error {
 		defer close(out.queue)
-		if readErr = guard(func() error { return task.Run(reading, out) }); readErr != nil {
+		if readErr = contain.Panics(func() error { return task.Run(reading, out) }); readErr != nil {
 			stopReading(readErr)
 		}
 		return nil
 	})
-	g.Go(func() error {
-		defer marks.close()
-		err := guard(func() error { return d.run(draining) })
-		if err != nil {
-			stopReading(err)
-		}
-		return err
-	})
-	g.Go(func() error {
-		err := marks.run(draining)
-		if err != nil {
-			stopReading(err)
-		}
-		return err
-	})
+	deliver := func(step func(context.Context) error) {
+		g.Go(func() error {
+			err := contain.Panics(func() error { return step(draining) })
+			if err != nil {
+				stopReading(err)
+			}
+			return err
+		})
+	}
+	if deliver(d.run); d.transactions == nil {
+		deliver((&atLeastOnce{p: p, client: client, book: book}).run)
+	}
 	err = g.Wait()
 	if err != nil && draining.Err() != nil {
 		p.opts.Log.Warn("Kafka did not acknowledge everything in time; what follows the stored offset will be sent again")
@@ -193,16 +229,6 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 		return context.Cause(reading)
 	}
 	return errors.Join(err, readErr)
-}
-
-// guard keeps a plugin's panic to its own task.
-func guard(f func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
-		}
-	}()
-	return f()
 }
 
 func backoff(retries int, longest time.Duration) time.Duration {

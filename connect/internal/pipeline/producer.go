@@ -1,25 +1,109 @@
 package pipeline
 
-import "github.com/twmb/franz-go/pkg/kgo"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
+)
 
 // anyPartition is the Partition of a record that leaves the choice to its key.
 const anyPartition = -1
 
-// newProducer returns a client that obeys a record's own choice of partition,
-// and otherwise partitions as opts say.
-func newProducer(opts []kgo.Opt) (*kgo.Client, error) {
-	probe, err := kgo.NewClient(opts...) // dials nothing; only a client can read options
-	if err != nil {
-		return nil, err
-	}
-	defer probe.Close()
-	configured := probe.OptValue(kgo.RecordPartitioner).(kgo.Partitioner)
-	return kgo.NewClient(append(opts[:len(opts):len(opts)], kgo.RecordPartitioner(pinning{configured}))...)
+// connect returns the client of an attempt.
+//
+// Exactly once, getting its producer id aborts what an earlier producer of the
+// task left open, and fences that producer for good. So a worker that has lost
+// the task without knowing must not get here: it asks before. If it is frozen
+// between the two, it finds out when it asks again, and the successor that it
+// has fenced starts another attempt.
+func (p *Pipeline) connect(ctx context.Context) (client *kgo.Client, err error) {
+	err = p.patiently(ctx, onKafka, silent("for the worker's group or the task's transactions"), func() error {
+		if err := p.checkOwned(ctx); err != nil {
+			return err
+		}
+		if p.opts.TransactionalID == "" {
+			client, err = p.newProducer()
+			return err
+		}
+		if client, err = p.newTransactionalProducer(ctx); err != nil {
+			return err
+		}
+		if err = p.checkOwned(ctx); err != nil {
+			client.Close()
+		}
+		return err
+	})
+	return client, err
 }
 
-type pinning struct{ otherwise kgo.Partitioner }
+func (p *Pipeline) checkOwned(ctx context.Context) error {
+	if p.opts.Owned == nil {
+		return nil
+	}
+	return p.opts.Owned(ctx)
+}
+
+// defaultTimeout is that of transaction.timeout.ms.
+const defaultTimeout = 600 * time.Second
+
+func (p *Pipeline) newTransactionalProducer(ctx context.Context) (*kgo.Client, error) {
+	opts := []kgo.Opt{kgo.TransactionalID(p.opts.TransactionalID)}
+	for lowered := false; ; lowered = true {
+		client, err := p.newProducer(opts...)
+		if err != nil {
+			return nil, err
+		}
+		timeout := client.OptValue(kgo.TransactionTimeout).(time.Duration)
+		err = topiclog.LoadProducerID(ctx, client)
+		if err == nil {
+			if lowered {
+				p.opts.Log.Warn("The brokers' transaction.max.timeout.ms is below the default transaction.timeout.ms, which is lowered", "to", timeout)
+			}
+			return client, nil
+		}
+		client.Close()
+		switch tooLong := errors.Is(err, kerr.InvalidTransactionTimeout); {
+		case tooLong && (timeout == defaultTimeout || lowered && timeout > time.Second):
+			opts = append(opts, kgo.TransactionTimeout(timeout/2))
+		case tooLong:
+			return nil, fmt.Errorf("transaction.timeout.ms is %d, which is above the brokers' transaction.max.timeout.ms; lower the one or raise the other: %w", timeout.Milliseconds(), err)
+		default:
+			return nil, retryUnlessRefused(err)
+		}
+	}
+}
+
+// newProducer returns a client that obeys a record's own choice of partition,
+// and otherwise partitions as the options say.
+func (p *Pipeline) newProducer(more ...kgo.Opt) (*kgo.Client, error) {
+	client, err := kgo.NewClient(p.opts.Producer...) // dials nothing; only a client can read options
+	if err == nil {
+		partitioner := pinning{client.OptValue(kgo.RecordPartitioner).(kgo.Partitioner), p.opts.Offsets.Topic()}
+		client.Close()
+		client, err = kgo.NewClient(slices.Concat(p.opts.Producer, more, []kgo.Opt{kgo.RecordPartitioner(partitioner)})...)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("set up the producer: %w", err)
+	}
+	return client, nil
+}
+
+type pinning struct {
+	otherwise   kgo.Partitioner
+	offsetTopic string // where a key must stay on its partition, whatever the options say
+}
 
 func (p pinning) ForTopic(topic string) kgo.TopicPartitioner {
+	if topic == p.offsetTopic {
+		return kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+	}
 	t := &topicPinning{TopicPartitioner: p.otherwise.ForTopic(topic)}
 	t.byBackup, _ = t.TopicPartitioner.(kgo.TopicBackupPartitioner)
 	return t

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,10 +13,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 )
 
-const (
-	firstWindow = 512 << 10
-	leastWindow = 1 << 10
-)
+const firstWindow = 256 << 10
 
 type topicPartition struct {
 	topic     string
@@ -29,7 +27,8 @@ type topicPartition struct {
 // all that waits for that partition, while later records go out as if nothing
 // had happened. So each rejected record is sent again alone, for a verdict of
 // its own. Once one has been accepted late, so are the records after it in its
-// partition, which leaves each key's latest record last.
+// partition, which leaves each key's latest record last. Exactly once, that
+// would commit some twice, so the attempt starts over with smaller batches.
 func (d *delivery) recover(ctx context.Context) error {
 	for _, f := range d.flying[1:] {
 		select {
@@ -54,19 +53,26 @@ func (d *delivery) recover(ctx context.Context) error {
 				err = d.client.ProduceSync(ctx, r).FirstErr()
 			}
 			switch {
+			case err == nil && d.transactions != nil:
+				d.narrowWindow()
+				return retryUnlessRefused(fmt.Errorf("topic %s refused a batch of records: %v", r.Topic, first)) //nolint:errorlint // the refusal is not final
 			case err == nil:
+				delete(f.rejected, r)
 				overtaken[topicPartition{r.Topic, r.Partition}] = true
 				batchTooLarge = batchTooLarge || isTooLarge(first)
 			case !concernsRecord(err):
-				return explainRejection(r, err)
+				return d.explainRejection(r, err)
 			default:
-				if err := d.policy.judge(ctx, f, f.origins[i], r, explainRejection(r, err)); err != nil {
+				if err := d.policy.judge(ctx, f, f.origins[i], r, d.explainRejection(r, err)); err != nil {
 					return err
 				}
+				f.reject(r, err)
 				written, bytes = written-1, bytes-recordSize(r)
 			}
 		}
-		d.retire(written, bytes)
+		if err := d.retire(ctx, written, bytes); err != nil {
+			return err
+		}
 	}
 	if batchTooLarge {
 		d.narrowWindow()
@@ -77,15 +83,16 @@ func (d *delivery) recover(ctx context.Context) error {
 // narrowWindow makes smaller batches, for a topic whose max.message.bytes is
 // below what the client puts in one.
 func (d *delivery) narrowWindow() {
-	if d.window == 0 {
-		d.window = 2 * firstWindow
+	if d.p.window == 0 {
+		d.p.window = firstWindow
+	} else {
+		d.p.window = max(d.p.window/4, 1)
 	}
-	d.window = max(d.window/2, leastWindow)
-	d.p.opts.Log.Warn("A broker refused a batch of records for its size; sending smaller ones. Raise the topic's max.message.bytes for full speed", "bytes", d.window)
+	d.p.opts.Log.Warn("A broker refused a batch of records; sending smaller ones until the task restarts. If it was for its size, raise the topic's max.message.bytes", "bytes", d.p.window)
 }
 
 func (d *delivery) fitWindow(ctx context.Context, size int) error {
-	if d.windowUsed += size; d.windowUsed <= d.window {
+	if d.windowUsed += size; d.windowUsed <= d.p.window {
 		return nil
 	}
 	d.windowUsed = size
@@ -102,7 +109,7 @@ func concernsRecord(err error) bool {
 	return isTooLarge(err) || errors.Is(err, kerr.InvalidRecord) || errors.Is(err, kerr.CorruptMessage) || errors.Is(err, kerr.InvalidTimestamp)
 }
 
-func explainRejection(r *kgo.Record, err error) error {
+func (d *delivery) explainRejection(r *kgo.Record, err error) error {
 	switch {
 	case isTooLarge(err):
 		return fmt.Errorf("a record of %d bytes is too large for topic %s; raise producer.override.max.request.size and the topic's max.message.bytes, or leave the large column out: %w",
@@ -111,7 +118,7 @@ func explainRejection(r *kgo.Record, err error) error {
 		return fmt.Errorf("topic %s refused a record with no key, as a compacted topic does; give the table a primary key, name its key in message.key.columns, or set the topic's cleanup.policy to delete: %w", r.Topic, err)
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
 		return fmt.Errorf("produce to topic %s: grant the producer Write on it: %w", r.Topic, err)
-	case errors.Is(err, kerr.OutOfOrderSequenceNumber):
+	case errors.Is(err, kerr.OutOfOrderSequenceNumber) && d.transactions == nil:
 		return fmt.Errorf("topic %s has lost records that it had acknowledged, as after an unclean leader election; restart the task to go on, and reset the offsets if the topic must be complete: %w", r.Topic, err)
 	}
 	return fmt.Errorf("produce to topic %s: %w", r.Topic, retryUnlessRefused(err))
@@ -120,11 +127,15 @@ func explainRejection(r *kgo.Record, err error) error {
 // retryUnlessRefused marks an error of the Kafka client as transient, unless it
 // is a broker's definite no.
 func retryUnlessRefused(err error) error {
-	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable {
-		// A new producer starts with a new id.
-		if refusal != kerr.UnknownProducerID && refusal != kerr.InvalidProducerIDMapping && refusal != kerr.InvalidProducerEpoch {
-			return err
-		}
+	// These concern the producer's id or its transaction, and each attempt has new
+	// ones. They do not tell a timeout from a successor; [Pipeline.connect] does.
+	ofProducer := []*kerr.Error{
+		kerr.UnknownProducerID, kerr.InvalidProducerIDMapping, kerr.InvalidProducerEpoch, kerr.OutOfOrderSequenceNumber, kerr.ProducerFenced,
+		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.ConcurrentTransactions, kerr.TransactionCoordinatorFenced, kerr.OperationNotAttempted,
+		kerr.UnknownServerError,
+	}
+	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable && !slices.Contains(ofProducer, refusal) {
+		return err
 	}
 	return &connect.TransientError{Err: err, MaxRetries: -1, MaxWait: 10 * time.Second}
 }

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -16,6 +15,10 @@ type Stats struct {
 	Bytes int64
 	// Restarts counts the attempts after the first.
 	Restarts int64
+	// Splits counts the times that a source transaction was committed in part.
+	Splits int64
+	// Trail tells whether a trail is being written.
+	Trail bool
 	// Lag is the time from the source's commit to Kafka's acknowledgement, for
 	// the latest batch, or the age of an older change that still waits for it.
 	Lag time.Duration
@@ -24,9 +27,10 @@ type Stats struct {
 }
 
 type counts struct {
-	read, filtered, skipped, written, bytes, restarts atomic.Int64
-	lag                                               atomic.Int64 // nanoseconds
-	progress                                          atomic.Int64 // nanoseconds since the epoch
+	read, filtered, skipped, written, bytes, restarts, splits atomic.Int64
+	trail                                                     atomic.Bool
+	lag                                                       atomic.Int64 // nanoseconds
+	progress                                                  atomic.Int64 // nanoseconds since the epoch
 }
 
 // Stats may be called at any time, from any goroutine.
@@ -35,6 +39,7 @@ func (p *Pipeline) Stats() Stats {
 	s := Stats{
 		Read: c.read.Load(), Filtered: c.filtered.Load(), Skipped: c.skipped.Load(), Written: c.written.Load(),
 		Bytes: c.bytes.Load(), Restarts: c.restarts.Load(), Lag: time.Duration(c.lag.Load()),
+		Splits: c.splits.Load(), Trail: c.trail.Load(),
 	}
 	if at := c.progress.Load(); at != 0 {
 		s.LastProgress = time.Unix(0, at)
@@ -48,37 +53,4 @@ func (c *counts) setLag(sourceTime time.Time) {
 		lag = max(time.Since(sourceTime), 0) // the source's clock may be ahead
 	}
 	c.lag.Store(int64(lag))
-}
-
-// What a task can wait for, the most telling first.
-const (
-	onKafka = iota
-	onOffsets
-	onSource
-)
-
-// waits merges the reasons to wait into the one that the status shows.
-type waits struct {
-	tell func(error)
-
-	mu      sync.Mutex
-	reasons [3]error
-	told    string
-}
-
-func (w *waits) set(on int, reason error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.reasons[on] = reason
-	text := ""
-	for _, reason = range w.reasons {
-		if reason != nil {
-			text = reason.Error()
-			break
-		}
-	}
-	if text != w.told && w.tell != nil {
-		w.told = text
-		w.tell(reason)
-	}
 }

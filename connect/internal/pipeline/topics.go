@@ -25,6 +25,7 @@ const (
 // A topic is known to exist.
 type topic struct {
 	name      string
+	tag       [4]byte // of its id
 	announced time.Time
 }
 
@@ -64,60 +65,69 @@ func (t *topics) open(ctx context.Context, name string) (*topic, error) {
 	if tp := t.known[name]; tp != nil {
 		return tp, nil
 	}
-	if err := t.await(ctx, name); err != nil {
+	id, err := t.await(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	if len(t.known) >= maxTopics {
 		clear(t.known)
 	}
-	t.known[name] = &topic{name: name}
+	t.known[name] = &topic{name: name, tag: [4]byte(id[:])}
 	return t.known[name], nil
 }
 
-func (t *topics) await(ctx context.Context, name string) error {
+func (t *topics) await(ctx context.Context, name string) (topicID, error) {
 	defer t.p.waits.set(onKafka, nil)
 	var missingSince time.Time
 	for tries := 0; ; tries++ {
-		err := t.lookUp(ctx, name)
+		id, err := t.lookUp(ctx, name, t.rules == nil)
 		missing := errors.Is(err, kerr.UnknownTopicOrPartition)
 		switch {
 		case err == nil:
-			return nil
+			return id, nil
 		case missing && missingSince.IsZero():
 			if err := t.create(ctx, name); err != nil {
-				return err
+				return id, err
 			}
 			missingSince = time.Now()
 		case missing && time.Since(missingSince) > creationTime:
-			return fmt.Errorf("topic %s does not exist, and the brokers do not create it; create it, or set topic.creation.default.partitions and topic.creation.default.replication.factor", name)
+			return id, fmt.Errorf("topic %s does not exist, and the brokers do not create it; create it, or set topic.creation.default.partitions and topic.creation.default.replication.factor", name)
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
-			return fmt.Errorf("look up topic %s: grant the producer Write on it, and create it or grant Create: %w", name, err)
+			return id, fmt.Errorf("look up topic %s: grant the producer Write on it, and create it or grant Create: %w", name, err)
 		case errors.Is(err, kerr.InvalidTopicException):
-			return fmt.Errorf("%q is not a valid topic name; use at most 249 letters, digits, '.', '_' and '-': %w", name, err)
+			return id, fmt.Errorf("%q is not a valid topic name; use at most 249 letters, digits, '.', '_' and '-': %w", name, err)
 		case !missing && !errors.Is(err, kerr.LeaderNotAvailable):
-			return fmt.Errorf("look up topic %s: %w", name, retryUnlessRefused(err))
+			return id, fmt.Errorf("look up topic %s: %w", name, retryUnlessRefused(err))
 		case tries > 10:
 			t.p.waits.set(onKafka, fmt.Errorf("topic %s is not ready: %w", name, err))
 		}
 		if err := sleep(ctx, min(5*time.Millisecond<<min(tries, 10), time.Second)); err != nil {
-			return err
+			return id, err
 		}
 	}
 }
 
-// lookUp also asks the broker to create the topic, if that is left to it.
-func (t *topics) lookUp(ctx context.Context, name string) error {
+type topicID = [16]byte
+
+// lookUp can also ask the broker to create the topic.
+func (t *topics) lookUp(ctx context.Context, name string, create bool) (topicID, error) {
 	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	req.AllowAutoTopicCreation = t.rules == nil
+	req.Topics, req.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &name}}, create
 	resp, err := req.RequestWith(ctx, t.producer)
 	if err != nil {
-		return err
+		return topicID{}, err
 	}
 	if len(resp.Topics) != 1 {
-		return kerr.UnknownTopicOrPartition
+		return topicID{}, kerr.UnknownTopicOrPartition
 	}
-	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	return resp.Topics[0].TopicID, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+}
+
+func (t *topics) adminClient() (_ *kgo.Client, err error) {
+	if t.admin == nil {
+		t.admin, err = kgo.NewClient(t.p.opts.Admin...)
+	}
+	return t.admin, err
 }
 
 func (t *topics) create(ctx context.Context, name string) error {
@@ -125,8 +135,8 @@ func (t *topics) create(ctx context.Context, name string) error {
 		return nil
 	}
 	group, err := t.rules.groupOf(name)
-	if err == nil && t.admin == nil {
-		t.admin, err = kgo.NewClient(t.p.opts.Admin...)
+	if err == nil {
+		_, err = t.adminClient()
 	}
 	if err != nil {
 		return fmt.Errorf("create topic %s: %w", name, err)

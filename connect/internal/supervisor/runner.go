@@ -33,6 +33,11 @@ type runner struct {
 
 	created  int64 // of the connector that it has seen; -1 before the first
 	prepared *prepared
+	// fenced is set once no task of another worker can write, and abandoned once
+	// that was tried for a connector that will not run.
+	fenced, abandoned bool
+	// config is the last that the connector had, and tells how to reach its brokers.
+	config map[string]string
 
 	// Changed under Supervisor.mu.
 	jobs  []job
@@ -97,9 +102,10 @@ func (r *runner) reconcile(ctx context.Context) (c configstore.Connector, exists
 		r.forget()
 	}
 	if !exists {
+		r.fenceOrWarn(ctx, c)
 		return c, false
 	}
-	r.created = c.Created
+	r.created, r.config = c.Created, c.Config
 	if r.prepared == nil || r.prepared.revision != c.Revision {
 		r.prepared = r.prepare(ctx, c)
 	}
@@ -107,6 +113,7 @@ func (r *runner) reconcile(ctx context.Context) (c configstore.Connector, exists
 	case ctx.Err() != nil:
 	case r.prepared.failure != "":
 		r.showFailure(c)
+		r.fenceOrWarn(ctx, c)
 	case needsTasks(c, r.prepared.tasks):
 		// The tasks that are up go on meanwhile, and the commit wakes the runner.
 		if err := r.storeTasks(ctx, c); err != nil && ctx.Err() == nil {
@@ -114,6 +121,13 @@ func (r *runner) reconcile(ctx context.Context) (c configstore.Connector, exists
 			r.show(statusstore.Running, trace(kindWaiting, err, r.env.Providers.NewScope()))
 		}
 	default:
+		if err := r.fence(ctx, c); err != nil {
+			if ctx.Err() == nil {
+				r.log.Warn("Cannot fence the connector's earlier tasks; trying again", "error", err)
+				r.show(stateFor(c.Target), trace(kindWaiting, err, r.env.Providers.NewScope()))
+			}
+			break
+		}
 		r.adjustTasks(ctx, c)
 		r.show(stateFor(c.Target), "")
 	}
@@ -126,7 +140,7 @@ func (r *runner) forget() {
 	if r.created >= 0 {
 		r.log.Info("The connector is deleted; its offsets stay")
 	}
-	r.created, r.prepared = -1, nil
+	r.created, r.prepared, r.fenced = -1, nil, false
 }
 
 // prepare asks no server, so that a database that is down delays the task and

@@ -25,6 +25,7 @@ import (
 
 // Env is what a worker lends its connectors.
 type Env struct {
+	Group     string
 	WorkerID  string
 	Workshop  *assembly.Workshop
 	Providers secrets.Providers
@@ -47,6 +48,7 @@ type Env struct {
 type Supervisor struct {
 	env        *Env
 	generation int32
+	leads      func(context.Context) error
 	started    chan struct{}
 	done       chan struct{}
 	wg         sync.WaitGroup
@@ -57,8 +59,9 @@ type Supervisor struct {
 }
 
 // New returns a supervisor that writes statuses under a generation of the group.
-func New(env *Env, generation int32) *Supervisor {
-	return &Supervisor{env: env, generation: generation, started: make(chan struct{}), done: make(chan struct{}), runners: map[string]*runner{}}
+// leads returns nil once the group has confirmed that the assignment holds.
+func New(env *Env, generation int32, leads func(context.Context) error) *Supervisor {
+	return &Supervisor{env: env, generation: generation, leads: leads, started: make(chan struct{}), done: make(chan struct{}), runners: map[string]*runner{}}
 }
 
 // Run runs every connector until ctx is done, and then stops them.

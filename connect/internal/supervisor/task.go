@@ -85,6 +85,11 @@ func (t *task) run(ctx context.Context) error {
 	opts.Offsets = ownedOffsets{store, t.owned}
 	opts.NewTask = func() (connect.Task, error) { return t.newAttempt(a.Connector, opts.Log) }
 	opts.CreateTopics, opts.FlushInterval, opts.StopTimeout = env.CreateTopics, env.FlushInterval, env.StopTimeout
+	opts.Group, opts.Connector, opts.Replicas = env.Group, t.connector, env.OffsetSpec.ReplicationFactor
+	opts.Exists = func(name string) bool { _, ok := env.Configs.Connector(name); return ok }
+	if env.Workshop.ExactlyOnce {
+		opts.TransactionalID, opts.Owned = env.transactionalID(t.connector, t.id), t.sup.leads
+	}
 	opts.OnWait = func(err error) { t.change(func() { t.waiting = trace(kindWaiting, err, t.scope) }) }
 	opts.OnTopic = func(topic string) {
 		if env.TrackTopics && t.owned.Err() == nil {

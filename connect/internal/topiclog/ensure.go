@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,6 +25,15 @@ type Spec struct {
 	Configs           map[string]string
 	// Ordered topics must have exactly one partition.
 	Ordered bool
+	// Expiring topics lose their records by age, where others are compacted.
+	Expiring bool
+}
+
+func (s Spec) policy() string {
+	if s.Expiring {
+		return "delete"
+	}
+	return "compact"
 }
 
 // Ensure creates a topic if it is missing, and else checks that it will not
@@ -39,7 +49,7 @@ func (l *Log) Ensure(ctx context.Context, spec Spec) error {
 		err = fmt.Errorf("it has %d partitions, and must have exactly one to keep its records in order; name another topic", partitions)
 	}
 	if err == nil {
-		err = l.checkCompacted(ctx, spec.Name)
+		err = l.checkPolicy(ctx, spec.Name, spec.policy())
 	}
 	if err != nil {
 		return fmt.Errorf("topic %s (%s): %w", spec.Name, spec.Setting, err)
@@ -86,7 +96,7 @@ func (l *Log) create(ctx context.Context, spec Spec) error {
 	for key, value := range spec.Configs {
 		configs[key] = &value
 	}
-	configs["cleanup.policy"] = kadm.StringPtr("compact")
+	configs["cleanup.policy"] = kadm.StringPtr(spec.policy())
 	var resp kadm.CreateTopicResponse
 	err := Retry(ctx, func() (err error) {
 		resp, err = kadm.NewClient(l.clients.Admin).CreateTopic(ctx, spec.Partitions, spec.ReplicationFactor, configs, spec.Name)
@@ -107,7 +117,7 @@ func (l *Log) create(ctx context.Context, spec Spec) error {
 	return nil
 }
 
-func (l *Log) checkCompacted(ctx context.Context, name string) error {
+func (l *Log) checkPolicy(ctx context.Context, name, policy string) error {
 	var described kadm.ResourceConfig
 	err := Retry(ctx, func() error {
 		all, err := kadm.NewClient(l.clients.Admin).DescribeTopicConfigs(ctx, name)
@@ -118,13 +128,22 @@ func (l *Log) checkCompacted(ctx context.Context, name string) error {
 	})
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
 		// Connect runs without the DescribeConfigs permission, so ACLs may lack it.
-		l.log.Warn("Not allowed to check that an internal topic is compacted", "topic", name)
+		l.log.Warn("Not allowed to check the cleanup.policy of an internal topic", "topic", name)
 		return nil
 	}
 	for _, c := range described.Configs {
-		if c.Key == "cleanup.policy" && c.MaybeValue() != "compact" {
-			return fmt.Errorf("it has cleanup.policy=%s, so Kafka would delete what is stored in it; set cleanup.policy=compact on the topic", c.MaybeValue())
+		if c.Key == "cleanup.policy" && c.MaybeValue() != policy {
+			return fmt.Errorf("it has cleanup.policy=%s, so Kafka would delete what is stored in it; set cleanup.policy=%s on the topic", c.MaybeValue(), policy)
 		}
 	}
 	return err
+}
+
+// CheckName checks a topic's name by Kafka's rules.
+func CheckName(name string) error {
+	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	if name == "" || name == "." || name == ".." || len(name) > 249 || strings.Trim(name, legal) != "" {
+		return errors.New("a topic's name has 1 to 249 letters, digits, dots, underscores and hyphens")
+	}
+	return nil
 }

@@ -159,6 +159,20 @@ func (t *Topic) ReadToEnd(ctx context.Context) error {
 	return fmt.Errorf("read topic %s: %w", t.name, err)
 }
 
+// Name is the topic's name.
+func (t *Topic) Name() string { return t.name }
+
+// HasOpenTransaction reports whether the brokers say that there is one.
+func (t *Topic) HasOpenTransaction(ctx context.Context) (open bool) {
+	admin := kadm.NewClient(t.owner.clients.Reader)
+	ends, err1 := listed(admin.ListEndOffsets(ctx, t.name))
+	stable, err2 := listed(admin.ListCommittedOffsets(ctx, t.name))
+	for partition, end := range ends[t.name] {
+		open = open || stable[t.name][partition].Offset < end.Offset
+	}
+	return open && err1 == nil && err2 == nil
+}
+
 func listed(offsets kadm.ListedOffsets, err error) (kadm.ListedOffsets, error) {
 	switch {
 	case err != nil:

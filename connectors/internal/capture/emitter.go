@@ -30,6 +30,10 @@ type Emitter struct {
 	heartbeat   heartbeat
 	transaction *transaction // nil without provide.transaction.metadata
 	muted       bool
+
+	span connect.Span // the open one, with no changes
+	// spanned is set if the batch has the open span, and listed if any had.
+	spanned, listed bool
 }
 
 // NewEmitter starts a task's first batch.
@@ -59,7 +63,7 @@ func (e *Emitter) Arena() *envelope.Arena { return &e.batch.Arena }
 // Send sends the current batch and starts the next.
 func (e *Emitter) Send(ctx context.Context) error {
 	full := e.batch
-	e.batch = e.out.NewBatch()
+	e.batch, e.spanned = e.out.NewBatch(), false
 	return e.out.Send(ctx, full)
 }
 
@@ -80,8 +84,7 @@ func (e *Emitter) NewSource(schema *envelope.Schema, database string, micros int
 	return s
 }
 
-// Add appends a record that is no change of a table.
-func (e *Emitter) Add(rec envelope.Record) {
+func (e *Emitter) add(rec envelope.Record) {
 	if !e.muted {
 		e.batch.Records = append(e.batch.Records, rec)
 	}
@@ -90,14 +93,16 @@ func (e *Emitter) Add(rec envelope.Record) {
 // Insert publishes a new row.
 func (e *Emitter) Insert(t *Table, after, source []envelope.Value) {
 	if !e.skipCreates {
-		key := t.keyOf(after, e.Arena())
+		first, key := len(e.batch.Records), t.keyOf(after, e.Arena())
 		e.event(t, t.event, key, e.headers, OpCreate, envelope.Value{}, t.imageOf(after, e.Arena()), source)
+		e.list(t.name, OpCreate, first)
 	}
 }
 
 // Update publishes a changed row; before is nil if the log has no old row. A
 // change of key is a delete under the old key, and a create under the new.
 func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
+	defer e.list(t.name, OpUpdate, len(e.batch.Records))
 	a := e.Arena()
 	key := t.keyOf(after, a)
 	oldKey := key
@@ -123,22 +128,32 @@ func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
 // Delete publishes the end of a row, whose key must be known.
 func (e *Emitter) Delete(t *Table, before, source []envelope.Value) {
 	if !e.skipDeletes {
-		key := t.keyOf(before, e.Arena())
+		first, key := len(e.batch.Records), t.keyOf(before, e.Arena())
 		e.remove(t, t.event, t.tombstone, key, e.headers, t.imageOf(before, e.Arena()), source)
+		e.list(t.name, OpDelete, first)
 	}
 }
 
 // Truncate publishes the end of all rows.
 func (e *Emitter) Truncate(t *Table, source []envelope.Value) {
 	if !e.skipTruncates {
+		first := len(e.batch.Records)
 		e.event(t, t.truncate, envelope.Value{}, e.headers, OpTruncate, envelope.Value{}, envelope.Value{}, source)
+		e.list(t.name, OpTruncate, first)
 	}
+}
+
+// Message publishes a change that belongs to no table.
+func (e *Emitter) Message(rec envelope.Record) {
+	first := len(e.batch.Records)
+	e.add(rec)
+	e.list("", OpMessage, first)
 }
 
 func (e *Emitter) remove(t *Table, event, tombstone *envelope.Shape, key envelope.Value, headers []envelope.Value, before envelope.Value, source []envelope.Value) {
 	e.event(t, event, key, headers, OpDelete, before, envelope.Value{}, source)
 	if e.tombstones {
-		e.Add(envelope.Record{Shape: tombstone, Key: key, Headers: headers})
+		e.add(envelope.Record{Shape: tombstone, Key: key, Headers: headers})
 	}
 }
 
@@ -156,7 +171,7 @@ func (e *Emitter) event(t *Table, shape *envelope.Shape, key envelope.Value, hea
 	if e.transaction != nil {
 		v[eventTransaction] = e.CountEvent(t.name)
 	}
-	e.Add(envelope.Record{Shape: shape, Key: key, Value: envelope.List(v), Headers: headers})
+	e.add(envelope.Record{Shape: shape, Key: key, Value: envelope.List(v), Headers: headers})
 }
 
 // SourceOf returns the source block of a record that an emitter made, or nil

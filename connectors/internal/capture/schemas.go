@@ -9,6 +9,7 @@ const (
 	OpUpdate   = "u"
 	OpDelete   = "d"
 	OpTruncate = "t"
+	OpMessage  = "m"
 )
 
 // The slots that every source block begins with. A connector's own follow.

@@ -1,6 +1,9 @@
 package capture
 
-import "github.com/spoorcdc/spoor/envelope"
+import (
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/envelope"
+)
 
 // A Snapshot publishes the rows of tables, and marks the first and the last of
 // each and of all in source.snapshot.
@@ -14,8 +17,13 @@ type Snapshot struct {
 	rows    int64 // of the current table
 }
 
-// NewSnapshot starts a snapshot.
-func (e *Emitter) NewSnapshot() *Snapshot { return &Snapshot{emitter: e} }
+// NewSnapshot starts a snapshot at the given time. Send and flush the batch
+// before the first row.
+func (e *Emitter) NewSnapshot(micros int64) *Snapshot {
+	e.OpenSpan(connect.Span{Snapshot: true, Load: true, Micros: micros}, false)
+	e.currentSpan()
+	return &Snapshot{emitter: e}
+}
 
 // Read publishes a row of the current table.
 func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
@@ -28,8 +36,9 @@ func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
 	s.rows++
 	source[sourceSnapshot] = envelope.String(mark)
 	e := s.emitter
-	key := t.keyOf(row, e.Arena())
+	first, key := len(e.batch.Records), t.keyOf(row, e.Arena())
 	e.event(t, t.event, key, e.headers, OpRead, envelope.Value{}, t.imageOf(row, e.Arena()), source)
+	e.list(t.name, OpRead, first)
 }
 
 // Rows is how many rows of the current table have been published.

@@ -67,7 +67,7 @@ func (e *Emitter) Commit(micros int64) {
 func (e *Emitter) boundary(status string, count, collections envelope.Value, micros int64) {
 	v := e.Arena().Values(5)
 	v[0], v[1], v[2], v[3], v[4] = envelope.String(status), e.transaction.id, count, collections, envelope.Int(micros/1000)
-	e.Add(envelope.Record{Shape: e.transaction.shape, Key: envelope.List(v[1:2]), Value: envelope.List(v)})
+	e.add(envelope.Record{Shape: e.transaction.shape, Key: envelope.List(v[1:2]), Value: envelope.List(v)})
 }
 
 // CountEvent counts an event of a table and returns its transaction block,

@@ -104,8 +104,8 @@ func (w *Writer) Close() {
 	}
 }
 
-// Empty reports whether there is nothing to take.
-func (w *Writer) Empty() bool { return len(w.sealed) == 0 && len(w.body) == 0 }
+// Pending is about how many bytes there are to take, and 0 only for none.
+func (w *Writer) Pending() int { return len(w.sealed)*targetSize + len(w.body) }
 
 // TakeFull returns the entries that have filled up.
 func (w *Writer) TakeFull() [][]byte {

@@ -38,6 +38,8 @@ const epochMicros = 946_684_800_000_000
 
 // Begin opens a transaction that has committed.
 type Begin struct {
+	// CommitLSN is where its commit record starts.
+	CommitLSN pglogrepl.LSN
 	CommitMicros int64 // since 1970
 	XID          uint32
 }
@@ -45,8 +47,7 @@ type Begin struct {
 // ParseBegin parses a [KindBegin].
 func ParseBegin(body []byte) (Begin, error) {
 	r := reader{b: body}
-	r.uint64() // where the commit record starts
-	m := Begin{CommitMicros: int64(r.uint64()) + epochMicros, XID: r.uint32()}
+	m := Begin{CommitLSN: pglogrepl.LSN(r.uint64()), CommitMicros: int64(r.uint64()) + epochMicros, XID: r.uint32()}
 	return m, r.end()
 }
 

@@ -1,0 +1,75 @@
+package pipeline
+
+import (
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+)
+
+var (
+	exactlyOnceSettings = Settings.Group("Exactly Once Support")
+
+	boundaryMode = exactlyOnceSettings.Enum("transaction.boundary", "poll", "interval", "connector").Default("poll").
+			Doc("When a Kafka transaction is committed under exactly-once delivery: with `poll` or `connector`, as soon as is cheap, and with `interval` after that time. " +
+			"Under each it ends only where a source transaction does.")
+	boundaryInterval = exactlyOnceSettings.Millis("transaction.boundary.interval.ms", connect.Long, 0).
+				Doc("The time for `transaction.boundary=interval`. The default is the worker's `offset.flush.interval.ms`.")
+)
+
+const (
+	// A broker stalls a transaction that begins right after the last has ended.
+	commitGap = 2 * time.Millisecond
+	// A Kafka transaction of busyBytes comes from a source with a backlog. It
+	// takes in more until busyAge, unless nothing comes for busyLull.
+	busyBytes = 64 << 10
+	busyAge   = 200 * time.Millisecond
+	busyLull  = 30 * time.Millisecond
+)
+
+// A boundaryRule decides when a Kafka transaction ends.
+type boundaryRule struct {
+	interval time.Duration // below 0 for none
+	// longest is half the transaction's timeout, which leaves the other half for
+	// the commit.
+	longest time.Duration
+}
+
+func newBoundaryRule(opts Options, timeout time.Duration) boundaryRule {
+	r := boundaryRule{interval: -1, longest: timeout / 2}
+	if boundaryMode.Get(opts.Config) == "interval" {
+		if r.interval = opts.FlushInterval; boundaryInterval.IsSet(opts.Config) {
+			r.interval = boundaryInterval.Get(opts.Config)
+		}
+	}
+	return r
+}
+
+// An openTransaction is what the rule knows of a Kafka transaction.
+type openTransaction struct {
+	began, lastBatch, lastCommit time.Time
+	bytes                        int
+	// inSource is set while its last batch ends inside a source transaction.
+	inSource bool
+	// hurried is set if someone waits for it, and queued if another batch does.
+	hurried, queued bool
+}
+
+// due returns when to commit, unless another batch comes first.
+func (r boundaryRule) due(t openTransaction) time.Time {
+	latest := t.began.Add(min(busyAge, r.longest))
+	switch {
+	case t.inSource:
+		return t.began.Add(r.longest)
+	case t.hurried:
+		return t.began
+	case r.interval >= 0:
+		return t.began.Add(min(r.interval, r.longest))
+	case t.queued:
+		return latest
+	case t.bytes < busyBytes:
+		return t.lastCommit.Add(commitGap)
+	case t.lastBatch.Add(busyLull).Before(latest):
+		return t.lastBatch.Add(busyLull)
+	}
+	return latest
+}

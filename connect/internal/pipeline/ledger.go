@@ -1,0 +1,155 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+// trailBudget bounds the entries that wait to be written to the trail.
+const trailBudget = 4 << 20
+
+// A checkpoint is the position after a run of acknowledged batches.
+type checkpoint struct {
+	through uint64 // the number of the last
+	entries []offsets.Entry
+	cursor  cursor // the trail's, at entries
+	stored  func()
+}
+
+// A ledger keeps what Kafka has acknowledged until it is durable, and lets the
+// task wait for that.
+type ledger struct {
+	p     *Pipeline
+	trail *trail
+	// wake gets a token when there is something to write that should not wait.
+	wake  chan struct{}
+	ended chan struct{} // closed when nothing more will be stored
+
+	mu       sync.Mutex // also guards the trail's writer
+	pending  checkpoint
+	durable  uint64        // the last batch whose offset is stored
+	wanted   uint64        // the last batch that someone waits for
+	advanced chan struct{} // closed and replaced when something is taken or stored
+	closed   bool
+}
+
+func newLedger(p *Pipeline, trail *trail) *ledger {
+	return &ledger{p: p, trail: trail, wake: make(chan struct{}, 1), ended: make(chan struct{}), advanced: make(chan struct{})}
+}
+
+// reach records that Kafka has every record up to the end of b.
+func (l *ledger) reach(ctx context.Context, b parcel, landed []landing) error {
+	if err := l.until(ctx, func() bool { return l.trail.pending() < trailBudget }); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.trail.add(b.Batch, landed); err != nil {
+		return err
+	}
+	c := &l.pending
+	c.through = b.number
+	for _, e := range b.Offsets {
+		c.entries = slices.DeleteFunc(c.entries, func(o offsets.Entry) bool { return maps.Equal(o.Partition, e.Partition) })
+		c.entries, c.cursor = append(c.entries, e), l.trail.cursor()
+	}
+	if b.Stored != nil {
+		c.stored = b.Stored
+	}
+	if l.p.opts.TransactionalID == "" && (l.trail.pending() > 0 || l.wanted > l.durable) {
+		l.nudge()
+	}
+	return nil
+}
+
+func (l *ledger) nudge() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// close says that no more will be reached.
+func (l *ledger) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	l.nudge()
+}
+
+// end says that no more will be stored.
+func (l *ledger) end() { close(l.ended) }
+
+// isWanted reports whether someone waits for a batch up to the given one.
+func (l *ledger) isWanted(through uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.wanted > l.durable && through >= l.wanted
+}
+
+// await hastens the offset of a batch, and waits until it is stored.
+func (l *ledger) await(ctx context.Context, number uint64) error {
+	l.mu.Lock()
+	l.wanted = number
+	l.nudge()
+	l.mu.Unlock()
+	return l.until(ctx, func() bool { return l.durable >= number })
+}
+
+func (l *ledger) until(ctx context.Context, holds func() bool) error {
+	for over := false; ; {
+		l.mu.Lock()
+		done, advanced := holds(), l.advanced
+		l.mu.Unlock()
+		if done {
+			return nil
+		}
+		if over {
+			return errors.New("delivery ended before the offset was stored")
+		}
+		select {
+		case <-advanced:
+		case <-l.ended:
+			over = true
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (l *ledger) announce() {
+	close(l.advanced)
+	l.advanced = make(chan struct{})
+}
+
+// take returns the trail's entries up to the latest batch. If the offset is due
+// or waited for, it returns the checkpoint that must follow them too.
+func (l *ledger) take(due bool) (entries [][]byte, next *checkpoint, last bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.announce()
+	if due || l.closed || l.wanted > l.durable && l.pending.through >= l.wanted {
+		next = new(l.pending)
+		next.entries = l.trail.stamp(next.entries, next.cursor)
+		l.pending = checkpoint{through: next.through}
+	}
+	return l.trail.takeAll(), next, l.closed
+}
+
+// stored is called once a checkpoint is durable. Only then may the task hear of
+// it: the source can discard whatever the task confirms, and a crash before
+// would need it.
+func (l *ledger) stored(c *checkpoint) {
+	if c.stored != nil {
+		c.stored()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.durable = c.through
+	l.announce()
+}
