@@ -15,6 +15,8 @@ type workload struct {
 	perTransaction    int64
 	// snapshot has the rows read from the table, by a new connector in each run.
 	snapshot bool
+	// study, if set, measures something other than the rate.
+	study func(*bench, testbed.T, workload)
 	// target is what spoor must reach. A zero in it asks for nothing.
 	target ratios
 }
@@ -37,6 +39,18 @@ var workloads = []workload{
 		name: "snapshot", description: "PostgreSQL, initial snapshot",
 		rows: 1_000_000, perTransaction: 100_000, snapshot: true,
 	},
+	{
+		name: "delay", description: "from commit to a consumer that reads committed, at 1,000 transactions/s",
+		rows: 6000, study: (*bench).delay,
+	},
+	{
+		name: "trail-bulk", description: "the trail of 12 partitions with lz4, 1,000 rows a transaction",
+		rows: 500_000, perTransaction: 1000, study: (*bench).trail,
+	},
+	{
+		name: "trail-one-row", description: "the trail of 12 partitions with lz4, one row a transaction",
+		rows: 200_000, perTransaction: 1, study: (*bench).trail,
+	},
 }
 
 // An arm is a worker and its tuning.
@@ -45,33 +59,50 @@ type arm struct {
 	implementation testbed.Implementation
 	jvmFlags       []string
 	tuning         settings
+	// forDelay is laid over tuning where delay is measured.
+	forDelay    settings
+	exactlyOnce bool
+	// delayOnly keeps the arm out of the other workloads.
+	delayOnly bool
 }
 
 func (a arm) String() string { return a.name }
 
 const (
-	spoorArm    = "spoor"
-	debeziumArm = "debezium"
+	spoorArm        = "spoor"
+	spoorOnceArm    = "spoor-once"
+	debeziumArm     = "debezium"
+	debeziumOnceArm = "debezium-once"
+)
+
+// onceShare is the part of its at-least-once rate that spoor must keep exactly once.
+const onceShare = 0.9
+
+// The fastest setup of Debezium that we know. Larger batches and queues were slower.
+var (
+	debeziumFlags  = []string{"-Xmx1g", "-XX:+UseParallelGC"}
+	debeziumTuning = settings{
+		"poll.interval.ms":                   "5",
+		"snapshot.max.threads":               "2",
+		"producer.override.compression.type": "lz4",
+		"producer.override.batch.size":       "524288",
+		"producer.override.linger.ms":        "10",
+	}
+	debeziumForDelay = settings{"poll.interval.ms": "1", "producer.override.linger.ms": "0"}
 )
 
 var arms = []arm{
 	{name: spoorArm, implementation: testbed.Spoor},
+	{name: spoorOnceArm, implementation: testbed.Spoor, exactlyOnce: true},
+	{name: debeziumArm, implementation: testbed.Connect, jvmFlags: debeziumFlags, tuning: debeziumTuning, forDelay: debeziumForDelay},
 	{
-		// The fastest setup that we know. Larger batches and queues were slower.
-		name: debeziumArm, implementation: testbed.Connect,
-		jvmFlags: []string{"-Xmx1g", "-XX:+UseParallelGC"},
-		tuning: settings{
-			"poll.interval.ms":                   "5",
-			"snapshot.max.threads":               "2",
-			"producer.override.compression.type": "lz4",
-			"producer.override.batch.size":       "524288",
-			"producer.override.linger.ms":        "10",
-		},
+		name: debeziumOnceArm, implementation: testbed.Connect, jvmFlags: debeziumFlags, tuning: debeziumTuning, forDelay: debeziumForDelay,
+		exactlyOnce: true, delayOnly: true,
 	},
 }
 
-// format is the same for all arms.
-var format = settings{
+// converters are the same for all arms.
+var converters = settings{
 	"key.converter":                  "org.apache.kafka.connect.json.JsonConverter",
 	"key.converter.schemas.enable":   "false",
 	"value.converter":                "org.apache.kafka.connect.json.JsonConverter",

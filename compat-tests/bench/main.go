@@ -43,6 +43,10 @@ func main() {
 		b.admin = b.kafka.Admin(t)
 		fmt.Printf("%d cores, PostgreSQL %d; the broker and Debezium run on %s\n", runtime.NumCPU(), b.postgres.Version, javaVersion(t, opts.java))
 		for _, w := range opts.workloads {
+			if w.study != nil {
+				w.study(&b, t, w)
+				continue
+			}
 			results := b.run(t, w)
 			report(os.Stdout, w, results)
 			if err := samePayloads(results); err != nil {

@@ -83,7 +83,7 @@ func (m meter) sample(t testbed.T, topic string, base int64) sample {
 func endOffset(t testbed.T, admin *kadm.Client, topic string) int64 {
 	var end kadm.ListedOffset
 	testbed.Eventually(t, func() error { // a new topic has no leader for a moment
-		ends, err := admin.ListEndOffsets(context.Background(), topic)
+		ends, err := admin.ListCommittedOffsets(context.Background(), topic)
 		if err != nil {
 			return err
 		}

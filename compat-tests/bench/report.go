@@ -26,7 +26,7 @@ var columns = []column{
 
 func payloadOf(r result) float64 { return r.payload }
 
-func summarise(runs []result, of func(result) float64) (median, least, most float64) {
+func summarise[R any](runs []R, of func(R) float64) (median, least, most float64) {
 	var values []float64
 	for _, r := range runs {
 		values = append(values, of(r))
@@ -36,7 +36,13 @@ func summarise(runs []result, of func(result) float64) (median, least, most floa
 	return (values[(n-1)/2] + values[n/2]) / 2, values[0], values[n-1]
 }
 
-func median(runs []result, of func(result) float64) float64 {
+// spread gives the median and the range of a figure.
+func spread[R any](runs []R, format string, of func(R) float64) string {
+	middle, least, most := summarise(runs, of)
+	return fmt.Sprintf(format+" ("+format+"-"+format+")", middle, least, most)
+}
+
+func median[R any](runs []R, of func(R) float64) float64 {
 	m, _, _ := summarise(runs, of)
 	return m
 }
@@ -54,14 +60,16 @@ func report(out io.Writer, w workload, results map[string][]result) {
 	}
 	row("", "bytes/record", func(c column) string { return c.heading })
 	for _, name := range slices.Sorted(maps.Keys(results)) {
-		row(name, fmt.Sprintf("%.0f", median(results[name], payloadOf)), func(c column) string {
-			middle, least, most := summarise(results[name], c.of)
-			return fmt.Sprintf(c.format+" ("+c.format+"-"+c.format+")", middle, least, most)
-		})
+		row(name, fmt.Sprintf("%.0f", median(results[name], payloadOf)), func(c column) string { return spread(results[name], c.format, c.of) })
 	}
 	if ours, theirs := results[spoorArm], results[debeziumArm]; ours != nil && theirs != nil {
 		row("ratio", "", func(c column) string { return c.ratio(c.advantage(ours, theirs)) })
 		row("target", "", func(c column) string { return c.verdict(c.advantage(ours, theirs), c.target(w.target)) })
+	}
+	if once, plain := results[spoorOnceArm], results[spoorArm]; once != nil && plain != nil {
+		share := func(c column) float64 { return c.advantage(once, plain) }
+		row("once to plain", "", func(c column) string { return c.ratio(share(c)) })
+		row("target", "", func(c column) string { return c.verdict(share(c), c.target(ratios{rate: onceShare})) })
 	}
 	_ = table.Flush()
 }

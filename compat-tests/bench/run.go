@@ -27,6 +27,8 @@ type contender struct {
 	// connector also names the slot and the topic prefix. All such names have
 	// one length, so that the payloads do too.
 	connector string
+	// partitions is the number that its topic gets, if not 1.
+	partitions int32
 }
 
 func (c *contender) topic() string { return c.connector + topicSuffix }
@@ -35,7 +37,7 @@ func (c *contender) topic() string { return c.connector + topicSuffix }
 func (b *bench) run(t testbed.T, w workload) map[string][]result {
 	db := b.postgres.NewDatabase(t)
 	db.Exec(t, createTable)
-	contenders := b.start(t, db)
+	contenders := b.start(t, db, slices.DeleteFunc(slices.Clone(b.arms), func(a arm) bool { return a.delayOnly }))
 	rows := backlog{first: 1, rows: w.rows}
 	if w.snapshot {
 		rows.load(t, db, w.perTransaction)
@@ -52,29 +54,37 @@ func (b *bench) run(t testbed.T, w workload) map[string][]result {
 		for _, c := range contenders {
 			r := b.drain(t, c, w)
 			if round == 0 {
-				t.Logf("%s, warm-up: %-8s %s", w.name, c.name, r)
+				t.Logf("%s, warm-up: %-13s %s", w.name, c.name, r)
 			} else {
 				r.payload = b.inspect(t, c, rows, w)
 				results[c.name] = append(results[c.name], r)
-				t.Logf("%s, run %d:   %-8s %s", w.name, round, c.name, r)
+				t.Logf("%s, run %d:   %-13s %s", w.name, round, c.name, r)
 			}
 			b.discardRecords(t, c)
 		}
 		slices.Reverse(contenders) // none is always first to read a backlog
 	}
+	dismiss(t, contenders)
+	return results
+}
+
+func dismiss(t testbed.T, contenders []*contender) {
 	for _, c := range contenders {
 		c.worker.Stop(t)
 		c.dropSlot(t)
 	}
-	return results
 }
 
-func (b *bench) start(t testbed.T, db *testbed.Database) []*contender {
+func (b *bench) start(t testbed.T, db *testbed.Database, arms []arm) []*contender {
 	var contenders []*contender
-	for _, a := range b.arms {
+	for _, a := range arms {
+		properties := merged(b.kafka.WorkerProperties(), b.worker)
+		if a.exactlyOnce {
+			properties["exactly.once.source.support"] = "enabled"
+		}
 		worker := testbed.StartWorker(t, testbed.WorkerOptions{
 			Implementation: a.implementation,
-			Properties:     merged(b.kafka.WorkerProperties(), b.worker),
+			Properties:     properties,
 			JVM:            testbed.JVM{Java: b.java, Flags: a.jvmFlags},
 		})
 		t.Logf("%s is process %d, at %s", a.name, worker.PID(), worker.URL)
@@ -101,17 +111,18 @@ func (b *bench) takePositions(t testbed.T, db *testbed.Database, contenders []*c
 
 func (b *bench) createConnector(t testbed.T, c *contender) {
 	c.connector = testbed.UniqueName("bench")
-	if _, err := b.admin.CreateTopic(context.Background(), 1, 1, nil, c.topic()); err != nil {
+	if _, err := b.admin.CreateTopic(context.Background(), max(c.partitions, 1), 1, nil, c.topic()); err != nil {
 		t.Fatalf("create topic %s: %v", c.topic(), err)
 	}
 	own := settings{"slot.name": c.connector, "topic.prefix": c.connector}
-	c.worker.Create(t, c.connector, merged(c.db.ConnectorConfig(), format, c.tuning, b.connector, own))
+	c.worker.Create(t, c.connector, merged(c.db.ConnectorConfig(), converters, c.tuning, b.connector, own))
 }
 
 // drain has a contender publish the rows that wait for it, and stops it again.
 func (b *bench) drain(t testbed.T, c *contender, w workload) result {
 	m := meter{pid: c.worker.PID(), admin: b.admin}
 	m.resetPeak(t)
+	end := logEnd(t, c.db)
 	var base int64
 	if w.snapshot {
 		c.dropSlot(t)
@@ -125,8 +136,21 @@ func (b *bench) drain(t testbed.T, c *contender, w workload) result {
 			t.Fatalf("%s failed: %s", c.name, trace)
 		}
 	})
+	if c.exactlyOnce { // its offsets count the markers of transactions too
+		c.awaitConfirmed(t, end)
+	}
 	c.stop(t)
 	return r
+}
+
+func logEnd(t testbed.T, db *testbed.Database) string {
+	return testbed.Query[string](t, db, "SELECT pg_current_wal_flush_lsn()::text")
+}
+
+// awaitConfirmed waits until spoor has delivered all that precedes a position.
+func (c *contender) awaitConfirmed(t testbed.T, lsn string) {
+	c.db.AwaitStreaming(t, c.connector)
+	c.db.Await(t, "SELECT confirmed_flush_lsn >= $2::pg_lsn FROM pg_replication_slots WHERE slot_name = $1", c.connector, lsn)
 }
 
 func (c *contender) stop(t testbed.T) {
