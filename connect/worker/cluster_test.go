@@ -100,7 +100,7 @@ func TestTakingOverJavasTopics(t *testing.T) {
 	if sink := m.awaitStates("sink", "FAILED FAILED"); sink.Type != "unknown" || !strings.Contains(sink.Connector.Trace, "only the source connectors") {
 		t.Errorf("the sink shows %+v", sink)
 	}
-	if trace := m.awaitStates("exact", "FAILED").Connector.Trace; !strings.HasPrefix(trace, "ConfigError: ") || !strings.Contains(trace, "exactly.once.support") {
+	if trace := m.awaitStates("exact", "FAILED").Connector.Trace; !strings.HasPrefix(trace, "ConfigError: ") || !strings.Contains(trace, "exactly-once source support") {
 		t.Errorf("the trace is %q", trace)
 	}
 	b.eventually("the status of a deleted connector is gone", func() bool {

@@ -28,7 +28,7 @@ func TestEverySettingOfConnectIsDeclared(t *testing.T) {
 
 func TestBadPropertiesAreRefusedByName(t *testing.T) {
 	for _, c := range [][3]string{
-		{"exactly.once.source.support", "ENABLED", "at least once"},
+		{"exactly.once.source.support", "true", "disabled, preparing, enabled"},
 		{"listeners", "https://:8443", "plain HTTP only"},
 		{"listeners", "localhost:8083", "such as http://"},
 		{"listeners", "", "needs a listener"},
@@ -75,7 +75,7 @@ func TestValidationFindsEachFaultAtItsKey(t *testing.T) {
 	}{
 		{"count", "no more than 1000", []string{"count", "1001"}},
 		{"name", "control sequences", []string{"name", "a\nb"}},
-		{"exactly.once.support", "at least once", []string{"exactly.once.support", "REQUIRED"}},
+		{"exactly.once.support", "does not have exactly-once source support enabled", []string{"exactly.once.support", "REQUIRED"}},
 		{"transforms", "Duplicate alias", []string{"transforms", "a,a"}},
 		{"transforms.r.type", "org.example.Missing could not be found", []string{"transforms", "r", "transforms.r.type", "org.example.Missing"}},
 		{"transforms.r.regex", "configuration transforms.r.regex", append(router, "transforms.r.regex", "(")},

@@ -44,12 +44,12 @@ func TestFold(t *testing.T) {
 			task-a-1-0 {"properties":{"t":"0"}}
 			commit-a-1 {"tasks":1}
 			connector-a-1 {"properties":{"v":"2"}}`,
-			Connector{Config: v2, Target: Started, Tasks: []config{task}, Applied: v1, Revision: 4}},
+			Connector{Config: v2, Target: Started, Tasks: []config{task}, Applied: v1, Revision: 4, FencingDue: true}},
 		{"a commit with a gap leaves no tasks", `
 			connector-a-1 {"properties":{"v":"1"}}
 			task-a-1-1 {"properties":{"t":"1"}}
 			commit-a-1 {"tasks":2}`,
-			Connector{Config: v1, Target: Started}},
+			Connector{Config: v1, Target: Started, FencingDue: true}},
 		{"a commit before its connector is dropped", `
 			task-a-1-0 {"properties":{"t":"0"}}
 			commit-a-1 {"tasks":1}
@@ -62,9 +62,20 @@ func TestFold(t *testing.T) {
 		{"a target from before Kafka 3.5", `
 			connector-a-1 {"properties":{"v":"1"}}
 			target-state-a-1 {"state":"PAUSED"}
-			session-key {"key":"a2V5","algorithm":"HmacSHA256","creation-timestamp":1}
-			tasks-fencing-a-1 {"task-count":1}`,
+			session-key {"key":"a2V5","algorithm":"HmacSHA256","creation-timestamp":1}`,
 			Connector{Config: v1, Target: Paused}},
+		{"a round of fencing settles the commits before it", `
+			connector-a-1 {"properties":{"v":"1"}}
+			task-a-1-0 {"properties":{"t":"0"}}
+			commit-a-1 {"tasks":1}
+			tasks-fencing-a-1 {"task-count":1}`,
+			Connector{Config: v1, Target: Started, Tasks: []config{task}, Applied: v1, Writers: 1}},
+		{"the writers of a deleted connector are still to be fenced", `
+			connector-a-1 {"properties":{"v":"1"}}
+			tasks-fencing-a-1 {"task-count":2}
+			connector-a-1
+			connector-a-1 {"properties":{"v":"2"}}`,
+			Connector{Config: v2, Target: Started, Created: 3, Revision: 3, Writers: 2}},
 		{"nothing outlives a deletion", `
 			connector-a-1 {"properties":{"v":"1"}}
 			task-a-1-0 {"properties":{"t":"0"}}
@@ -123,7 +134,7 @@ func TestHasTasks(t *testing.T) {
 func TestRecordsAreConnects(t *testing.T) {
 	records := append(TaskRecords("inv", []config{{"name": "inv"}}),
 		ConfigRecord("inv", config{"name": "inv"}), TargetRecord("inv", Stopped), TargetRecord("inv", Started),
-		RestartRecord("inv", Restart{IncludeTasks: true}), LoggerRecord("io.debezium", "DEBUG"))
+		RestartRecord("inv", Restart{IncludeTasks: true}), FencingRecord("inv", 1), LoggerRecord("io.debezium", "DEBUG"))
 	line := func(r topiclog.Record) string { return string(r.Key) + " " + string(r.Value) + "\n" }
 	got := "\n"
 	for _, r := range append(records, DeleteRecords("inv")...) {
@@ -136,6 +147,7 @@ connector-inv {"properties":{"name":"inv"}}
 target-state-inv {"state":"PAUSED","state.v2":"STOPPED"}
 target-state-inv {"state":"STARTED","state.v2":"STARTED"}
 restart-connector-inv {"include-tasks":true,"only-failed":false}
+tasks-fencing-inv {"task-count":1}
 logger-cluster-io.debezium {"level":"DEBUG"}
 ` + "connector-inv \ntarget-state-inv \n"
 	if diff := cmp.Diff(want, got); diff != "" {
