@@ -122,7 +122,7 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	_, hasXID := o[keyXID]
 	switch {
 	case !hasXID:
-	case exact.lsn != 0 && (exact.lsn > at || kind == pgoutput.KindCommit):
+	case exact.lsn != 0 && (exact.lsn >= at || kind == pgoutput.KindCommit):
 		if s.last = exact; kind != pgoutput.KindCommit {
 			s.whole = mark{lsn: at, kind: kind}
 		}
