@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -59,13 +60,18 @@ func newFlight(b parcel) *flight {
 
 // recycle is for a flight that has landed; the client may still read any other.
 func (f *flight) recycle() {
+	f.empty()
+	f.batch = parcel{}
+	flights.Put(f)
+}
+
+func (f *flight) empty() {
 	f.arena.Reset()
 	clear(f.records)
 	clear(f.headerSlab)
 	f.records, f.origins, f.topics, f.headerSlab = f.records[:0], f.origins[:0], f.topics[:0], f.headerSlab[:0]
 	f.setHeaders(nil, nil, nil)
-	f.batch, f.last, f.bytes, f.rejected = parcel{}, false, 0, nil
-	flights.Put(f)
+	f.last, f.bytes, f.rejected = false, 0, nil
 }
 
 func (f *flight) size() int { return f.arena.Size() + len(f.records)*int(unsafe.Sizeof(kgo.Record{})) }
@@ -75,8 +81,8 @@ func (f *flight) hasHeaders(enc *encoding, values []envelope.Value) bool {
 }
 
 func (f *flight) newHeaders(n int) []kgo.RecordHeader {
-	f.headerSlab = append(f.headerSlab, make([]kgo.RecordHeader, n)...)
-	end := len(f.headerSlab)
+	end := len(f.headerSlab) + n
+	f.headerSlab = slices.Grow(f.headerSlab, n)[:end]
 	return f.headerSlab[end-n : end : end]
 }
 

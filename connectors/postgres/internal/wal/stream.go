@@ -205,6 +205,10 @@ func (s *Stream) SendStatus(received, flushed pglogrepl.LSN, ping bool) error {
 	return s.send(&pgproto3.CopyData{Data: status})
 }
 
+// HangUp may be called from any goroutine. The reader fails once it has drained
+// the stream.
+func (s *Stream) HangUp() { _ = s.socket.Close() } // fails only if it is closed already
+
 // Close says goodbye and waits a moment for the server to hang up, so that it
 // has read the last status and released the slot.
 func (s *Stream) Close() {

@@ -1,0 +1,97 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/offsets"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
+)
+
+func configOf(settings ...string) connect.Config {
+	raw := map[string]string{}
+	for _, s := range settings {
+		key, value, _ := strings.Cut(s, "=")
+		raw[key] = value
+	}
+	cfg, _ := Settings.Parse(raw)
+	return cfg
+}
+
+func TestWhenAKafkaTransactionIsDue(t *testing.T) {
+	began := time.Unix(1000, 0)
+	for name, c := range map[string]struct {
+		setting string
+		state   openTransaction
+		want    time.Duration // after it began
+	}{
+		"a trickle":                  {"", openTransaction{lastCommit: began}, commitGap},
+		"a backlog that has paused":  {"", openTransaction{bytes: busyBytes, lastBatch: began}, busyLull},
+		"a backlog that goes on":     {"", openTransaction{bytes: busyBytes, lastBatch: began.Add(busyAge - 1)}, busyAge},
+		"more is queued":             {"", openTransaction{queued: true}, busyAge},
+		"a flush":                    {"transaction.boundary=interval", openTransaction{hurried: true}, 0},
+		"inside a source's, flushed": {"", openTransaction{inSource: true, hurried: true}, 5 * time.Second},
+		"an interval":                {"transaction.boundary=interval", openTransaction{}, 5 * time.Second},
+	} {
+		c.state.began = began
+		rule := newBoundaryRule(Options{Config: configOf(c.setting), FlushInterval: time.Minute}, 10*time.Second)
+		if got := rule.due(c.state).Sub(began); got != c.want {
+			t.Errorf("%s: after %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestTopicsTakeTheFirstGroupThatMatches(t *testing.T) {
+	rules, problems := parseCreationRules(configOf("topic.creation.groups=a,a.b", "topic.creation.default.partitions=3", "topic.creation.default.replication.factor=-1",
+		"topic.creation.a.include=x.*, y", "topic.creation.a.exclude=xx", "topic.creation.a.partitions=5",
+		"topic.creation.a.b.include=x.*", "topic.creation.a.b.cleanup.policy=compact"))
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	for topic, want := range map[string]string{"y": "5 -1 0", "xx": "3 -1 1", "yy": "3 -1 0"} {
+		if g, err := rules.groupOf(topic); err != nil || fmt.Sprint(g.partitions, g.replicas, len(g.configs)) != want {
+			t.Errorf("%s gets %+v, %v; want %s", topic, g, err, want)
+		}
+	}
+}
+
+func TestValidationNamesBadCreationKeysAndWarnsOfCompaction(t *testing.T) {
+	var got []string
+	for _, p := range Validate(configOf("topic.creation.default.partitions=0", "topic.creation.other.partitions=1", "topic.creation.default.cleanup.policy=compact")) {
+		got = append(got, fmt.Sprint(strings.TrimPrefix(p.Key, creationPrefix), " ", p.Warning))
+	}
+	if want := "default.partitions false, other.partitions true, default.replication.factor false, default.cleanup.policy true"; strings.Join(got, ", ") != want {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAnOffsetKeepsItsCursorUnlessItIsChanged(t *testing.T) {
+	partition, own := offsets.Partition{"server": "s"}, offsets.Offset{"lsn": int64(5)}
+	at := cursor{epoch: 9, run: 2, at: format.Position{Commit: format.Commit{High: 1, Low: 1 << 63}, Count: 4, Closed: true}}
+	writer := &trail{partition: partition, writer: format.NewWriter(9, at.at)}
+	stored := writer.stamp([]offsets.Entry{{Partition: partition, Offset: own}}, at)[0].Offset
+
+	reader := &trail{partition: partition}
+	if got := reader.unstamp(partition, stored); !maps.Equal(got, own) || reader.from == nil || *reader.from != at {
+		t.Errorf("%v reads as %v and %+v", stored, got, reader.from)
+	}
+	for key := range stored {
+		patched, reader := maps.Clone(stored), &trail{partition: partition}
+		if patched[key] = int64(1); reader.unstamp(partition, patched) == nil || reader.from != nil {
+			t.Errorf("a changed %s keeps the cursor", key)
+		}
+	}
+}
+
+func TestTheTrailRefusesASourceThatGoesBack(t *testing.T) {
+	tr := &trail{writer: format.NewWriter(1, format.Position{Log: true, Commit: format.Commit{Low: 100}, Count: 1, Closed: true})}
+	for _, span := range []connect.Span{{Commit: format.Commit{Low: 99}}, {Snapshot: true}} {
+		if err := tr.add(&connect.Batch{Spans: []connect.Span{span}}, nil); err == nil {
+			t.Errorf("%+v is accepted", span)
+		}
+	}
+}
