@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,11 @@ import (
 // plugins and the given ones, and exits. SIGINT or SIGTERM stops it cleanly; a
 // second one ends it at once.
 func Main(plugins ...connect.Plugin) {
+	// Buffers are reused, so there is little garbage, and collecting it sooner
+	// costs next to nothing.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)
 	if err := newRootCommand(append(builtin.Plugins(), plugins...)).ExecuteContext(ctx); err != nil {
@@ -41,6 +47,6 @@ func newRootCommand(plugins []connect.Plugin) *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newVersionCommand())
+	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newTailCommand(), newVersionCommand())
 	return root
 }
