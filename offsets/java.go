@@ -1,7 +1,6 @@
 package offsets
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -9,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/spoorcdc/spoor/envelope/java"
 )
 
 // appendMap writes m as Jackson writes a java.util.HashMap.
@@ -43,24 +44,13 @@ func appendMap(dst []byte, m map[string]any) ([]byte, error) {
 	return append(dst, '}'), nil
 }
 
-// hashMapOrder lists the keys as a HashMap of default capacity iterates over
-// them. Within a bucket Java keeps the order of insertion, which a Go map does
-// not have; there they are sorted.
+// hashMapOrder lists the keys as a HashMap iterates over them. Within a bucket
+// Java keeps the order of insertion, which a Go map does not have; there they
+// are sorted.
 func hashMapOrder(m map[string]any) []string {
-	buckets := uint32(16)
-	for len(m) > int(buckets/4*3) {
-		buckets *= 2
-	}
-	bucket := func(s string) uint32 {
-		var h uint32
-		for _, unit := range utf16.Encode([]rune(s)) {
-			h = 31*h + uint32(unit)
-		}
-		return (h ^ h>>16) % buckets
-	}
-	return slices.SortedFunc(maps.Keys(m), func(a, b string) int {
-		return cmp.Or(cmp.Compare(bucket(a), bucket(b)), strings.Compare(a, b))
-	})
+	keys := slices.Sorted(maps.Keys(m))
+	java.SortAsHashMap(keys)
+	return keys
 }
 
 func appendString(dst []byte, s string) []byte {
