@@ -296,6 +296,7 @@ func (s *streamer) send(ctx context.Context) error {
 		b.Stored = func() { s.feedback.confirm(boundary) }
 	}
 	s.moved, s.heldSince, s.lastSent = false, time.Time{}, time.Now()
+	defer s.watchForShutdown()()
 	return s.task.send(ctx, offset)
 }
 
