@@ -47,6 +47,9 @@ type catalogTable struct {
 	publishable bool
 	// identified is set if updates and deletes can be logged.
 	identified bool
+	// identity is d (default), f (full), i (index) or n (nothing).
+	identity     string
+	hasGenerated bool
 
 	// What the connector's publication says of it.
 	published bool
@@ -74,6 +77,7 @@ func (c *catalog) tables(ctx context.Context, publication string) ([]*catalogTab
 			c.relpersistence = 'p' AND c.oid >= 16384,
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
 				AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END),
+			c.relreplident::text, EXISTS (SELECT FROM pg_catalog.pg_attribute a WHERE a.attrelid = c.oid AND a.attgenerated <> ''),
 			p.j IS NOT NULL, p.j->'attnames', coalesce(p.j->>'rowfilter', '')
 		FROM pg_catalog.pg_class c
 		JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -82,7 +86,8 @@ func (c *catalog) tables(ctx context.Context, publication string) ([]*catalogTab
 		ORDER BY 2, 3`, publication)
 	tables, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*catalogTable, error) {
 		t := &catalogTable{}
-		return t, row.Scan(&t.oid, &t.id.Schema, &t.id.Name, &t.partitioned, &t.ancestors, &t.publishable, &t.identified, &t.published, &t.columns, &t.rowFilter)
+		return t, row.Scan(&t.oid, &t.id.Schema, &t.id.Name, &t.partitioned, &t.ancestors, &t.publishable, &t.identified,
+			&t.identity, &t.hasGenerated, &t.published, &t.columns, &t.rowFilter)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)
@@ -102,6 +107,7 @@ func (t *task) captures(id capture.TableID) (bool, error) {
 // A catalogColumn is a column as it is defined today.
 type catalogColumn struct {
 	name               string
+	number             uint16
 	typ                uint32
 	typMod             int32
 	notNull, generated bool
@@ -128,7 +134,7 @@ func (d definition) column(name string) (catalogColumn, bool) {
 
 func (c *catalog) define(ctx context.Context, oid uint32) (d definition, err error) {
 	rows, _ := c.db.Query(ctx, `
-		SELECT a.attname, a.atttypid, a.atttypmod, a.attnotnull OR t.typnotnull, a.attgenerated <> '',
+		SELECT a.attname, a.attnum, a.atttypid, a.atttypmod, a.attnotnull OR t.typnotnull, a.attgenerated <> '',
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts-1])
 				AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END),
 			coalesce(CASE WHEN a.attgenerated = '' THEN pg_catalog.pg_get_expr(d.adbin, d.adrelid) END, ''), c.relkind = 'p'
@@ -139,7 +145,7 @@ func (c *catalog) define(ctx context.Context, oid uint32) (d definition, err err
 		WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
 		ORDER BY a.attnum`, oid)
 	d.columns, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (col catalogColumn, err error) {
-		err = row.Scan(&col.name, &col.typ, &col.typMod, &col.notNull, &col.generated, &col.inIdentity, &col.defaultValue, &d.partitioned)
+		err = row.Scan(&col.name, &col.number, &col.typ, &col.typMod, &col.notNull, &col.generated, &col.inIdentity, &col.defaultValue, &d.partitioned)
 		return col, err
 	})
 	if err != nil {

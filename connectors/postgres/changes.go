@@ -97,7 +97,8 @@ func (t *table) decodeNew(row []envelope.Value, tuple pgoutput.Tuple, before []e
 		case c.slot < 0:
 		case state != pgoutput.Unchanged:
 			row[c.slot], err = t.value(i, text, a)
-		case before != nil && !before[c.slot].IsAbsent():
+		// A value that is stored out of line is not null, so a null was not sent.
+		case before != nil && !before[c.slot].IsAbsent() && !before[c.slot].IsNull():
 			row[c.slot] = before[c.slot]
 		default:
 			row[c.slot] = envelope.Unchanged(c.mapping.Placeholder)
@@ -114,9 +115,7 @@ func (t *table) decodeOld(row []envelope.Value, tuple pgoutput.Tuple, keyOnly bo
 		case c.slot < 0:
 		case state == pgoutput.Unchanged:
 			row[c.slot] = envelope.Unchanged(c.mapping.Placeholder)
-		// A partition whose own identity is not FULL sends only its key, even
-		// where its root claims the whole row.
-		case state == pgoutput.Null && (keyOnly || c.NotNull && t.partitioned):
+		case state == pgoutput.Null && (keyOnly || t.partial):
 			row[c.slot] = envelope.Absent(c.mapping.Filler)
 		default:
 			row[c.slot], err = t.value(i, text, a)

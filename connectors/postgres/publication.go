@@ -47,6 +47,9 @@ func (t *task) preparePublication(ctx context.Context, s *server) error {
 	if err != nil {
 		return err
 	}
+	if err := t.rules.CheckTableCount(len(tables.captured)); err != nil {
+		return err
+	}
 	if err := t.setIdentities(ctx, tables.captured); err != nil {
 		return err
 	}
@@ -63,6 +66,9 @@ func (t *task) preparePublication(ctx context.Context, s *server) error {
 		return err
 	}
 	if err := t.checkCoverage(tables); err != nil {
+		return err
+	}
+	if err := t.checkTables(ctx, tables); err != nil {
 		return err
 	}
 	return t.checkActions(ctx)
@@ -262,9 +268,6 @@ func (t *task) checkIdentities(ctx context.Context, members []*catalogTable) err
 // fails for a pattern of the include list that gets none at all, since that is
 // never meant; a wide pattern may well match tables left out on purpose.
 func (t *task) checkCoverage(tables tableList) error {
-	if err := t.rules.CheckTableCount(len(tables.captured)); err != nil {
-		return err
-	}
 	covered := relatives(tables.all, tables.captured, isPublished)
 	arrives := func(t *catalogTable) bool { return t.published || covered[t.oid] }
 	underOtherName := relatives(tables.all, tables.all, isPublished)

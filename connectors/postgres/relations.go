@@ -16,6 +16,12 @@ type relations struct {
 	byOID map[uint32]*table // nil for one that is not captured
 	types map[uint32]pgoutput.Type
 
+	// The server defines a partition right after the root that it is published
+	// as. root is such a table with identity FULL, until the next message, and
+	// weak has the root of each partition whose identity is less.
+	root *table
+	weak map[uint32]capture.TableID
+
 	// recent spares most changes the map.
 	recent [64]struct {
 		oid   uint32
@@ -24,11 +30,12 @@ type relations struct {
 }
 
 func newRelations(t *task) *relations {
-	return &relations{task: t, byOID: map[uint32]*table{}, types: map[uint32]pgoutput.Type{}}
+	return &relations{task: t, byOID: map[uint32]*table{}, types: map[uint32]pgoutput.Type{}, weak: map[uint32]capture.TableID{}}
 }
 
 // find returns nil for a table that is not captured.
 func (r *relations) find(oid uint32) (*table, error) {
+	r.root = nil
 	slot := &r.recent[oid%uint32(len(r.recent))]
 	if slot.oid != oid {
 		tb, defined := r.byOID[oid]
@@ -48,6 +55,7 @@ func (r *relations) find(oid uint32) (*table, error) {
 func (r *relations) define(ctx context.Context, m pgoutput.Relation, xid uint32) error {
 	t, id, previous := r.task, capture.TableID{Schema: m.Schema, Name: m.Name}, r.byOID[m.OID]
 	r.byOID[m.OID], r.recent[m.OID%uint32(len(r.recent))].oid = nil, 0
+	r.notePartition(m)
 	if ok, err := t.captures(id); !ok || err != nil {
 		return err
 	}
@@ -58,7 +66,10 @@ func (r *relations) define(ctx context.Context, m pgoutput.Relation, xid uint32)
 	if err != nil {
 		return fmt.Errorf("read the definition of %s: %w", id, err)
 	}
-	tb := &table{id: id, partitioned: today.partitioned}
+	tb := &table{id: id}
+	if today.partitioned && m.Identity == 'f' {
+		r.root, tb.partial = tb, r.hasWeakPartition(id)
+	}
 	for _, c := range m.Columns {
 		named := r.types[c.Type]
 		col := column{Column: pgtypes.Column{Name: c.Name, OID: c.Type, TypMod: c.TypMod, TypeNamespace: named.Schema, TypeName: named.Name}, inIdentity: c.InIdentity}
@@ -89,6 +100,27 @@ func (r *relations) define(ctx context.Context, m pgoutput.Relation, xid uint32)
 	t.checkIdentity(tb)
 	r.byOID[m.OID] = tb
 	return nil
+}
+
+// notePartition goes by the message, since the catalog may show an identity that
+// was set after the changes were made.
+func (r *relations) notePartition(m pgoutput.Relation) {
+	if r.root == nil {
+		return
+	}
+	if delete(r.weak, m.OID); m.Identity != 'f' {
+		r.weak[m.OID] = r.root.id
+	}
+	r.root.partial, r.root = r.hasWeakPartition(r.root.id), nil
+}
+
+func (r *relations) hasWeakPartition(root capture.TableID) bool {
+	for _, id := range r.weak {
+		if id == root {
+			return true
+		}
+	}
+	return false
 }
 
 // keyOf finds the key that a table had when its message was written.

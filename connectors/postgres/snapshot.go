@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -163,24 +162,10 @@ func (s *snapshotter) planScan(ctx context.Context, then *catalog, source *catal
 	if err != nil {
 		return scan{}, fmt.Errorf("read the definition of %s: %w", source.id, err)
 	}
-	tb := &table{id: source.id}
-	for _, c := range def.columns {
-		if s.isSent(source, c) {
-			tb.columns = append(tb.columns, column{
-				Column:     pgtypes.Column{Name: c.name, OID: c.typ, TypMod: c.typMod, NotNull: c.notNull, Default: c.defaultValue},
-				inIdentity: c.inIdentity,
-			})
-		}
-	}
-	tb.ownKey = tb.indexesOf(def.key)
-	if err := s.checkGenerated(tb, def); err != nil {
-		return scan{}, err
-	}
+	tb := s.asPublished(source, def)
 	if err := s.plan(ctx, tb); err != nil {
 		return scan{}, err
 	}
-	s.checkIdentity(tb)
-
 	var names []string
 	for _, c := range tb.columns {
 		if c.slot >= 0 {
@@ -191,13 +176,23 @@ func (s *snapshotter) planScan(ctx context.Context, then *catalog, source *catal
 	if source.rowFilter != "" {
 		query += " WHERE " + source.rowFilter
 	}
-	override := s.rules.SnapshotOverride(s.stamp.database, source.id)
-	if override == "" {
-		// This takes the lock that LOCK TABLE would, with no more rights than the
-		// query needs, and meets its errors before any row is published.
-		_, err = s.reader.Exec(ctx, query+" LIMIT 0")
+	if override := s.rules.SnapshotOverride(s.stamp.database, source.id); override != "" {
+		// Parsing it takes its locks.
+		if _, err := s.reader.PgConn().Prepare(ctx, "", override, nil); err != nil {
+			return scan{}, fmt.Errorf("the statement for %s in snapshot.select.statement.overrides: %w", source.id, err)
+		}
+		return scan{table: tb, source: source, query: override}, nil
 	}
-	switch {
+	// This takes the lock that LOCK TABLE would, with no more rights than the
+	// query needs, and meets its errors before any row is published.
+	result := s.reader.PgConn().ExecParams(ctx, query+" LIMIT 0", nil, nil, nil, nil)
+	renamed := slices.ContainsFunc(result.FieldDescriptions(), func(now pgconn.FieldDescription) bool {
+		was, _ := def.column(now.Name)
+		return was.number != now.TableAttributeNumber
+	})
+	switch _, err = result.Close(); {
+	case renamed:
+		err = startOver{fmt.Errorf("a column of table %s took another's name as the snapshot began", source.id)}
 	case hasCode(err, codeUndefinedTable, codeUndefinedColumn, codeInvalidSchema):
 		err = startOver{fmt.Errorf("table %s changed as the snapshot began: %w", source.id, err)}
 	case hasCode(err, codeInsufficientPrivilege):
@@ -207,19 +202,7 @@ func (s *snapshotter) planScan(ctx context.Context, then *catalog, source *catal
 	case err != nil:
 		err = fmt.Errorf("lock table %s: %w", source.id, err)
 	}
-	return scan{table: tb, source: source, query: cmp.Or(override, query)}, err
-}
-
-// isSent reports whether the stream will have a column, so that the snapshot
-// has the same fields.
-func (s *snapshotter) isSent(source *catalogTable, c catalogColumn) bool {
-	if s.publication == "" {
-		return true
-	}
-	if c.generated && (s.catalog.version < 180000 || source.columns == nil) {
-		return false
-	}
-	return source.columns == nil || slices.Contains(source.columns, c.name)
+	return scan{table: tb, source: source, query: query}, err
 }
 
 // checkUnchanged starts over if a table was rewritten or renamed between the
@@ -303,7 +286,7 @@ func (s *snapshotter) publishRow(ctx context.Context, tb *table, fields []int, v
 		}
 		m, ok := errors.AsType[misfit](err)
 		if !ok {
-			return s.tolerate(err)
+			return s.tolerate(fmt.Errorf("a row of %s: %w", tb.id, err))
 		}
 		if err := s.refit(ctx, tb, m); err != nil {
 			return err

@@ -14,10 +14,12 @@ import (
 // A table is the plan for the rows of one definition of a captured table. The
 // snapshot and the stream make theirs in the same way.
 type table struct {
-	id          capture.TableID
-	columns     []column
-	ownKey      []int // without message.key.columns
-	partitioned bool
+	id      capture.TableID
+	columns []column
+	ownKey  []int // without message.key.columns
+	// partial is set for a root whose identity is FULL while that of a partition
+	// is not. Such a partition's old rows claim to be whole, and hold only its key.
+	partial bool
 
 	selection capture.Selection
 	events    *capture.Table
@@ -52,12 +54,8 @@ func (t *table) indexesOf(names []string) []int {
 
 // plan compiles a table from its columns and own key.
 func (t *task) plan(ctx context.Context, tb *table) (err error) {
-	names := make([]string, len(tb.columns))
-	for i, c := range tb.columns {
-		names[i] = c.Name
-	}
-	if tb.selection, err = t.rules.Select(tb.id, names, tb.ownKey); err != nil {
-		return fmt.Errorf("select the columns of %s: %w", tb.id, err)
+	if err := t.selectColumns(tb); err != nil {
+		return err
 	}
 	described := make([]capture.Column, len(tb.columns))
 	for i := range tb.columns {
@@ -88,6 +86,17 @@ func (t *task) plan(ctx context.Context, tb *table) (err error) {
 	}
 	tb.reselects, err = planReselection(t.reselect, tb)
 	return err
+}
+
+func (t *task) selectColumns(tb *table) (err error) {
+	names := make([]string, len(tb.columns))
+	for i, c := range tb.columns {
+		names[i] = c.Name
+	}
+	if tb.selection, err = t.rules.Select(tb.id, names, tb.ownKey); err != nil {
+		return fmt.Errorf("select the columns of %s: %w", tb.id, err)
+	}
+	return nil
 }
 
 // checkGenerated refuses a key that needs a generated column which the server
@@ -133,6 +142,9 @@ func (t *task) checkIdentity(tb *table) {
 }
 
 func (t *table) identityCure() string {
+	if t.partial {
+		return "ALTER TABLE ... REPLICA IDENTITY FULL on each partition of " + t.id.String()
+	}
 	return "ALTER TABLE " + quoteName(t.id.Schema, t.id.Name) + " REPLICA IDENTITY FULL"
 }
 

@@ -115,7 +115,10 @@ func loadClientCertificate(certFile, keyFile, password string) (cert tls.Certifi
 	if key, err = decryptKey(asPEM(key, "PRIVATE KEY"), password); err != nil {
 		return cert, err
 	}
-	return tls.X509KeyPair(asPEM(chain, "CERTIFICATE"), key)
+	if cert, err = tls.X509KeyPair(asPEM(chain, "CERTIFICATE"), key); err != nil && password == "" {
+		err = fmt.Errorf("%w; if the key is encrypted, set %s", err, sslPassword.Name())
+	}
+	return cert, err
 }
 
 func asPEM(data []byte, kind string) []byte {

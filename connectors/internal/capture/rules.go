@@ -175,6 +175,9 @@ func parseKeyColumns(text string) (Patterns, error) {
 	return all, nil
 }
 
+// OverridesKeys reports whether some table's key may be other than its own.
+func (r *Rules) OverridesKeys() bool { return len(keyColumns.Get(r.cfg)) > 0 }
+
 // A Selection tells which columns of a table its events need.
 type Selection struct {
 	// Value and Key hold indexes of columns, in the order of their fields.
