@@ -132,6 +132,9 @@ func (l *ledger) announce() {
 func (l *ledger) take(due bool) (entries [][]byte, next *checkpoint, last bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.pending.through == 0 {
+		return nil, nil, l.closed // and the delivery may still be opening the trail
+	}
 	defer l.announce()
 	if due || l.closed || l.wanted > l.durable && l.pending.through >= l.wanted {
 		next = new(l.pending)
