@@ -76,6 +76,9 @@ func (t *task) plan(ctx context.Context, tb *table) (err error) {
 			if c.decode = m.Decode; c.lenient {
 				c.decode = m.Lenient
 			}
+		} else {
+			t.log.Warn("Events leave out a column, because Debezium has no schema for its type; set include.unknown.datatypes=true to get its text as bytes",
+				"table", tb.id.String(), "column", c.Name)
 		}
 	}
 	if tb.events, err = t.rules.Plan(tb.id, described, tb.selection, sourceBlock); err != nil {

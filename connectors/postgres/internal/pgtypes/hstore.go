@@ -3,10 +3,10 @@ package pgtypes
 import (
 	"cmp"
 	"slices"
-	"unicode/utf16"
 
 	"github.com/spoorcdc/spoor/connectors/internal/semantic"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/envelope/java"
 )
 
 var errHstore = malformed("an hstore")
@@ -47,7 +47,7 @@ func decodeHstore(text []byte, a *envelope.Arena) (envelope.Value, error) {
 	if !s.done() {
 		return envelope.Value{}, errHstore
 	}
-	return inHashMapOrder(pairs, 16, hashOfString, a), nil
+	return inHashMapOrder(pairs, java.DefaultBuckets, func(key envelope.Value) uint32 { return java.StringHash(key.Text()) }, a), nil
 }
 
 func (s *scanner) quoted(a *envelope.Arena) envelope.Value {
@@ -62,13 +62,9 @@ func (s *scanner) quoted(a *envelope.Arena) envelope.Value {
 // only where nine keys share a bucket.
 func inHashMapOrder(pairs []envelope.Value, buckets int, hash func(key envelope.Value) uint32, a *envelope.Arena) envelope.Value {
 	n := len(pairs) / 2
-	for n > buckets*3/4 {
-		buckets *= 2
-	}
 	places := a.Values(n) // the bucket, then the pair's index
 	for i := range places {
-		h := hash(pairs[2*i])
-		places[i] = envelope.Int(int64(h^h>>16)&int64(buckets-1)<<32 | int64(i))
+		places[i] = envelope.Int(int64(java.Bucket(hash(pairs[2*i]), buckets, n))<<32 | int64(i))
 	}
 	slices.SortFunc(places, func(p, q envelope.Value) int { return cmp.Compare(p.Int(), q.Int()) })
 	sorted := a.Values(len(pairs))
@@ -76,19 +72,6 @@ func inHashMapOrder(pairs []envelope.Value, buckets int, hash func(key envelope.
 		copy(sorted[2*i:2*i+2], pairs[2*int(uint32(place.Int())):])
 	}
 	return envelope.List(sorted)
-}
-
-// hashOfString is Java's String.hashCode, which runs over UTF-16.
-func hashOfString(s envelope.Value) (h uint32) {
-	for _, r := range s.Text() {
-		if r > 0xffff {
-			var high rune
-			high, r = utf16.EncodeRune(r)
-			h = 31*h + uint32(high)
-		}
-		h = 31*h + uint32(r)
-	}
-	return h
 }
 
 func appendJSONObject(dst []byte, pairs []envelope.Value) []byte {
