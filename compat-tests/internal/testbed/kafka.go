@@ -24,7 +24,14 @@ type KafkaOptions struct {
 	// Settings are added to each broker's properties.
 	Settings map[string]string
 	JVM      JVM
+	// Detours each give every broker a further listener, for clients that are to
+	// reach the cluster through proxies alone.
+	Detours []Detour
 }
+
+// A Detour puts a proxy in front of a broker's port, and returns the proxy's
+// port, which the broker then advertises to the clients that come that way.
+type Detour func(brokerPort int) (proxyPort int)
 
 // Kafka is a cluster of real Apache Kafka brokers. As by default in Kafka, they
 // create a topic of one partition when a producer asks for it.
@@ -59,7 +66,7 @@ func StartKafka(t T, opts KafkaOptions) *Kafka {
 		settings := brokerSettings(len(k.addresses))
 		settings["node.id"] = id
 		settings["controller.quorum.voters"] = strings.Join(voters, ",")
-		settings["listeners"] = fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", address, controllers[i])
+		maps.Copy(settings, listenerSettings(t, address, controllers[i], opts.Detours))
 		settings["log.dirs"] = filepath.Join(dir, "data")
 		maps.Copy(settings, opts.Settings)
 		file := writeProperties(t, dir, "server.properties", settings)
@@ -73,6 +80,22 @@ func StartKafka(t T, opts KafkaOptions) *Kafka {
 		broker.AwaitReady(t)
 	}
 	return k
+}
+
+func listenerSettings(t T, address, controller string, detours []Detour) map[string]string {
+	t.Helper()
+	bound := fmt.Sprintf("PLAINTEXT://%s,CONTROLLER://%s", address, controller)
+	if len(detours) == 0 {
+		return map[string]string{"listeners": bound}
+	}
+	advertised, protocols := bound, "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT"
+	for i, detour := range detours {
+		name, port := fmt.Sprint(",DETOUR", i), FreePort(t)
+		bound += name + "://" + loopback(port)
+		advertised += name + "://" + loopback(detour(port))
+		protocols += name + ":PLAINTEXT"
+	}
+	return map[string]string{"listeners": bound, "advertised.listeners": advertised, "listener.security.protocol.map": protocols}
 }
 
 func brokerSettings(brokers int) map[string]string {
