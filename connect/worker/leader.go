@@ -33,7 +33,7 @@ func (w *Worker) beginTerm(ctx context.Context, client *kgo.Client, generation i
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	t := &term{ctx: ctx, end: func() { cancel(); running.Wait() }}
-	leads := func(ctx context.Context) error { return w.confirmLead(ctx, client, t) }
+	leads := func(ctx context.Context) error { return w.confirmLead(ctx, t) }
 	t.Supervisor = supervisor.New(w.env, generation, leads)
 	var writer *topiclog.Transactor
 	if exactlyOnce.Get(w.cfg) != "disabled" {
@@ -64,9 +64,9 @@ func (w *Worker) beginTerm(ctx context.Context, client *kgo.Client, generation i
 
 // confirmLead returns nil once the coordinator has said that a term goes on. If
 // it has ended, the next heartbeat finds out and cancels it.
-func (w *Worker) confirmLead(ctx context.Context, client *kgo.Client, t *term) error {
+func (w *Worker) confirmLead(ctx context.Context, t *term) error {
 	for {
-		if a, current := w.seat.now(); current == t && a.Holds(ctx, client, groupID.Get(w.cfg)) {
+		if a, current := w.seat.now(); current == t && a.Holds(ctx) {
 			return nil
 		}
 		select {

@@ -29,7 +29,9 @@ type Assignment struct {
 	Generation int32
 	Leads      bool
 	LeaderURL  string
-	member     string
+
+	member      string
+	coordinator *coordinator
 }
 
 // Config describes a member.
@@ -52,7 +54,8 @@ type Config struct {
 
 type member struct {
 	Config
-	id string
+	coordinator *coordinator
+	id          string
 	// held is the latest assignment, which is good until lease; nil if none is.
 	held  *Assignment
 	lease time.Time
@@ -64,7 +67,7 @@ type member struct {
 // Run is a member of the group until ctx is done, and then leaves it. It waits
 // for brokers that are away, and fails only if it cannot be a member.
 func Run(ctx context.Context, cfg Config) error {
-	m := &member{Config: cfg}
+	m := &member{Config: cfg, coordinator: &coordinator{client: cfg.Client, group: cfg.Group}}
 	defer m.leave(ctx)
 	for {
 		err := m.rebalance(ctx)
@@ -153,7 +156,7 @@ func (m *member) heartbeat(ctx context.Context) error {
 	bounded, cancel := context.WithDeadline(ctx, m.lease)
 	defer cancel()
 	sent := time.Now()
-	err := sendHeartbeat(bounded, m.Client, m.Group, m.id, m.held.Generation)
+	err := m.coordinator.heartbeat(bounded, m.id, m.held.Generation)
 	if err == nil || errors.Is(err, kerr.RebalanceInProgress) {
 		m.renew(sent)
 	} else if ctx.Err() == nil && !time.Now().Before(m.lease) {
@@ -162,10 +165,10 @@ func (m *member) heartbeat(ctx context.Context) error {
 	return err
 }
 
-func sendHeartbeat(ctx context.Context, client *kgo.Client, group, member string, generation int32) error {
+func (c *coordinator) heartbeat(ctx context.Context, member string, generation int32) error {
 	req := kmsg.NewPtrHeartbeatRequest()
-	req.Group, req.MemberID, req.Generation = group, member, generation
-	resp, err := req.RequestWith(ctx, client)
+	req.Group, req.MemberID, req.Generation = c.group, member, generation
+	resp, err := req.RequestWith(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -174,8 +177,8 @@ func sendHeartbeat(ctx context.Context, client *kgo.Client, group, member string
 
 // Holds asks the coordinator whether the assignment is still the latest. A
 // member that was frozen cannot tell by itself.
-func (a Assignment) Holds(ctx context.Context, client *kgo.Client, group string) bool {
-	err := sendHeartbeat(ctx, client, group, a.member, a.Generation)
+func (a Assignment) Holds(ctx context.Context) bool {
+	err := a.coordinator.heartbeat(ctx, a.member, a.Generation)
 	return err == nil || errors.Is(err, kerr.RebalanceInProgress)
 }
 
@@ -223,7 +226,7 @@ func (m *member) rebalance(ctx context.Context) error {
 	}
 }
 
-// join runs beside the member's goroutine, and so reads only its Config.
+// join runs beside the member's goroutine, and so reads only what never changes.
 func (m *member) join(ctx context.Context, id string, meta metadata) joined {
 	ctx, cancel := context.WithTimeout(ctx, 2*m.RebalanceTimeout+grace)
 	defer cancel()
@@ -233,7 +236,7 @@ func (m *member) join(ctx context.Context, id string, meta metadata) joined {
 	join.SessionTimeoutMillis = int32(m.SessionTimeout.Milliseconds())
 	join.RebalanceTimeoutMillis = int32(m.RebalanceTimeout.Milliseconds())
 	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: data}}
-	round, err := join.RequestWith(ctx, m.Client)
+	round, err := join.RequestWith(ctx, m.coordinator)
 	if err != nil {
 		return joined{id: id, err: err}
 	}
@@ -250,7 +253,7 @@ func (m *member) join(ctx context.Context, id string, meta metadata) joined {
 	if round.LeaderID == id {
 		sync.GroupAssignment = assign(id, round.Members)
 	}
-	synced, err := sync.RequestWith(ctx, m.Client)
+	synced, err := sync.RequestWith(ctx, m.coordinator)
 	if err == nil {
 		err = kerr.ErrorForCode(synced.ErrorCode)
 	}
@@ -258,7 +261,7 @@ func (m *member) join(ctx context.Context, id string, meta metadata) joined {
 		return joined{id: id, err: err}
 	}
 	a, err := decodeAssignment(synced.MemberAssignment)
-	return joined{id, Assignment{round.Generation, a.Leader == id, a.LeaderURL, id}, time.Now(), err}
+	return joined{id, Assignment{round.Generation, a.Leader == id, a.LeaderURL, id, m.coordinator}, time.Now(), err}
 }
 
 // leave hands over at once, where silence would take the session timeout.
@@ -274,7 +277,14 @@ func (m *member) leave(ctx context.Context) {
 	req := kmsg.NewPtrLeaveGroupRequest()
 	req.Group, req.MemberID = m.Group, m.id
 	req.Members = []kmsg.LeaveGroupRequestMember{{MemberID: m.id}}
-	if _, err := req.RequestWith(ctx, m.Client); err != nil {
+	err := topiclog.Retry(ctx, func() error {
+		resp, err := req.RequestWith(ctx, m.coordinator)
+		if err == nil && kerr.IsRetriable(errorOf(resp)) {
+			return errorOf(resp)
+		}
+		return err
+	})
+	if err != nil {
 		m.Log.Warn("Cannot leave the group; a successor has to wait for the session timeout", "group", m.Group, "error", err)
 	}
 }

@@ -1,6 +1,7 @@
 package topiclog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,25 +26,41 @@ func Fence(ctx context.Context, opts []kgo.Opt, id string) error {
 	return err
 }
 
+// takeID outwaits a coordinator that is away.
 func takeID(ctx context.Context, opts []kgo.Opt, id string) (*kgo.Client, error) {
-	client, err := kgo.NewClient(slices.Concat(opts, []kgo.Opt{kgo.TransactionalID(id), kgo.TransactionTimeout(shortTransaction)})...)
-	if err != nil {
+	opts = slices.Concat(opts, []kgo.Opt{kgo.TransactionalID(id), kgo.TransactionTimeout(shortTransaction)})
+	if err := kgo.ValidateOpts(opts...); err != nil {
 		return nil, err
 	}
-	if err := LoadProducerID(ctx, client); err != nil {
-		client.Close()
-		return nil, err
-	}
-	return client, nil
+	var client *kgo.Client
+	err := Retry(ctx, func() (err error) {
+		if client, err = kgo.NewClient(opts...); err != nil {
+			return err
+		}
+		if err = LoadProducerID(ctx, client); err != nil {
+			client.Close()
+			client = nil
+		}
+		return err
+	})
+	return client, err
 }
 
 // LoadProducerID gives a transactional client its id, which fences the earlier
-// ones. It outwaits a coordinator that is away.
+// ones. It outwaits a coordinator that is busy, but not one that does not answer:
+// the client forgets a coordinator only if a dial fails, so just a new client finds
+// the successor of one that is frozen, or dead behind a proxy.
 func LoadProducerID(ctx context.Context, client *kgo.Client) error {
+	var unanswered error
 	err := Retry(ctx, func() error {
 		_, _, err := client.ProducerID(ctx)
-		return err
+		if _, answered := errors.AsType[*kerr.Error](err); answered {
+			return err
+		}
+		unanswered = err
+		return nil
 	})
+	err = cmp.Or(err, unanswered)
 	switch id := client.OptValues(kgo.TransactionalID)[0]; {
 	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed):
 		return fmt.Errorf("grant Write on transactional id %s: %w", id, err)
