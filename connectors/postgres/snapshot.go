@@ -121,6 +121,10 @@ func (s *snapshotter) store(ctx context.Context, done bool) error {
 
 // prepare plans and locks every table before any is read.
 func (s *snapshotter) prepare(ctx context.Context) ([]scan, error) {
+	// First, since newer servers lock a publication's tables just to list them.
+	if _, err := s.reader.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", min(lockTimeout.Get(s.cfg).Milliseconds(), 1<<31-1))); err != nil {
+		return nil, err
+	}
 	then := &catalog{db: s.reader, version: s.catalog.version}
 	tables, err := s.listTables(ctx, then)
 	if err != nil {
@@ -141,9 +145,6 @@ func (s *snapshotter) prepare(ctx context.Context) ([]scan, error) {
 		}
 	}
 	if ids, err = s.rules.SnapshotOrder(ids); err != nil {
-		return nil, err
-	}
-	if _, err := s.reader.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", min(lockTimeout.Get(s.cfg).Milliseconds(), 1<<31-1))); err != nil {
 		return nil, err
 	}
 	var scans []scan
