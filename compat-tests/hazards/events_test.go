@@ -1,0 +1,126 @@
+package hazards
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+const createItem = "CREATE TABLE item (id int PRIMARY KEY, n int)"
+
+// An event is a record of a table's topic. A tombstone has no Op.
+type event struct {
+	key           string
+	Op            string
+	Before, After json.RawMessage
+	Source        struct {
+		LSN  int64
+		Xmin *int64
+	}
+}
+
+// String gives the operation and the row that it concerns.
+func (e event) String() string {
+	switch e.Op {
+	case "":
+		return "tombstone " + e.key
+	case "d":
+		return "d " + string(e.Before)
+	}
+	return e.Op + " " + string(e.After)
+}
+
+func (r *rig) topic(table string) string { return r.name + ".public." + table }
+
+func (r *rig) decode(record *kgo.Record) event {
+	r.Helper()
+	e := event{key: string(record.Key)}
+	if record.Value != nil {
+		r.must(json.Unmarshal(record.Value, &e))
+	}
+	return e
+}
+
+// events returns what a table's topic holds now.
+func (r *rig) events(table string) (events []event) {
+	r.Helper()
+	r.kafka.Scan(r, func(record *kgo.Record) { events = append(events, r.decode(record)) }, r.topic(table))
+	return events
+}
+
+func (r *rig) count(table string) int {
+	r.Helper()
+	return int(r.kafka.Count(r, r.topic(table)))
+}
+
+func (r *rig) awaitCount(table string, least int) {
+	r.Helper()
+	r.await(func() error {
+		if got := r.count(table); got < least {
+			return fmt.Errorf("the topic of %s has %d records, want %d", table, got, least)
+		}
+		return nil
+	})
+}
+
+// expect waits for as many events as wanted, and compares all that there are.
+func (r *rig) expect(table string, want ...string) []event {
+	r.Helper()
+	r.awaitCount(table, len(want))
+	events := r.events(table)
+	var got []string
+	for _, e := range events {
+		got = append(got, e.String())
+	}
+	r.same("the events of "+table, want, got)
+	return events
+}
+
+func (r *rig) same(what string, want, got any) {
+	r.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		r.Fatalf("%s (-want +got):\n%.3000s", what, diff)
+	}
+}
+
+// series gives one line for each number from first to last.
+func series(format string, first, last int) (lines []string) {
+	for i := first; i <= last; i++ {
+		lines = append(lines, fmt.Sprintf(format, i))
+	}
+	return lines
+}
+
+// foldsToTable compares each key's last event with a table whose key is id, and
+// whose columns look the same in an event and in PostgreSQL's JSON.
+func (r *rig) foldsToTable(table string) {
+	r.Helper()
+	folded := map[string]string{}
+	for _, e := range r.events(table) {
+		if e.Op == "" || e.Op == "d" {
+			delete(folded, e.key)
+		} else {
+			folded[e.key] = string(e.After)
+		}
+	}
+	rows := testbed.Query[map[string]string](r, r.db,
+		`SELECT coalesce(json_object_agg(format('{"id":%s}', id), row_to_json(t)::text), '{}') FROM `+table+" t")
+	var wrong []string
+	for key, row := range rows {
+		if folded[key] != row {
+			wrong = append(wrong, fmt.Sprintf("%s is %.200s in the table and %.200q in the topic", key, row, folded[key]))
+		}
+		delete(folded, key)
+	}
+	for key := range folded {
+		wrong = append(wrong, key+" is only in the topic")
+	}
+	if len(wrong) > 0 {
+		r.Fatalf("%d keys of %s differ, such as:\n%s", len(wrong), table, strings.Join(wrong[:min(len(wrong), 5)], "\n"))
+	}
+}
