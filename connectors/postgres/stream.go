@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -22,6 +23,10 @@ const (
 	// stopGrace is how long a stop waits for the open transaction to end. A stop
 	// between two leaves an offset that any reader resumes from exactly.
 	stopGrace = 2 * time.Second
+	// lsnGrace is how much longer it waits for a change at another LSN. Only then
+	// is the last one known to be published whole, which Debezium needs to resume
+	// inside a transaction without repeating it.
+	lsnGrace = time.Second
 )
 
 // A streamer follows the log. This file has its waiting and sending, and
@@ -34,6 +39,7 @@ type streamer struct {
 	messageEvents messageEvents
 	tracker       tracker
 	stamp         stamp
+	overdue       atomic.Bool // a stop has waited for stopGrace
 
 	// unproven is the gap that there is, unless the first transaction turns out
 	// to be the one that the offset is in. logEnd is the latest that it can end.
@@ -123,7 +129,8 @@ func (s *streamer) run(ctx context.Context, interval time.Duration) error {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() {
 		if errors.Is(context.Cause(ctx), connect.ErrStopping) {
-			time.AfterFunc(stopGrace, abandon)
+			time.AfterFunc(stopGrace, func() { s.overdue.Store(true) })
+			time.AfterFunc(stopGrace+lsnGrace, abandon)
 		} else {
 			abandon()
 		}

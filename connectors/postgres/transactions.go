@@ -125,6 +125,10 @@ func (s *streamer) change(ctx context.Context, kind pgoutput.Kind, body []byte, 
 	if published && !s.emitter.TracksTransactions() {
 		return nil
 	}
+	if s.overdue.Load() && s.tracker.inTransaction() && s.tracker.whole == s.tracker.last {
+		s.moved = true
+		return connect.ErrStopping
+	}
 	// Sent only now, when the offset can tell whether this change shares its LSN
 	// with the one before.
 	if err := s.sendIfFull(ctx); err != nil {
