@@ -50,6 +50,9 @@ type Options struct {
 	Offsets      OffsetStore
 	// TransactionalID turns exactly-once delivery on.
 	TransactionalID string
+	// TimeoutIsSet keeps the producer's transaction timeout from being lowered to
+	// the brokers' limit.
+	TimeoutIsSet bool
 	// Owned, if set, returns nil once the cluster has confirmed that the task is
 	// still this worker's.
 	Owned func(context.Context) error

@@ -50,9 +50,6 @@ func (p *Pipeline) checkOwned(ctx context.Context) error {
 	return p.opts.Owned(ctx)
 }
 
-// defaultTimeout is that of transaction.timeout.ms.
-const defaultTimeout = 600 * time.Second
-
 func (p *Pipeline) newTransactionalProducer(ctx context.Context) (*kgo.Client, error) {
 	opts := []kgo.Opt{kgo.TransactionalID(p.opts.TransactionalID)}
 	for lowered := false; ; lowered = true {
@@ -70,7 +67,7 @@ func (p *Pipeline) newTransactionalProducer(ctx context.Context) (*kgo.Client, e
 		}
 		client.Close()
 		switch tooLong := errors.Is(err, kerr.InvalidTransactionTimeout); {
-		case tooLong && (timeout == defaultTimeout || lowered && timeout > time.Second):
+		case tooLong && !p.opts.TimeoutIsSet && timeout > time.Second:
 			opts = append(opts, kgo.TransactionTimeout(timeout/2))
 		case tooLong:
 			return nil, fmt.Errorf("transaction.timeout.ms is %d, which is above the brokers' transaction.max.timeout.ms; lower the one or raise the other: %w", timeout.Milliseconds(), err)
