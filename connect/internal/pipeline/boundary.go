@@ -10,11 +10,21 @@ var (
 	exactlyOnceSettings = Settings.Group("Exactly Once Support")
 
 	boundaryMode = exactlyOnceSettings.Enum("transaction.boundary", "poll", "interval", "connector").Default("poll").
-			Doc("When a Kafka transaction is committed under exactly-once delivery: with `poll` or `connector`, as soon as is cheap, and with `interval` after that time. " +
-			"Under each it ends only where a source transaction does.")
+			Doc("When a Kafka transaction is committed under exactly-once delivery: with `poll` as soon as is cheap, and with `interval` after that time. " +
+			"Under both it ends only where a source transaction does. `connector` is refused, as it is for Debezium.")
 	boundaryInterval = exactlyOnceSettings.Millis("transaction.boundary.interval.ms", connect.Long, 0).
 				Doc("The time for `transaction.boundary=interval`. The default is the worker's `offset.flush.interval.ms`.")
 )
+
+// checkBoundary refuses what Connect does. It does not validate a stored connector
+// again, so after a move back it would wait for boundaries that never come.
+func checkBoundary(cfg connect.Config) []connect.Problem {
+	if boundaryMode.Get(cfg) != "connector" {
+		return nil
+	}
+	return []connect.Problem{{Key: boundaryMode.Name(), Message: "The connector does not support connector-defined transaction boundaries with the given configuration. " +
+		"Please reconfigure it to use a different transaction boundary definition."}}
+}
 
 const (
 	// A broker stalls a transaction that begins right after the last has ended.

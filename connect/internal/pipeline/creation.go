@@ -39,7 +39,7 @@ type creationRules []creationGroup
 // Validate checks the settings of a configuration against each other.
 func Validate(cfg connect.Config) []connect.Problem {
 	_, problems := parseCreationRules(cfg)
-	return append(problems, checkCompactionLag(cfg)...)
+	return slices.Concat(problems, checkCompactionLag(cfg), checkBoundary(cfg))
 }
 
 func parseCreationRules(cfg connect.Config) (creationRules, []connect.Problem) {
