@@ -8,25 +8,34 @@ import (
 	"slices"
 )
 
-var spoorBinary shared[string]
+var plainBinary, racingBinary shared[string]
 
 // SpoorBinary returns the path of the spoor binary under test. Unless
 // SPOOR_TEST_BINARY names one, it is built once per process, with the race
 // detector if this process has it.
 func SpoorBinary(t T) string {
 	t.Helper()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return binary(t, &racingBinary, "-race=true")
+	}
+	return plainSpoorBinary(t)
+}
+
+func plainSpoorBinary(t T) string {
+	t.Helper()
+	return binary(t, &plainBinary, "-race=false")
+}
+
+func binary(t T, built *shared[string], flag string) string {
+	t.Helper()
 	if path := os.Getenv("SPOOR_TEST_BINARY"); path != "" {
 		path, err := filepath.Abs(path)
 		must(t, err, "find SPOOR_TEST_BINARY")
 		return path
 	}
-	return spoorBinary.get(t, "the spoor binary", func(t T) string {
+	return built.get(t, "the spoor binary", func(t T) string {
 		path := filepath.Join(tempDir(t, "binary"), "spoor")
-		args := []string{"build", "-buildvcs=false", "-o", path}
-		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-			args = append(args, "-race")
-		}
-		run(t, exec.Command("go", append(args, "github.com/spoorcdc/spoor/cmd/spoor")...))
+		run(t, exec.Command("go", "build", "-buildvcs=false", flag, "-o", path, "github.com/spoorcdc/spoor/cmd/spoor"))
 		return path
 	})
 }

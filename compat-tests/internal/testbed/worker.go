@@ -43,6 +43,10 @@ type WorkerOptions struct {
 	Env []string
 	// JVM is how Connect runs.
 	JVM JVM
+	// WithFileSink gives Connect Kafka's FileStreamSinkConnector too.
+	WithFileSink bool
+	// WithoutRaceDetector is for a test of spoor's memory, which the detector multiplies.
+	WithoutRaceDetector bool
 }
 
 // A Worker is spoor or Kafka Connect, running as a process of its own.
@@ -90,6 +94,9 @@ func NewWorker(t T, opts WorkerOptions) *Worker {
 	properties := map[string]string{"listeners": "http://" + loopback(FreePort(t))}
 	if opts.Implementation == Connect {
 		properties["plugin.path"], properties["plugin.discovery"] = debeziumPluginPath(t), "service_load"
+		if opts.WithFileSink {
+			properties["plugin.path"] += "," + installJars(t, "file", "-DexcludeTransitive")
+		}
 	}
 	maps.Copy(properties, opts.Properties)
 	file := writeProperties(t, dir, "worker.properties", properties)
@@ -97,7 +104,11 @@ func NewWorker(t T, opts WorkerOptions) *Worker {
 	var cmd *exec.Cmd
 	switch {
 	case opts.Implementation == Spoor:
-		cmd = exec.Command(SpoorBinary(t), append([]string{"run", file}, writeConnectors(t, dir, opts.Connectors)...)...)
+		find := SpoorBinary
+		if opts.WithoutRaceDetector {
+			find = plainSpoorBinary
+		}
+		cmd = exec.Command(find(t), append([]string{"run", file}, writeConnectors(t, dir, opts.Connectors)...)...)
 	case len(opts.Connectors) > 0:
 		t.Fatalf("Connect takes no connectors on its command line: use Worker.Create")
 	default:
