@@ -8,7 +8,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 GO_TEST := go test -race -count=1 -p 2
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
-.PHONY: build demo lint test test-all replay record compat bench docs servers
+.PHONY: build demo lint test test-all replay record compat soak bench docs servers
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
@@ -38,6 +38,13 @@ record: servers
 
 compat: servers
 	$(CASES) -live
+
+FAULTS ?= 300
+HITS ?= 10
+SEED ?= 0
+
+soak: servers
+	go test ./compat-tests/faults -count=1 -timeout 4h -v -faults $(FAULTS) -hits $(HITS) -seed $(SEED)
 
 bench: servers
 	go run ./compat-tests/bench

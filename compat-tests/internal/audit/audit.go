@@ -66,8 +66,10 @@ type Verdict struct {
 }
 
 // Check holds the evidence to every rule.
-func Check(e Evidence) Verdict {
-	a := &auditor{Evidence: e, history: newHistory(e.Journal)}
+func Check(e Evidence) Verdict { return check(e, newHistory(e.Journal)) }
+
+func check(e Evidence, h history) Verdict {
+	a := &auditor{Evidence: e, history: h}
 	a.checkTopics()
 	a.checkDeliveries()
 	a.checkSamples()

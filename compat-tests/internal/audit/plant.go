@@ -3,6 +3,7 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -28,7 +29,8 @@ var flaws = []flaw{
 	{"a wrong value", Invented, atSuccessiveUpdates(func(e *Evidence, i, _ int) { e.Records[i].Row.Amount++ })},
 	{"a rolled-back row", RolledBack, publishUndone},
 	{"a row that only the table has", Diverged, func(e *Evidence) bool {
-		e.Tables = map[Key]Row{{"planted", 1}: {}}
+		e.Tables = maps.Clone(e.Tables)
+		e.Tables[Key{"planted", 1}] = Row{}
 		return true
 	}},
 	{"a lost transaction", Astray, atLastDelivery(func(e *Evidence, i int) { e.Deliveries = e.Deliveries[:i] })},
@@ -45,13 +47,14 @@ var flaws = []flaw{
 // an error for each that [Check] does not notice. The journal must end with a
 // transfer that began when all others were over.
 func Prove(sound Evidence) (planted int, err error) {
+	h := newHistory(sound.Journal)
 	for _, f := range flaws {
 		e := sound
 		e.Records, e.Deliveries, e.Samples = slices.Clone(e.Records), slices.Clone(e.Deliveries), slices.Clone(e.Samples)
 		switch {
 		case !f.plant(&e):
 			err = errors.Join(err, fmt.Errorf("the evidence has no place for %s", f.name))
-		case !slices.ContainsFunc(Check(e).Violations, func(v Violation) bool { return v.Rule == f.rule }):
+		case !slices.ContainsFunc(check(e, h).Violations, func(v Violation) bool { return v.Rule == f.rule }):
 			err = errors.Join(err, fmt.Errorf("%s goes unnoticed", f.name))
 		default:
 			planted++

@@ -21,7 +21,7 @@ const (
 	accountsPerTable = 100
 	openingBalance   = 1000
 	// longRun is enough rows for several of the worker's batches.
-	longRun = 5000
+	longRun = 3000
 
 	// Sum is what all amounts add up to.
 	Sum = 2 * accountsPerTable * openingBalance

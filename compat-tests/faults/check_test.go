@@ -1,0 +1,86 @@
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+// The run of make test is short, so its seed is one that packs the most into it.
+const (
+	shortRun  = 12
+	shortSeed = 49858
+)
+
+var (
+	faultCount = flag.Int("faults", shortRun, "faults for each database, half of them in each delivery mode")
+	seedFlag   = flag.Uint64("seed", shortSeed, "the seed of the faults and the workload; 0 draws one")
+	leastHits  = flag.Int("hits", 0, "fail unless the worker is killed or frozen this often in each phase")
+)
+
+// The timeouts are short so that faults are cheap. One that runs out on a busy
+// machine is just one more fault.
+const (
+	sessionTimeout = 2 * time.Second
+	requestTimeout = 2 * time.Second
+	silenceLimit   = 3 * time.Second
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
+
+func randomOf(seed uint64, lane int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(lane))) }
+
+func lanesOf(f fixture) []lane { return []lane{{f, false}, {f, true}} }
+
+// check runs the two modes side by side on one Kafka cluster, since a fault is
+// mostly waiting.
+func check(t *testing.T, f fixture) {
+	seed, lanes, counts := *seedFlag, lanesOf(f), newTally()
+	for seed == 0 {
+		seed = uint64(rand.Uint32())
+	}
+	t.Logf("seed %d", seed)
+	testbed.SpoorBinary(t)
+	kafka := startCluster(t, lanes)
+
+	began := time.Now()
+	var running sync.WaitGroup
+	for i, l := range lanes {
+		share := (*faultCount + i) / len(lanes)
+		running.Go(func() {
+			t.Run(l.String(), func(t *testing.T) {
+				s := stage{lane: l, kafka: kafka, routes: kafka.routes[i], server: f.start(t), tally: counts}
+				random := randomOf(seed, i)
+				for n, faults := range l.plan(share, random) {
+					workload := random.Uint64()
+					if !t.Run(fmt.Sprint("round ", n+1), func(t *testing.T) { s.play(t, faults, workload) }) {
+						return // the servers may be in any state
+					}
+				}
+			})
+		})
+	}
+	running.Wait()
+
+	fmt.Printf("\n%s: seed %d, %d faults in %s\n\n", f.name, seed, counts.total(), time.Since(began).Round(time.Second))
+	counts.print(os.Stdout)
+	if err := counts.shortfall(*leastHits); err != nil {
+		t.Error(err)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

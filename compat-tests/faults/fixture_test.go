@@ -1,0 +1,46 @@
+package faults
+
+import (
+	"context"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/bank"
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+	"github.com/spoorcdc/spoor/compat-tests/internal/wire"
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+// A fixture is all that the checker knows of a kind of database.
+type fixture struct {
+	name string
+	// start starts a server that gives up on a silent client within silenceLimit.
+	start func(testbed.T) server
+	// protocol must mark wire.BeginSnapshot and wire.StartStream.
+	protocol wire.Protocol
+
+	// confirms is set if the connector lets the server discard its log. The
+	// protocol then marks wire.Confirm too, and position reads a stored offset.
+	confirms bool
+	position func(offsets.Offset) uint64
+}
+
+// A server is a database server that only one lane uses.
+type server interface {
+	Port() int
+	Crash()
+	// Restart shuts the server down cleanly if it is running, and starts it.
+	Restart(testbed.T)
+	newDatabase(testbed.T) database
+}
+
+// A database is an empty one, for the life of one connector.
+type database struct {
+	// connector has the connector's settings, with a topic.prefix that no other
+	// has. The checker replaces database.port.
+	connector map[string]string
+	// topicStem is what precedes a table's name in that of its topic.
+	topicStem string
+	dialect   bank.Dialect
+	// confirmed reads the position that the server holds to be confirmed. It is
+	// called by one goroutine at a time.
+	confirmed func(context.Context) (uint64, error)
+}

@@ -1,0 +1,209 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/bank"
+	"github.com/spoorcdc/spoor/compat-tests/internal/link"
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+	"github.com/spoorcdc/spoor/compat-tests/internal/wire"
+	"github.com/spoorcdc/spoor/offsets/trail"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
+)
+
+// A stage is what a lane's rounds share.
+type stage struct {
+	lane   lane
+	kafka  *cluster
+	routes []*route // by worker
+	server server
+	tally  *tally
+}
+
+// A round is the life of one connector, in a new database and a new group.
+type round struct {
+	stage
+	names
+	t        *testing.T
+	bank     *bank.Bank
+	workers  []worker
+	observer *observer
+	opening  map[phase]*trap // set before the connector exists
+	sampler  *sampler
+	follower *follower
+}
+
+// A worker has links of its own, so that all traffic has a known sender.
+type worker struct {
+	*testbed.Worker
+	database *link.Link
+	kafka    []*link.Link
+}
+
+func (s stage) play(t *testing.T, faults []fault, seed uint64) {
+	db, properties := s.server.newDatabase(t), s.kafka.WorkerProperties()
+	prefix := db.connector["topic.prefix"]
+	r := &round{stage: s, t: t, opening: map[phase]*trap{}, names: names{
+		connector: "bank", group: properties["group.id"], offsetLog: properties["offset.storage.topic"],
+		topicStem: db.topicStem, trail: format.TrailTopic(prefix), state: format.StateTopic(prefix),
+	}}
+	var landmark bank.Landmark
+	var err error
+	r.bank, landmark, err = bank.Open(t.Context(), db.dialect, seed)
+	must(t, err)
+	closeBank := r.beside(func(ctx context.Context) { r.bank.Run(t.Context(), ctx.Done()) })
+
+	r.observe(faults, landmark)
+	r.startWorkers(properties)
+	r.sampler = &sampler{confirmed: db.confirmed, admin: s.kafka.admin, topic: r.offsetLog}
+	stopSampling := r.beside(r.sampler.run)
+	r.follower = &follower{bank: r.bank, random: randomOf(seed, 0), config: trail.Config{
+		Source: prefix, FromBeginning: true, Client: []kgo.Opt{kgo.SeedBrokers(strings.Split(s.kafka.BootstrapServers(), ",")...)},
+	}}
+	stopFollowing := r.beside(r.follower.run)
+	r.createConnector(db.connector)
+
+	for _, f := range faults {
+		r.inflict(f)
+	}
+
+	closeBank()
+	last := r.bank.Now()
+	must(t, r.bank.Transfer(t.Context()))
+	r.await("the feed catches up", func() bool { return r.follower.reached.Load() > int64(last) })
+	for _, w := range r.workers {
+		w.AwaitReady(t)
+		w.Stop(t)
+	}
+	stopFollowing()
+	stopSampling()
+	r.audit()
+	r.deleteTopics(properties)
+}
+
+// beside runs work until stop is called, or the round ends.
+func (r *round) beside(work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	r.t.Cleanup(stop)
+	return stop
+}
+
+func (r *round) observe(faults []fault, landmark bank.Landmark) {
+	r.observer = &observer{
+		names: r.names, exactlyOnce: r.lane.exactlyOnce, now: r.bank.Now,
+		stirred: make(chan struct{}, 1), conduct: make([]conduct, len(r.routes)),
+	}
+	for _, f := range faults {
+		if f.phase.opens() {
+			r.opening[f.phase] = r.observer.set(f.phase, landmark)
+		}
+	}
+	for _, route := range r.routes {
+		route.observer.Store(r.observer)
+		r.t.Cleanup(func() { each(route.links, (*link.Link).Cut) }) // some may be half-open
+	}
+}
+
+func (r *round) startWorkers(properties map[string]string) {
+	maps.Copy(properties, map[string]string{
+		"key.converter.schemas.enable":      "false",
+		"value.converter.schemas.enable":    "false",
+		"offset.storage.partitions":         "1",
+		"status.storage.partitions":         "1",
+		"offset.flush.interval.ms":          "200",
+		"session.timeout.ms":                millis(sessionTimeout),
+		"heartbeat.interval.ms":             "200",
+		"rebalance.timeout.ms":              millis(2 * sessionTimeout),
+		"task.shutdown.graceful.timeout.ms": "1000",
+		"config.providers":                  "env",
+		"config.providers.env.class":        "org.apache.kafka.common.config.provider.EnvVarConfigProvider",
+	})
+	for _, client := range []string{"", "producer.", "admin."} {
+		properties[client+"request.timeout.ms"] = millis(requestTimeout)
+	}
+	if r.lane.exactlyOnce {
+		properties["exactly.once.source.support"] = "enabled"
+	}
+	for i, route := range r.routes {
+		w := worker{kafka: route.links}
+		w.database = intercept(r.t, r.server.Port(), r.lane.fixture.protocol, func(m *wire.Message) <-chan wire.Fate {
+			return r.observer.see(sighting{m, i, noBroker})
+		})
+		properties["bootstrap.servers"] = route.bootstrapServers()
+		w.Worker = testbed.NewWorker(r.t, testbed.WorkerOptions{Properties: properties, Env: []string{fmt.Sprint("DATABASE_PORT=", w.database.Port())}})
+		w.Launch(r.t)
+		r.workers = append(r.workers, w)
+	}
+}
+
+func (r *round) createConnector(config map[string]string) {
+	maps.Copy(config, map[string]string{
+		"database.port":                             "${env:DATABASE_PORT}",
+		"retriable.restart.connector.wait.ms":       "300",
+		"trail.mode":                                "required",
+		"topic.creation.default.partitions":         "3",
+		"topic.creation.default.replication.factor": fmt.Sprint(brokers),
+	})
+	r.workers[0].AwaitReady(r.t)
+	testbed.Eventually(r.t, func() error { // the other lane may have killed a broker
+		reply, err := r.workers[0].Try(http.MethodPut, "/connectors/"+r.connector+"/config", config)
+		if err == nil && reply.Status >= http.StatusMultipleChoices {
+			err = fmt.Errorf("create the connector: %s", reply)
+		}
+		return err
+	})
+}
+
+// awaitProgress waits until the consumer has a transaction that commits after
+// now, or the worker has run into the next trap.
+func (r *round) awaitProgress() {
+	since := r.bank.Now()
+	r.await("the feed moves again", func() bool { return r.follower.reached.Load() > int64(since) || r.observer.holding() })
+}
+
+// await gives the feed no help. One that does not recover is a violation.
+func (r *round) await(what string, done func() bool) {
+	r.t.Helper()
+	for began := time.Now(); !done(); {
+		var problem error
+		if err := r.follower.failure.Load(); err != nil {
+			problem = fmt.Errorf("the consumer has failed: %w", *err)
+		}
+		for i, w := range r.workers {
+			if !w.Running() {
+				problem = fmt.Errorf("worker %d has exited", i)
+			}
+		}
+		if time.Since(began) > testbed.Patience {
+			problem = fmt.Errorf("%s have passed; the workload's latest error: %v", testbed.Patience, fmt.Sprint(r.bank.Trouble()))
+		}
+		if problem != nil {
+			r.tally.add(r.lane, outcome{violations: 1})
+			r.t.Fatalf("waiting until %s: %v", what, problem)
+		}
+		select {
+		case <-r.observer.stirred:
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// deleteTopics keeps a long run from slowing the brokers' starts. It does not matter if it fails.
+func (r *round) deleteTopics(properties map[string]string) {
+	ctx, cancel := context.WithTimeout(r.t.Context(), requestTimeout)
+	defer cancel()
+	_, _ = r.kafka.admin.DeleteTopics(ctx, append(r.tableTopics(),
+		r.trail, r.state, r.offsetLog, properties["config.storage.topic"], properties["status.storage.topic"])...)
+}
