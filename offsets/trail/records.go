@@ -64,7 +64,8 @@ func (r records) explain(ctx context.Context, ref format.Ref, err error) error {
 	case err != nil:
 		return err
 	case oldest > ref.Offset:
-		return final{removedError(ref, fmt.Sprintf("retention has removed all before offset %d, and the topic's retention.ms and retention.bytes must cover a consumer's longest delay", oldest))}
+		return final{removedError(ref, fmt.Sprintf("retention or compaction has removed all before offset %d, "+
+			"and the topic's retention.ms, retention.bytes and min.compaction.lag.ms must cover a consumer's longest delay", oldest))}
 	}
 	return suspected{removedError(ref, "the partition ends before it, so the brokers have lost records, as by an unclean leader election")}
 }

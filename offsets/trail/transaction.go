@@ -15,8 +15,8 @@ type Transaction struct {
 	// Bookmark is the place after it. Save it with the transaction's effects.
 	Bookmark Bookmark
 	// Position is its place in the source's log, as 0x and 20 hexadecimal digits.
-	// Within an epoch positions grow, and compare as text. A load has none,
-	// unless it ends with changes from the log.
+	// Positions compare as text, and never fall within an epoch. That of a load
+	// is where the tables were as it leaves them, or empty if that is not known.
 	Position string
 	// Time is when it committed, or when the snapshot began.
 	Time time.Time
