@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -33,6 +34,10 @@ type node struct {
 func (n node) run(ctx context.Context) error {
 	properties := n.properties
 	if strings.TrimSpace(properties["bootstrap.servers"]) == "" {
+		if properties["offset.storage.topic"] != "" {
+			// Its connectors would confirm their slots for changes that reach only memory.
+			return errors.New("the worker's properties name an offset.storage.topic and no bootstrap.servers; set the brokers, or leave both out to try spoor on an embedded one")
+		}
 		b, err := broker.Start(int(n.brokerPort))
 		if err != nil {
 			return err

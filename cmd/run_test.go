@@ -49,3 +49,10 @@ func TestAWorkerOnTheEmbeddedBrokerListensOnLoopback(t *testing.T) {
 		}
 	}
 }
+
+func TestARealClustersFileNeverRunsOnTheEmbeddedBroker(t *testing.T) {
+	err := node{properties: map[string]string{"bootstrap.server": "kafka:9092", "offset.storage.topic": "offsets"}}.run(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "no bootstrap.servers") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/spoorcdc/spoor/connect/worker"
 )
@@ -74,6 +75,25 @@ func ParseConnector(data []byte) (c Connector, err error) {
 func (s *Server) Apply(ctx context.Context, c Connector) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	for {
+		// The leader may be starting, stopping or gone, and workers that start
+		// together race to create the connector. Only a verdict is final.
+		err := s.apply(ctx, c)
+		if _, refused := errors.AsType[leaderRefusal](err); err == nil || refused || errors.Is(err, worker.ErrInvalid) {
+			return err
+		}
+		select {
+		case <-time.After(time.Second / 2):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// A leaderRefusal says that the leader finds a connector invalid.
+type leaderRefusal struct{ error }
+
+func (s *Server) apply(ctx context.Context, c Connector) error {
 	config := map[string]string{"name": c.Name}
 	maps.Copy(config, c.Config)
 	stored, err := s.worker.Connector(ctx, c.Name)
@@ -87,13 +107,6 @@ func (s *Server) Apply(ctx context.Context, c Connector) error {
 	}
 	if leader, ok := errors.AsType[*worker.NotLeaderError](err); ok {
 		err = s.tell(ctx, method, leader.URL+path, body)
-	}
-	if err == nil {
-		return nil
-	}
-	// Workers that start together with one file race to create its connector.
-	if stored, again := s.worker.Connector(ctx, c.Name); again == nil && maps.Equal(stored.Config, config) {
-		return nil
 	}
 	return err
 }
@@ -114,6 +127,9 @@ func (s *Server) tell(ctx context.Context, method, url string, body any) error {
 	var failure errorBody
 	if json.NewDecoder(io.LimitReader(resp.Body, maxBody)).Decode(&failure) != nil {
 		return fmt.Errorf("the leader has answered %s to %s %s", resp.Status, method, url)
+	}
+	if resp.StatusCode == http.StatusBadRequest {
+		return leaderRefusal{errors.New(failure.Message)}
 	}
 	return errors.New(failure.Message)
 }

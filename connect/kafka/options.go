@@ -68,7 +68,7 @@ func connectionOptions(cfg connect.Config) []kgo.Opt {
 		kgo.ConnIdleTimeout(clamp(idle, shortest, longest)),
 		// franz-go's own minimum would stall a task for 5 s at each change of leader.
 		kgo.MetadataMinAge(shortest),
-		kgo.MetadataMaxAge(clamp(metadataMaxAge.Get(cfg), shortest, time.Hour)),
+		kgo.MetadataMaxAge(clamp(metadataMaxAge.Get(cfg), time.Second, time.Hour)),
 		kgo.RetryBackoffFn(backoff(retryBackoff.Get(cfg), retryBackoffMax.Get(cfg))),
 	}
 	if seeds := BootstrapServers.Get(cfg); len(seeds) > 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
@@ -108,6 +109,9 @@ func (w *Worker) typeOf(c configstore.Connector) string {
 
 // named returns a copy of config that has the connector's name.
 func named(name string, config map[string]string) (map[string]string, error) {
+	if !utf8.ValidString(name) {
+		return nil, refuse(ErrInvalid, "The connector's name %q is not UTF-8", name)
+	}
 	if own, ok := config["name"]; ok && own != name {
 		return nil, refuse(ErrInvalid, "Connector name configuration (%s) doesn't match connector name in the URL (%s)", own, name)
 	}
@@ -181,6 +185,10 @@ func (w *Worker) Patch(ctx context.Context, name string, patch map[string]*strin
 	return info, err
 }
 
+// largestConfig leaves room, below what a topic takes by default, for the keys
+// that a task adds.
+const largestConfig = 950 << 10
+
 // store validates a configuration, and writes it unless admit objects to what
 // is stored by then. Validation is slow, so it holds up no other change. admit
 // may return records to go first.
@@ -190,6 +198,10 @@ func (w *Worker) store(ctx context.Context, name string, config map[string]strin
 	if config, err = named(name, config); err != nil {
 		return info, err
 	}
+	record := configstore.ConfigRecord(name, config)
+	if len(record.Key)+len(record.Value) > largestConfig {
+		return info, refuse(ErrInvalid, "The configuration takes %d bytes in the config topic, and may take %d", len(record.Key)+len(record.Value), largestConfig)
+	}
 	if err := w.requireValid(ctx, config); err != nil {
 		return info, err
 	}
@@ -197,7 +209,11 @@ func (w *Worker) store(ctx context.Context, name string, config map[string]strin
 		now, exists := w.env.Configs.Connector(name)
 		records, err := admit(now, exists)
 		info = w.info(configstore.Connector{Name: name, Config: config, Tasks: now.Tasks})
-		return append(records, configstore.ConfigRecord(name, config)), err
+		if !exists && len(records) == 0 && now.Target != configstore.Started {
+			// Left by a create or a delete that was cut off.
+			records = append(records, configstore.TargetRecord(name, configstore.Started))
+		}
+		return append(records, record), err
 	})
 	return info, err
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spoorcdc/spoor/connect/internal/configstore"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -191,4 +193,22 @@ func TestTransformsAndConvertersComeFromTheConnector(t *testing.T) {
 	m.awaitOffset("c", 1)
 	// With schemas, since the worker's settings do not go with another converter.
 	m.expectNumbers("all-numbers", `{"schema":{"type":"int64","optional":false},"payload":1}`)
+}
+
+func TestWhatTheConfigTopicCannotHoldIsRefused(t *testing.T) {
+	m := newBed(t).start(nil)
+	_, _, err := m.Put(t.Context(), "caf\xe9", counting())
+	expectError(t, err, ErrInvalid, "not UTF-8")
+	_, _, err = m.Put(t.Context(), "c", counting("note", strings.Repeat("<", 200_000)))
+	expectError(t, err, ErrInvalid, "bytes in the config topic")
+}
+
+func TestATargetLeftByAnUnfinishedCreateDoesNotStopTheNext(t *testing.T) {
+	b := newBed(t)
+	m := b.start(nil)
+	b.must(m.env.Configs.Update(t.Context(), func() ([]topiclog.Record, error) {
+		return []topiclog.Record{configstore.TargetRecord("c", configstore.Stopped)}, nil
+	}))
+	m.create("c", counting("count", "1"))
+	m.awaitOffset("c", 1)
 }

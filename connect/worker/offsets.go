@@ -9,6 +9,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/offsetstore"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -98,6 +99,9 @@ func (w *Worker) withOffsets(ctx context.Context, c configstore.Connector, f fun
 		return w.explain(err, scope)
 	}
 	store, release, err := w.env.OpenOffsets(ctx, c.Name, a, scope.Logger(w.log))
+	if errors.Is(err, topiclog.ErrUnfit) {
+		err = refuse(ErrInvalid, "%v", err)
+	}
 	if err != nil {
 		return w.explain(err, scope)
 	}

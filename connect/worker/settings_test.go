@@ -56,6 +56,7 @@ func TestUnknownPropertiesAreWarnedOf(t *testing.T) {
 	_, log, err := newIdle(config{
 		"offset.flush.intervall.ms": "1", "producer.lingr.ms": "1",
 		"plugin.path": "/usr/share/java", "consumer.interceptor.classes": "org.example.ForSinks", "topic.tracking.enable": "TRUE ",
+		"admin.listeners": "http://127.0.0.1:1",
 	})
 	if got := log.String(); err != nil || strings.Count(got, "level=WARN") != 2 ||
 		!strings.Contains(got, "offset.flush.interval.ms") || !strings.Contains(got, "linger.ms") {
@@ -76,6 +77,7 @@ func TestValidationFindsEachFaultAtItsKey(t *testing.T) {
 		{"count", "no more than 1000", []string{"count", "1001"}},
 		{"name", "control sequences", []string{"name", "a\nb"}},
 		{"exactly.once.support", "does not have exactly-once source support enabled", []string{"exactly.once.support", "REQUIRED"}},
+		{"offsets.storage.topic", "it is the worker's status.storage.topic", []string{"offsets.storage.topic", workerProperties("", nil)["status.storage.topic"]}},
 		{"transforms", "Duplicate alias", []string{"transforms", "a,a"}},
 		{"transforms.r.type", "org.example.Missing could not be found", []string{"transforms", "r", "transforms.r.type", "org.example.Missing"}},
 		{"transforms.r.regex", "configuration transforms.r.regex", append(router, "transforms.r.regex", "(")},

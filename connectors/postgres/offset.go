@@ -29,6 +29,7 @@ const (
 	keyExactLSN     = "spoor_lsn"
 	keyExactOrdinal = "spoor_ordinal"
 	keyExactKind    = "spoor_type"
+	keyCommitAt     = "spoor_commit_lsn"
 	keyLoadEnd      = "spoor_load_end"
 	keySystem       = "spoor_system_id"
 	keyTimeline     = "spoor_timeline"
@@ -81,6 +82,7 @@ func (l lineage) streamOffset(p position, micros int64) offsets.Offset {
 	}
 	if p.inTransaction() {
 		o[keyExactLSN], o[keyExactOrdinal], o[keyExactKind] = int64(p.last.lsn), p.last.ordinal, kindNames[p.last.kind]
+		o[keyCommitAt] = int64(p.commitAt)
 	}
 	return o
 }
@@ -123,7 +125,7 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	switch {
 	case !hasXID:
 	case exact.lsn != 0 && (exact.lsn >= at || kind == pgoutput.KindCommit):
-		if s.last = exact; kind != pgoutput.KindCommit {
+		if s.last, s.commitAt = exact, r.lsn(keyCommitAt); kind != pgoutput.KindCommit {
 			s.whole = mark{lsn: at, kind: kind}
 		}
 	case processed == 0 || kind == pgoutput.KindCommit || kind == 0 && (commit == 0 || commit == processed):

@@ -39,12 +39,22 @@ type position struct {
 	// of those others, xid.
 	xid  uint32
 	last mark
+	// commitAt, if it is known, is where the commit record of xid starts.
+	commitAt lsn
 	// whole, unless its lsn is zero, is the latest published change after which
 	// the transaction is known to have no other at the same LSN.
 	whole mark
 }
 
 func (p position) inTransaction() bool { return p.last.lsn != 0 }
+
+// reach is the end of the log that the published changes depend on.
+func (p position) reach() lsn {
+	if p.inTransaction() && p.commitAt != 0 {
+		return p.commitAt + 1
+	}
+	return p.boundary
+}
 
 // A tracker follows the stream from a position, and tells the changes that the
 // server sends again from those that are new.
@@ -56,12 +66,12 @@ type tracker struct {
 }
 
 // begin opens a transaction, and reports whether part of it is published.
-func (t *tracker) begin(xid uint32) (resumed bool) {
+func (t *tracker) begin(xid uint32, commitAt lsn) (resumed bool) {
 	t.skipping = t.inTransaction() && t.xid == xid
 	if !t.skipping {
 		t.position = position{boundary: t.boundary, xid: xid}
 	}
-	t.open, t.current = true, mark{}
+	t.open, t.current, t.commitAt = true, mark{}, commitAt
 	return t.skipping
 }
 

@@ -54,7 +54,7 @@ func replay(log []loggedTransaction, tr *tracker, limit int) (published []int) {
 			continue
 		}
 		tr.idle(tx.commit)
-		tr.begin(tx.xid)
+		tr.begin(tx.xid, tx.commit)
 		for _, c := range tx.changes {
 			if tr.arrive(c.at, c.kind) {
 				continue

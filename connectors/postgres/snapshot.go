@@ -70,7 +70,7 @@ func (s *snapshotter) run(ctx context.Context) error {
 	// Before any row: after a crash, only this offset tells that rows were
 	// published whose deletes the stream from here must still bring.
 	s.events = s.emitter.NewSnapshot(s.stamp.micros)
-	if err := s.store(ctx, false); err != nil {
+	if err := s.store(ctx, s.offset(false)); err != nil {
 		return err
 	}
 	s.out.Report(nil)
@@ -87,7 +87,7 @@ func (s *snapshotter) run(ctx context.Context) error {
 		return err
 	}
 	// Before the trail ends the load, or a crash could start it again after that.
-	if err := s.store(ctx, true); err != nil {
+	if err := s.store(ctx, s.offset(true)); err != nil {
 		return err
 	}
 	s.log.Info("The snapshot is complete")
@@ -110,13 +110,6 @@ func (s *snapshotter) setStamp(ctx context.Context) error {
 
 func (s *snapshotter) offset(done bool) offsets.Offset {
 	return s.lineage.snapshotOffset(s.from, s.stamp.xid.Int(), s.stamp.micros, done)
-}
-
-func (s *snapshotter) store(ctx context.Context, done bool) error {
-	if err := s.send(ctx, s.offset(done)); err != nil {
-		return err
-	}
-	return s.out.Flush(ctx)
 }
 
 // prepare plans and locks every table before any is read.

@@ -56,10 +56,10 @@ func (s *server) gap(o *storedOffset) string {
 		return fmt.Sprintf("replication slot %s does not exist", s.slotName)
 	case s.slot.lost:
 		return fmt.Sprintf("the server has invalidated replication slot %s, as it does beyond max_slot_wal_keep_size", s.slotName)
-	case o.timeline != 0 && o.timeline != s.timeline && (!inHistory || fork < o.boundary):
-		return fmt.Sprintf("position %s of timeline %d is not in the history of this server, which is on timeline %d, so published changes may have been undone", o.boundary, o.timeline, s.timeline)
-	case o.boundary > s.end && !s.standby:
-		return fmt.Sprintf("position %s is beyond the end of the server's log, %s", o.boundary, s.end)
+	case o.timeline != 0 && o.timeline != s.timeline && (!inHistory || fork < o.reach()):
+		return fmt.Sprintf("position %s of timeline %d is not in the history of this server, which is on timeline %d, so published changes may have been undone", o.reach(), o.timeline, s.timeline)
+	case o.reach() > s.end && !s.standby:
+		return fmt.Sprintf("position %s is beyond the end of the server's log, %s", o.reach(), s.end)
 	case s.publication == "":
 		return "the publication does not exist, and a new one would not cover the changes made until now"
 	case s.slotLeads(o) && !o.unsure:
@@ -83,7 +83,9 @@ type start struct {
 	snapshot bool
 	// resume is where the stream goes on. If it is nil, the stream starts at the
 	// snapshot's point, or without a snapshot at the slot's.
-	resume  *storedOffset
+	resume *storedOffset
+	// afresh is set if readers of the trail cannot go on from where they are.
+	afresh  bool
 	warning string
 }
 
@@ -102,18 +104,32 @@ func (m mode) decide(o *storedOffset, s *server) (start, error) {
 		return start{}, errors.New("the connector stopped during its snapshot, and snapshot.mode now allows none; set it to initial, or stop the connector and delete its offsets")
 	case !m.streams:
 		return start{snapshot: o.snapshotting || m.always}, nil
-	case m.always && !o.snapshotting:
-		return start{snapshot: true}, nil
+	}
+	if o.unsure && (m.always || m.recovers) && !m.slotMayLead {
+		// The stream could only fail on a gap, where these modes can cure it.
+		o = new(*o)
+		o.unsure = false
 	}
 	gap := s.gap(o)
+	// Where a new epoch begins, a transaction that is partly published begins again.
+	whole := &storedOffset{position: position{boundary: o.boundary}, lastCommit: o.lastCommit, micros: o.micros}
 	switch {
-	case gap == "":
+	case gap == "" && o.snapshotting:
 		// An interrupted snapshot keeps its first position: only the stream from
 		// there has the deletes of rows that it has published.
-		return start{snapshot: o.snapshotting, resume: o}, nil
-	case m.slotMayLead && !o.snapshotting && s.slot != nil && s.gap(&storedOffset{position: o.position, lineage: o.lineage, unsure: true}) == "":
-		return start{resume: &storedOffset{position: position{boundary: s.slot.confirmed}, lastCommit: o.lastCommit, micros: o.micros, loadEnd: o.loadEnd}}, nil
-	case m.recovers && m.snapshots || o.snapshotting:
+		return start{snapshot: true, resume: o}, nil
+	case gap == "" && m.always:
+		return start{snapshot: true, resume: whole, afresh: true}, nil
+	case gap == "" && o.timeline != 0 && o.timeline != s.timeline:
+		// The trail may list commits beyond the offset that the failover has undone,
+		// and the new timeline uses their positions again.
+		return start{resume: whole, afresh: true}, nil
+	case gap == "":
+		return start{resume: o}, nil
+	case m.slotMayLead && !o.snapshotting && !m.always && s.slot != nil && s.gap(&storedOffset{position: o.position, lineage: o.lineage, unsure: true}) == "":
+		return start{resume: &storedOffset{position: position{boundary: s.slot.confirmed}, lastCommit: o.lastCommit, micros: o.micros, loadEnd: o.loadEnd},
+			warning: "Going on from the slot, as lsn.flush.mode=connector_and_driver allows: " + gap}, nil
+	case m.recovers && m.snapshots || m.always || o.snapshotting:
 		return start{snapshot: true, warning: "Reading the tables again, because " + gap + ". Rows that were deleted meanwhile stay in the topics"}, nil
 	case m.ignoresGap || m.recovers:
 		return start{warning: "Going on as the settings ask, although changes may have been missed: " + gap}, nil

@@ -12,6 +12,8 @@ func TestHowATaskStarts(t *testing.T) {
 	)
 	streaming := &storedOffset{position: position{boundary: 200}, lineage: lineage{"1", 1}}
 	interrupted := &storedOffset{position: position{boundary: 200}, snapshotting: true}
+	within := &storedOffset{position: position{boundary: 200, last: mark{lsn: 210}, commitAt: 250}, lineage: lineage{"1", 1}}
+	unsure := &storedOffset{position: within.position, unsure: true}
 	noSlot, slotAhead := func(s *server) { s.slot = nil }, func(s *server) { s.slot.confirmed = 300 }
 	forkedAt := func(at lsn) func(*server) {
 		return func(s *server) { s.timeline, s.forks = 2, parseHistory("# note\n1\t"+at.String()+"\tpromoted\n") }
@@ -22,10 +24,15 @@ func TestHowATaskStarts(t *testing.T) {
 		change  func(*server)
 		want    string // or the start of an error's cause
 	}{
-		"first start":                   {"", nil, noSlot, fresh},
-		"first start without data":      {"snapshot.mode=never", nil, nil, fromSlot},
-		"restart":                       {"", streaming, nil, resume},
-		"restart, always":               {"snapshot.mode=always", streaming, nil, fresh},
+		"first start":                {"", nil, noSlot, fresh},
+		"first start without data":   {"snapshot.mode=never", nil, nil, fromSlot},
+		"restart":                    {"", streaming, nil, resume},
+		"restart, always":            {"snapshot.mode=always", streaming, nil, again},
+		"restart, always, slot gone": {"snapshot.mode=always", streaming, noSlot, fresh},
+		"unsure, when needed":        {"snapshot.mode=when_needed", unsure, slotAhead, fresh},
+		"unsure":                     {"", unsure, slotAhead, resume},
+		"promoted before the commit of a transaction that is partly published": {"", within, forkedAt(250), "!not in the history"},
+		"promoted after it":             {"", within, forkedAt(290), resume},
 		"interrupted":                   {"", interrupted, nil, again},
 		"interrupted, slot gone":        {"", interrupted, noSlot, fresh},
 		"interrupted, then without":     {"snapshot.mode=no_data", interrupted, nil, "!stopped during its snapshot"},

@@ -34,6 +34,7 @@ const (
 type streamer struct {
 	*task
 	wal           *wal.Stream
+	sender        uint32 // the server's process
 	feedback      *feedback
 	relations     *relations
 	messageEvents messageEvents
@@ -87,6 +88,7 @@ func (t *task) stream(ctx context.Context, from *storedOffset, server *server) e
 		return err
 	}
 	var err error
+	s.sender = t.replication.PID()
 	if s.wal, err = wal.Start(ctx, t.replication, t.startCommand(s.tracker.boundary)); err != nil {
 		return fmt.Errorf("start streaming: %w", err)
 	}
@@ -271,9 +273,21 @@ func (s *streamer) wait(limit time.Duration) (err error) {
 	if s.silence += limit; s.lastRead > 0 {
 		s.silence = 0
 	} else if s.silence > s.silenceLimit {
-		return startOver{fmt.Errorf("the server has not answered for %v", s.silenceLimit)}
+		if s.silence = 0; !s.senderIsBusy() {
+			return startOver{fmt.Errorf("the server has not answered for %v", s.silenceLimit)}
+		}
 	}
 	return nil
+}
+
+// senderIsBusy tells a server that is skipping a huge transaction, and answers
+// nothing meanwhile, from one that is cut off. Hanging up on the first would
+// make it start that transaction again, for ever.
+func (s *streamer) senderIsBusy() (busy bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	err := s.db.QueryRow(ctx, `SELECT coalesce(wait_event_type IN ('IO', 'LWLock'), true) FROM pg_catalog.pg_stat_activity WHERE pid = $1`, int32(s.sender)).Scan(&busy)
+	return busy && err == nil
 }
 
 func (s *streamer) sendIfFull(ctx context.Context) error {
@@ -291,7 +305,7 @@ func (s *streamer) send(ctx context.Context) error {
 	if !s.tracker.open {
 		s.commitMicros = 0
 	}
-	b.InTransaction = s.tracker.open && (s.tracker.inTransaction() || len(b.Records) > 0)
+	b.InTransaction = s.tracker.open && (s.tracker.inTransaction() || len(b.Records) > 0 || s.wasCut)
 	s.wasCut = b.InTransaction
 	var offset offsets.Offset
 	if s.moved {

@@ -138,13 +138,22 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 			return err
 		}
 	}
+	if start.resume == nil || start.afresh {
+		t.loadEnd, t.emitter.Batch().Afresh = 0, true
+	}
+	if stored != nil && start.snapshot && start.resume == nil {
+		// Before a new slot hides the gap that calls for this snapshot.
+		if err := t.store(ctx, t.lineage.snapshotOffset(server.end, 0, time.Now().UnixMicro(), false)); err != nil {
+			return err
+		}
+	}
 	first, err := t.firstPoint(ctx, start, server)
 	if err != nil {
 		return err
 	}
 	from := start.resume
 	if from == nil {
-		from, t.loadEnd, t.emitter.Batch().Afresh = &storedOffset{position: position{boundary: first.lsn}}, 0, true
+		from = &storedOffset{position: position{boundary: first.lsn}}
 	}
 	if start.snapshot {
 		if _, err := t.snapshot(ctx, first, from.boundary); err != nil {
@@ -244,6 +253,14 @@ func (t *task) send(ctx context.Context, offset offsets.Offset) error {
 		b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}
 	}
 	return t.emitter.Send(ctx)
+}
+
+// store sends the open batch, and waits until its offset is durable.
+func (t *task) store(ctx context.Context, offset offsets.Offset) error {
+	if err := t.send(ctx, offset); err != nil {
+		return err
+	}
+	return t.out.Flush(ctx)
 }
 
 // heartbeat publishes one and runs its query, if heartbeats are on.

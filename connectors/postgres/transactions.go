@@ -59,7 +59,7 @@ func (s *streamer) begin(ctx context.Context, body []byte, at lsn) error {
 		return gapError(s.unproven)
 	}
 	s.checkLoad(m.CommitLSN)
-	resumed := s.tracker.begin(m.XID)
+	resumed := s.tracker.begin(m.XID, m.CommitLSN)
 	s.emitter.OpenSpan(connect.Span{Commit: format.Commit{Low: uint64(m.CommitLSN)}, Load: s.loadEnd != 0, Micros: m.CommitMicros}, resumed)
 	s.unproven, s.commitMicros = "", m.CommitMicros
 	s.stamp.micros, s.stamp.xid = m.CommitMicros, envelope.Int(int64(m.XID))

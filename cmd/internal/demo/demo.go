@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -148,7 +149,7 @@ func (d *demo) welcome(restURL, bootstrapServers string) {
 	connector := restURL + "/connectors/" + name
 	d.screen.println("\n" + d.screen.paint(bold, "spoor is streaming a sample shop from PostgreSQL to Kafka.") + " In another terminal, try:\n")
 	for _, command := range []string{
-		"spoor tail " + name + " --bootstrap-server " + bootstrapServers,
+		os.Args[0] + " tail " + name + " --bootstrap-server " + bootstrapServers,
 		"curl " + connector + "/status",
 		"curl " + connector + "/offsets",
 		"curl -X PUT " + connector + "/pause",

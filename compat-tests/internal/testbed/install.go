@@ -41,8 +41,12 @@ func installJars(t T, name string, mavenArgs ...string) string {
 	installOnce(t, dir, func() {
 		pomFile := filepath.Join(tempDir(t, "maven"), "pom.xml")
 		must(t, os.WriteFile(pomFile, pom, 0o600), "write the pom")
-		args := []string{"-q", "-B", "-f", pomFile, copyDependencies, "-DincludeScope=runtime", "-DoutputDirectory=" + filepath.Join(dir, name)}
-		run(t, exec.Command("mvn", append(args, mavenArgs...)...))
+		args := []string{"-q", "-B", "-U", "-f", pomFile, copyDependencies, "-DincludeScope=runtime", "-DoutputDirectory=" + filepath.Join(dir, name)}
+		// A download that breaks off is taken up where it was.
+		maven := func() *exec.Cmd { return exec.Command("mvn", append(args, mavenArgs...)...) }
+		if maven().Run() != nil && maven().Run() != nil {
+			run(t, maven())
+		}
 	})
 	return dir
 }

@@ -90,6 +90,11 @@ func (w *Workshop) Assemble(raw map[string]string, scope *secrets.Scope) (*Assem
 	if exactlyOnce.Get(a.Parts.Config) == "required" && !w.ExactlyOnce {
 		a.fail(exactlyOnce.Name(), "This worker does not have exactly-once source support enabled.")
 	}
+	for _, key := range []string{"config.storage.topic", "status.storage.topic"} {
+		if topic := offsetsTopic.Get(a.Parts.Config); topic != "" && topic == strings.TrimSpace(w.Worker[key]) {
+			a.fail(offsetsTopic.Name(), "Invalid value %s for configuration %s: it is the worker's %s; name another topic", topic, offsetsTopic.Name(), key)
+		}
+	}
 	a.chain()
 	a.converters()
 	a.checkOverrides()

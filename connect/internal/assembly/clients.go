@@ -76,6 +76,14 @@ func ConnectionKeys(props map[string]string) map[string]string {
 	return keys
 }
 
+// clientKeys returns the worker's keys for a client. admin.listeners and the
+// like are the REST API's.
+func (w *Workshop) clientKeys(c client) map[string]string {
+	keys := Under(c.name+".", w.Worker)
+	maps.DeleteFunc(keys, func(key, _ string) bool { return c == admin && strings.HasPrefix(key, "listeners") })
+	return keys
+}
+
 // clientProperties follows Connect: only the admin client inherits more of the
 // worker's own connection than its brokers.
 func (a *Assembly) clientProperties(c client) map[string]string {
@@ -84,7 +92,7 @@ func (a *Assembly) clientProperties(c client) map[string]string {
 		props = ConnectionKeys(a.shop.Worker)
 		delete(props, "client.id")
 	}
-	maps.Copy(props, Under(c.name+".", a.shop.Worker))
+	maps.Copy(props, a.shop.clientKeys(c))
 	maps.Copy(props, Under(c.name+".override.", a.config))
 	if c == producer && a.shop.ExactlyOnce {
 		delete(props, "enable.idempotence") // transactions need it

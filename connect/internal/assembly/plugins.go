@@ -156,7 +156,7 @@ func (w *Workshop) Check() []connect.Problem {
 	a := &Assembly{shop: w, config: w.Worker}
 	a.converters()
 	for _, c := range clients {
-		a.checkClient(c, c.name+".", Under(c.name+".", w.Worker))
+		a.checkClient(c, c.name+".", w.clientKeys(c))
 	}
 	return a.Problems
 }

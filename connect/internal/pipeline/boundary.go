@@ -66,14 +66,15 @@ type openTransaction struct {
 
 // due returns when to commit, unless another batch comes first.
 func (r boundaryRule) due(t openTransaction) time.Time {
-	latest := t.began.Add(min(busyAge, r.longest))
+	latest := t.began.Add(min(busyAge, r.longest/2))
 	switch {
 	case t.inSource:
 		return t.began.Add(r.longest)
 	case t.hurried:
 		return t.began
 	case r.interval >= 0:
-		return t.began.Add(min(r.interval, r.longest))
+		// Well before a split is due, which would else hit whatever transaction is open.
+		return t.began.Add(min(r.interval, r.longest/2))
 	case t.queued:
 		return latest
 	case t.bytes < busyBytes:

@@ -35,7 +35,7 @@ func TestWhenAKafkaTransactionIsDue(t *testing.T) {
 		"more is queued":             {"", openTransaction{queued: true}, busyAge},
 		"a flush":                    {"transaction.boundary=interval", openTransaction{hurried: true}, 0},
 		"inside a source's, flushed": {"", openTransaction{inSource: true, hurried: true}, 5 * time.Second},
-		"an interval":                {"transaction.boundary=interval", openTransaction{}, 5 * time.Second},
+		"an interval":                {"transaction.boundary=interval", openTransaction{}, 2500 * time.Millisecond},
 	} {
 		c.state.began = began
 		rule := newBoundaryRule(Options{Config: configOf(c.setting), FlushInterval: time.Minute}, 10*time.Second)

@@ -142,6 +142,11 @@ func (t *trail) findEpoch(ctx context.Context, topics *topics, afresh bool) (cur
 	}
 	// By the clock, so that it also follows epochs that a lost state has forgotten.
 	next.Epoch = max(last.Epoch+1, time.Now().Unix())
+	// Only after reading the clock. If the worker is frozen from here on, its
+	// successor's epoch is the later one, and readers ignore this one.
+	if err := t.p.checkOwned(ctx); err != nil {
+		return cursor{}, err
+	}
 	value, _ := json.Marshal(next) // strings and numbers cannot fail
 	if err := log.Follow(t.topic, nil).Write(ctx, topiclog.Record{Value: format.Opening(next.Epoch)}); err != nil {
 		return cursor{}, retryUnlessRefused(err)
@@ -170,7 +175,8 @@ func (t *trail) judge(last, mine epochRecord) (goesOn bool, err error) {
 	case last.TrailID != mine.TrailID:
 		return false, lostTrail("topic " + t.topic + " is not the one that it wrote to")
 	}
-	return last.Epoch == t.from.epoch, nil
+	// An older epoch in the state is the late write of a worker that had been replaced.
+	return last.Epoch <= t.from.epoch, nil
 }
 
 // ensureTopics returns the id of the trail's topic.

@@ -161,6 +161,12 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		p.waits.set(onSource, err)
 		p.counts.restarts.Add(1)
 		_ = sleep(ctx, pause) // the loop's condition sees the end of ctx
+		if p.opts.TransactionalID != "" && p.gate.isClosed() {
+			// No attempt will come soon to abort what this one has left open.
+			if client, err := p.connect(ctx); err == nil {
+				client.Close()
+			}
+		}
 	}
 	return nil
 }
@@ -168,9 +174,17 @@ func (p *Pipeline) Run(ctx context.Context) error {
 // attempt runs one task from the stored offset. However it ends, the offset of
 // all that Kafka acknowledged without a gap is stored, if Kafka answers in time.
 func (p *Pipeline) attempt(ctx context.Context) error {
+	defer p.waits.set(onKafka, nil)
+	client, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	closeClient := sync.OnceFunc(client.Close)
+	defer closeClient()
+
 	var task connect.Task
 	var trail *trail
-	err := contain.Panics(func() (err error) {
+	err = contain.Panics(func() (err error) {
 		if task, err = p.opts.NewTask(); err == nil {
 			trail = newTrail(p, task)
 		}
@@ -179,13 +193,6 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer p.waits.set(onKafka, nil)
-	client, err := p.connect(ctx)
-	if err != nil {
-		return err
-	}
-	closeClient := sync.OnceFunc(client.Close)
-	defer closeClient()
 
 	// Reading ends first. What was read may drain for a while longer.
 	reading, stopReading := context.WithCancelCause(context.WithoutCancel(ctx))

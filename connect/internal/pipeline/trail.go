@@ -120,6 +120,8 @@ func (t *trail) add(b *connect.Batch, landed []landing) error {
 	}
 	changes := b.Changes
 	for _, span := range b.Spans {
+		// Readers take a load for all rows, which this epoch has only if it has read them.
+		span.Load = span.Load && (span.Snapshot || t.run > 0)
 		if err := t.begin(span); err != nil {
 			return err
 		}
@@ -153,7 +155,7 @@ func (t *trail) begin(span connect.Span) error {
 		return fmt.Errorf("the source went back from %s to %s without saying so, and readers of the trail would drop what follows; stop the connector and remove %s from its offset",
 			at.Commit, span.Commit, keyEpoch)
 	case order > 0 && at.Log && !at.Closed && !span.Load:
-		// The rest of that transaction is no longer captured.
+		// The rest of that transaction is no longer captured, or it was part of such a load.
 		t.writer.Begin(true, at.Commit, false, span.Micros)
 		t.writer.Close()
 	}
@@ -181,7 +183,7 @@ func (t *trail) stamp(entries []offsets.Entry, c cursor) []offsets.Entry {
 	}
 	o := maps.Clone(entries[i].Offset)
 	o[keyEpoch], o[keyPosition] = c.epoch, fmt.Sprintf(positionLayout, c.at.Log, c.at.Commit.High, c.at.Commit.Low, c.at.Count, c.at.Closed)
-	if !c.at.Log {
+	if c.run > 0 {
 		o[keyRun] = c.run
 	}
 	o[keyCheck] = checksum(o)

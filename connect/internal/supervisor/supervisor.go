@@ -169,7 +169,16 @@ func (s *Supervisor) RestartTask(ctx context.Context, name string, id int) error
 // Settled calls f when a connector's tasks match the given state of it. None
 // starts or stops until f returns.
 func (s *Supervisor) Settled(ctx context.Context, name string, f func(c configstore.Connector, exists bool) error) error {
-	return s.do(ctx, name, func(ctx context.Context, r *runner) error { return f(r.reconcile(ctx)) })
+	return s.do(ctx, name, func(ctx context.Context, r *runner) error {
+		c, exists := r.reconcile(ctx)
+		if exists && c.Target == configstore.Stopped && r.env.Workshop.ExactlyOnce && !r.fenced {
+			// A task of another worker could yet store an offset over what f does.
+			if err := r.fenceWriters(ctx, c.Writers); err != nil {
+				return fmt.Errorf("fence the connector's tasks: %w", err)
+			}
+		}
+		return f(c, exists)
+	})
 }
 
 // A TaskReport tells of one task that this worker has.

@@ -87,8 +87,8 @@ func (t *task) run(ctx context.Context) error {
 	opts.CreateTopics, opts.FlushInterval, opts.StopTimeout = env.CreateTopics, env.FlushInterval, env.StopTimeout
 	opts.Group, opts.Connector, opts.Replicas = env.Group, t.connector, env.OffsetSpec.ReplicationFactor
 	opts.Exists = func(name string) bool { _, ok := env.Configs.Connector(name); return ok }
-	if env.Workshop.ExactlyOnce {
-		opts.TransactionalID, opts.Owned = env.transactionalID(t.connector, t.id), t.sup.leads
+	if opts.Owned = t.sup.leads; env.Workshop.ExactlyOnce {
+		opts.TransactionalID = env.transactionalID(t.connector, t.id)
 	}
 	opts.OnWait = func(err error) { t.change(func() { t.waiting = trace(kindWaiting, err, t.scope) }) }
 	opts.OnTopic = func(topic string) {

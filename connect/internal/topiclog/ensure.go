@@ -11,6 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// ErrUnfit marks the error for a topic that exists with the wrong settings.
+var ErrUnfit = errors.New("it cannot be used")
+
 // A Spec says what an internal topic must be like.
 type Spec struct {
 	Name string
@@ -46,7 +49,7 @@ func (l *Log) Ensure(ctx context.Context, spec Spec) error {
 		}
 	}
 	if err == nil && spec.Ordered && partitions != 1 {
-		err = fmt.Errorf("it has %d partitions, and must have exactly one to keep its records in order; name another topic", partitions)
+		err = fmt.Errorf("%w: it has %d partitions, and must have exactly one to keep its records in order; name another topic", ErrUnfit, partitions)
 	}
 	if err == nil {
 		err = l.checkPolicy(ctx, spec.Name, spec.policy())
@@ -133,7 +136,7 @@ func (l *Log) checkPolicy(ctx context.Context, name, policy string) error {
 	}
 	for _, c := range described.Configs {
 		if c.Key == "cleanup.policy" && c.MaybeValue() != policy {
-			return fmt.Errorf("it has cleanup.policy=%s, so Kafka would delete what is stored in it; set cleanup.policy=%s on the topic", c.MaybeValue(), policy)
+			return fmt.Errorf("%w: it has cleanup.policy=%s, so Kafka would delete what is stored in it; set cleanup.policy=%s on the topic", ErrUnfit, c.MaybeValue(), policy)
 		}
 	}
 	return err

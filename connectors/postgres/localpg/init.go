@@ -69,7 +69,11 @@ func (s *Server) initCommand(ctx context.Context, opts Options) (*exec.Cmd, erro
 
 // makeFolder creates the folder that holds everything of one server.
 func makeFolder(owner account) (string, error) {
-	dir, err := os.MkdirTemp("", "spoor-postgres-")
+	parent := ""
+	if info, err := os.Stat(os.TempDir()); os.Geteuid() == 0 && err == nil && info.Mode().Perm()&0o001 == 0 {
+		parent = "/tmp" // the server's user is not let into root's own TMPDIR
+	}
+	dir, err := os.MkdirTemp(parent, "spoor-postgres-")
 	if err != nil {
 		return "", err
 	}
