@@ -26,8 +26,7 @@ type follower struct {
 	bank   *bank.Bank
 	random *rand.Rand
 
-	// reached is when the latest transaction that it has was about to commit.
-	reached atomic.Int64
+	changes atomic.Int64 // read so far, also in vain
 	failure atomic.Pointer[error]
 
 	// These are its own until run returns.
@@ -73,7 +72,7 @@ func (f *follower) consume(ctx context.Context) error {
 		f.deliveries, f.epoch = append(f.deliveries, d), tx.Epoch
 		f.config.From, f.config.FromBeginning = tx.Bookmark, false
 		if !d.Load && len(d.Changes) > 0 && len(d.Changes[0].Events) > 0 {
-			f.reached.Store(max(f.reached.Load(), int64(f.bank.Asked(d.Changes[0].Events[0].Row.Stamp))))
+			f.bank.Consume(d.Changes[0].Events[0].Row.Stamp)
 		}
 	}
 }
@@ -103,6 +102,7 @@ func (f *follower) read(ctx context.Context, tx *trail.Transaction) (audit.Deliv
 			c.Events = append(c.Events, e)
 		}
 		d.Changes = append(d.Changes, c)
+		f.changes.Add(1)
 	}
 	return d, nil
 }

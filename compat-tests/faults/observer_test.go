@@ -61,6 +61,7 @@ type progress struct {
 	laden   bool // it had taken some before that one
 	written bool // it has taken that offset
 
+	writtenAt time.Time
 	confirmed uint64
 }
 
@@ -121,7 +122,7 @@ func (o *observer) follow(s sighting) {
 	case s.sends(o.offsetLog):
 		o.fresh, o.laden, o.written = false, o.fresh, false
 	case s.acknowledges(o.offsetLog):
-		o.written = true
+		o.written, o.writtenAt = true, time.Now()
 	}
 }
 

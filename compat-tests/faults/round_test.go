@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -79,7 +78,7 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	closeBank()
 	last := r.bank.Now()
 	must(t, r.bank.Transfer(t.Context()))
-	r.await("the feed catches up", func() bool { return r.follower.reached.Load() > int64(last) })
+	r.await("the feed catches up", func() bool { return r.bank.Consumed() > last })
 	for _, w := range r.workers {
 		w.AwaitReady(t)
 		w.Stop(t)
@@ -164,40 +163,6 @@ func (r *round) createConnector(config map[string]string) {
 		}
 		return err
 	})
-}
-
-// awaitProgress waits until the consumer has a transaction that commits after
-// now, or the worker has run into the next trap.
-func (r *round) awaitProgress() {
-	since := r.bank.Now()
-	r.await("the feed moves again", func() bool { return r.follower.reached.Load() > int64(since) || r.observer.holding() })
-}
-
-// await gives the feed no help. One that does not recover is a violation.
-func (r *round) await(what string, done func() bool) {
-	r.t.Helper()
-	for began := time.Now(); !done(); {
-		var problem error
-		if err := r.follower.failure.Load(); err != nil {
-			problem = fmt.Errorf("the consumer has failed: %w", *err)
-		}
-		for i, w := range r.workers {
-			if !w.Running() {
-				problem = fmt.Errorf("worker %d has exited", i)
-			}
-		}
-		if time.Since(began) > testbed.Patience {
-			problem = fmt.Errorf("%s have passed; the workload's latest error: %v", testbed.Patience, fmt.Sprint(r.bank.Trouble()))
-		}
-		if problem != nil {
-			r.tally.add(r.lane, outcome{violations: 1})
-			r.t.Fatalf("waiting until %s: %v", what, problem)
-		}
-		select {
-		case <-r.observer.stirred:
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
 }
 
 // deleteTopics keeps a long run from slowing the brokers' starts. It does not matter if it fails.

@@ -65,10 +65,11 @@ type Bank struct {
 	clock   atomic.Int64
 	trouble atomic.Pointer[error]
 
-	mu      sync.Mutex
-	pool    map[string][]holding // by table
-	journal []audit.Transaction
-	askedAt map[string]audit.Tick // by the stamp of a transaction's first change
+	mu       sync.Mutex
+	pool     map[string][]holding // by table
+	journal  []audit.Transaction
+	askedAt  map[string]audit.Tick // by the stamp of a transaction's first change
+	consumed audit.Tick
 }
 
 // A holding is a row with its key.
@@ -130,12 +131,19 @@ func (b *Bank) Transfer(ctx context.Context) error {
 // Now reads the clock.
 func (b *Bank) Now() audit.Tick { return audit.Tick(b.clock.Add(1)) }
 
-// Asked tells when the transaction whose first change has a stamp was about to
-// commit, or 0 if it has not got that far.
-func (b *Bank) Asked(stamp string) audit.Tick {
+// Consume notes that the feed has delivered the transaction whose first change
+// has a stamp.
+func (b *Bank) Consume(stamp string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.askedAt[stamp]
+	b.consumed = max(b.consumed, b.askedAt[stamp])
+}
+
+// Consumed tells when the latest of those transactions was about to commit.
+func (b *Bank) Consumed() audit.Tick {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.consumed
 }
 
 // Journal returns the transactions that are over.

@@ -12,10 +12,10 @@ import (
 
 const (
 	tellers = 3
-	// longestBreak keeps the workload from taking the processors that the faults need.
-	longestBreak   = 100 * time.Millisecond
-	alterationStep = 500 * time.Millisecond
-	retryPause     = 50 * time.Millisecond
+	// farBehind is about five seconds of business.
+	farBehind      audit.Tick = 600
+	alterationStep            = 500 * time.Millisecond
+	retryPause                = 50 * time.Millisecond
 )
 
 // Run does business until closing is closed, and outwaits a database that is
@@ -53,11 +53,20 @@ type teller struct {
 }
 
 func (t *teller) serve(ctx context.Context, number uint64) {
-	for random := t.random(number); t.rest(ctx, time.Duration(random.Int64N(int64(longestBreak)))); {
+	for random := t.random(number); t.rest(ctx, time.Duration(random.Int64N(int64(t.longestBreak())))); {
 		d := t.newDraft(random)
 		d.improvise()
 		t.run(ctx, d)
 	}
+}
+
+// longestBreak leaves the processors to the faults. It grows while the feed is far
+// behind, which on a busy machine might otherwise never catch up.
+func (t *teller) longestBreak() time.Duration {
+	if audit.Tick(t.clock.Load())-t.Consumed() > farBehind {
+		return time.Second
+	}
+	return 100 * time.Millisecond
 }
 
 // alter adds a column, writes a row that uses it, deletes the row and drops the
