@@ -111,6 +111,8 @@ func brokerSettings(brokers int) map[string]string {
 		"transaction.state.log.num.partitions":     "1",
 		"transaction.state.log.min.isr":            majority,
 		"group.initial.rebalance.delay.ms":         "0",
+		// By default a broker exits if a busy machine keeps it from its quorum for a minute.
+		"initial.broker.registration.timeout.ms": "600000",
 		// A killed broker cannot register again until its old session has expired.
 		"broker.heartbeat.interval.ms": "500",
 		"broker.session.timeout.ms":    "6000",
