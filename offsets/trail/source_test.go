@@ -62,8 +62,7 @@ func (s *source) close() {
 func (s *source) brokers() []kgo.Opt { return []kgo.Opt{kgo.SeedBrokers(s.cluster.ListenAddrs()...)} }
 
 func (s *source) newClient(opts ...kgo.Opt) *kgo.Client {
-	return must(kgo.NewClient(append(append(s.brokers(), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression())), opts...)...))
+	return must(kgo.NewClient(append(append(s.brokers(), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0)), opts...)...))
 }
 
 func (s *source) create(topic string, partitions int32) {

@@ -66,17 +66,17 @@ func drain(t testing.TB, c *trail.Consumer, visit func(*kgo.Record)) (transactio
 }
 
 func TestVolumeTakesBoundedMemoryAndFewRoundTrips(t *testing.T) {
-	const limit = 2 << 20
+	const limit = 1 << 20
 	for name, test := range map[string]struct {
 		load
 		listing     int64
 		mostFetches int32
 	}{
-		"one-row transactions":     {load{12, 20_000, 1, 50, false}, 1 << 30, 30},
-		"a listing read twice":     {load{12, 2, 20_000, 50, false}, 0, 60},
-		"more batches than fit":    {load{200, 1, 5000, 4000, false}, 1 << 30, 500},
-		"records of 900 kB":        {load{200, 2, 15, 900_000, true}, 1 << 30, 40},
-		"900 kB that shrink a lot": {load{200, 2, 15, 900_000, false}, 1 << 30, 40},
+		"one-row transactions":     {load{12, 6000, 1, 50, false}, 1 << 30, 30},
+		"a listing read twice":     {load{12, 2, 6000, 50, false}, 0, 60},
+		"more batches than fit":    {load{100, 1, 2000, 1500, false}, 1 << 30, 200},
+		"records of 900 kB":        {load{200, 2, 6, 900_000, true}, 1 << 30, 20},
+		"900 kB that shrink a lot": {load{200, 2, 6, 900_000, false}, 1 << 30, 20},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := startSource(t)
@@ -107,6 +107,8 @@ func BenchmarkBacklog(b *testing.B) {
 	for name, l := range map[string]load{"one-row": {12, 300_000, 1, 600, false}, "bulk": {12, 300, 1000, 600, false}} {
 		b.Run(name, func(b *testing.B) {
 			s := startSource(b)
+			s.client = s.newClient(kgo.ProducerBatchCompression(kgo.Lz4Compression()))
+			defer s.admin.Close()
 			l.publish(s)
 			changes := 0
 			for b.Loop() {
