@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/spoorcdc/spoor/connect/internal/membership"
 	"github.com/spoorcdc/spoor/connect/internal/supervisor"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
@@ -29,7 +27,7 @@ type term struct {
 	end func()
 }
 
-func (w *Worker) beginTerm(ctx context.Context, client *kgo.Client, generation int32, fail func(error)) *term {
+func (w *Worker) beginTerm(ctx context.Context, generation int32, fail func(error)) *term {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	t := &term{ctx: ctx, end: func() { cancel(); running.Wait() }}

@@ -174,7 +174,7 @@ func (w *Worker) memberConfig(ctx context.Context, client *kgo.Client, fail func
 		Lost: func() { w.seat.take(nil, nil) },
 		Assigned: func(a membership.Assignment) {
 			log.Info("Joined the group", "group", groupID.Get(w.cfg), "generation", a.Generation, "leader", a.LeaderURL, "leads", a.Leads)
-			w.seat.take(&a, func() *term { return w.beginTerm(ctx, client, a.Generation, fail) })
+			w.seat.take(&a, func() *term { return w.beginTerm(ctx, a.Generation, fail) })
 		},
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -44,7 +43,7 @@ var (
 
 func checkFactory(class string) error {
 	if class != "" && class != libpqFactory && class != trustingFactory && class != systemCAsFactory {
-		return errors.New("spoor does not support this value. " + capture.NeedsJVM)
+		return fmt.Errorf("spoor does not support this value. %s", capture.NeedsJVM)
 	}
 	return nil
 }

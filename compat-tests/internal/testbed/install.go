@@ -44,9 +44,12 @@ func installJars(t T, name string, mavenArgs ...string) string {
 		args := []string{"-q", "-B", "-U", "-f", pomFile, copyDependencies, "-DincludeScope=runtime", "-DoutputDirectory=" + filepath.Join(dir, name)}
 		// A download that breaks off is taken up where it was.
 		maven := func() *exec.Cmd { return exec.Command("mvn", append(args, mavenArgs...)...) }
-		if maven().Run() != nil && maven().Run() != nil {
-			run(t, maven())
+		for range 2 {
+			if maven().Run() == nil {
+				return
+			}
 		}
+		run(t, maven())
 	})
 	return dir
 }

@@ -39,7 +39,7 @@ const epochMicros = 946_684_800_000_000
 // Begin opens a transaction that has committed.
 type Begin struct {
 	// CommitLSN is where its commit record starts.
-	CommitLSN pglogrepl.LSN
+	CommitLSN    pglogrepl.LSN
 	CommitMicros int64 // since 1970
 	XID          uint32
 }

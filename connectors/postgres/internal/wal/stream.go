@@ -186,7 +186,7 @@ func (s *Stream) makeRoom(size int) {
 	s.start, s.end = 0, copy(s.buf, held)
 }
 
-// Wait, after Drained, waits at most the given time for more to arrive, and
+// Wait follows Drained. It waits at most the given time for more to arrive, and
 // returns how many bytes did.
 func (s *Stream) Wait(limit time.Duration) (int, error) { return s.socket.fill(time.Now().Add(limit)) }
 
