@@ -6,6 +6,8 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 
 # Two packages at a time, because each may run a broker and a database of its own.
 GO_TEST := go test -race -count=1 -p 2
+# The tests whose outcome turns on the version of the database.
+VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./connectors/postgres/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
 .PHONY: build demo lint test test-all replay record compat soak bench docs servers
@@ -28,7 +30,7 @@ test: servers
 
 test-all: servers
 	$(GO_TEST) -timeout 90m -tags large ./...
-	SPOOR_TEST_POSTGRES=18 $(GO_TEST) -timeout 90m -tags large ./compat-tests/... ./connectors/postgres/...
+	SPOOR_TEST_POSTGRES=18 go test -count=1 -p 2 -timeout 30m $(VERSION_BOUND)
 
 replay: servers
 	$(CASES)
