@@ -5,7 +5,7 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 
 # Two packages at a time, because each may run a broker and a database of its own.
-GO_TEST := go test -race -count=1 -p 2
+GO_TEST := go test -count=1 -p 2
 # The tests whose outcome turns on the version of the database.
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./connectors/postgres/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
@@ -26,11 +26,12 @@ lint:
 	'$(GOLANGCI)/bin/golangci-lint' run --build-tags large ./...
 
 test: servers
-	$(GO_TEST) -timeout 20m ./...
+	$(GO_TEST) -race -timeout 20m ./...
 
+# Without the race detector, which multiplies the time and memory of the large cases.
 test-all: servers
-	$(GO_TEST) -timeout 90m -tags large ./...
-	SPOOR_TEST_POSTGRES=18 go test -count=1 -p 2 -timeout 30m $(VERSION_BOUND)
+	$(GO_TEST) -timeout 60m -tags large ./...
+	SPOOR_TEST_POSTGRES=18 $(GO_TEST) -timeout 30m $(VERSION_BOUND)
 
 replay: servers
 	$(CASES)
