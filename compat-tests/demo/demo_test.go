@@ -153,6 +153,11 @@ func TestShowsEventsAndLeavesNothing(t *testing.T) {
 	}
 	d.await(t, `insert +shop\.public\.customers +id=4 `) // after the pause and the resume
 
+	tail := append(strings.Fields(d.await(t, `spoor (tail .*)`)), "--from-beginning", "--to-end")
+	if out, err := exec.Command(testbed.SpoorBinary(t), tail...).CombinedOutput(); err != nil || !strings.Contains(string(out), "insert   shop.public.orders") {
+		t.Errorf("spoor %v: %v\n%s", tail, err, out)
+	}
+
 	database, err := url.Parse(d.await(t, `psql (\S+)`))
 	must(t, err)
 	if files, _ := os.ReadDir(d.temp); len(files) == 0 {
