@@ -21,7 +21,7 @@ func TestAHugeTransactionPassesInConstantMemory(t *testing.T) {
 	r.worker = testbed.StartWorker(r, testbed.WorkerOptions{Properties: r.properties, WithoutRaceDetector: true})
 	r.config["producer.override.compression.type"], r.config["producer.override.transaction.timeout.ms"] = "lz4", "3600000"
 	r.worker.Create(r, "shop", r.config)
-	r.expectTrail("load [1]")
+	r.expectEachRowOnce()
 
 	r.db.Exec(r, "INSERT INTO item SELECT generate_series(2, $1::int + 1)", rows)
 	testbed.EventuallyWithin(r, patience, func() error {
