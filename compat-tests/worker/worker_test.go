@@ -109,7 +109,6 @@ func TestOnOneBroker(t *testing.T) {
 			"standby":             standbyTakesOver,
 			"bad internal topics": badInternalTopics,
 			"metrics":             metrics,
-			"takeover":            takeOverAndBack,
 			"saved files":         savedFiles,
 		} {
 			t.Run(name, func(t *testing.T) {

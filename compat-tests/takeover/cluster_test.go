@@ -1,0 +1,106 @@
+//go:build large
+
+package takeover
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"testing"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+type settings = map[string]string
+
+// A cluster is one file of worker properties, and a worker of each kind on it.
+type cluster struct {
+	*testing.T
+	kafka       *testbed.Kafka
+	db          *testbed.Database
+	properties  settings
+	java, spoor *testbed.Worker
+}
+
+func inBothModes(t *testing.T, test func(*cluster)) {
+	t.Parallel()
+	t.Run("at least once", func(t *testing.T) { test(newCluster(t, "disabled")) })
+	t.Run("exactly once", func(t *testing.T) { test(newCluster(t, "enabled")) })
+}
+
+func newCluster(t *testing.T, exactlyOnce string) *cluster {
+	t.Parallel()
+	c := &cluster{T: t, kafka: testbed.SharedKafka(t), db: testbed.SharedPostgres(t).NewDatabase(t)}
+	c.properties = c.kafka.WorkerProperties()
+	maps.Copy(c.properties, settings{
+		"exactly.once.source.support":    exactlyOnce,
+		"value.converter.schemas.enable": "false",
+		// On a busy machine the defaults would cut a stop short, which is then not clean.
+		"session.timeout.ms":                "60000",
+		"task.shutdown.graceful.timeout.ms": "60000",
+		"offset.flush.timeout.ms":           "60000",
+	})
+	c.java = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: c.properties, WithFileSink: true})
+	c.spoor = testbed.NewWorker(t, testbed.WorkerOptions{Properties: c.properties})
+	return c
+}
+
+func (c *cluster) must(err error) {
+	c.Helper()
+	if err != nil {
+		c.Fatal(err)
+	}
+}
+
+// prefix is a connector's topic prefix, and the name of its slot and publication.
+func (c *cluster) prefix(connector string) string { return c.db.Name + "_" + connector }
+
+func (c *cluster) config(connector string, more settings) settings {
+	config := c.db.ConnectorConfig()
+	config["topic.prefix"], config["slot.name"], config["publication.name"] = c.prefix(connector), c.prefix(connector), c.prefix(connector)
+	maps.Copy(config, more)
+	return config
+}
+
+// awaitState does not take a status that the last worker has left for one of w's.
+func (c *cluster) awaitState(w *testbed.Worker, connector, state string) (status testbed.Status) {
+	c.Helper()
+	testbed.Eventually(c, func() error {
+		status = w.AwaitState(c, connector, state)
+		for _, part := range append(status.Tasks, status.Connector) {
+			if "http://"+part.WorkerID != w.URL {
+				return fmt.Errorf("%s does not have connector %s: %+v", w.URL, connector, status)
+			}
+		}
+		return nil
+	})
+	return status
+}
+
+func (c *cluster) put(w *testbed.Worker, connector, action, state string) {
+	c.Helper()
+	w.Do(c, http.MethodPut, "/connectors/"+connector+"/"+action, nil)
+	c.awaitState(w, connector, state)
+}
+
+type offset struct {
+	LSN      int64
+	Snapshot string
+	Epoch    int64 `json:"spoor_epoch"`
+}
+
+// storedOffset reads the offset topic, which works while no worker is up.
+func (c *cluster) storedOffset(connector string) (o offset) {
+	c.Helper()
+	key, value := fmt.Sprintf(`[%q,{"server":%q}]`, connector, c.prefix(connector)), []byte("null")
+	for _, r := range c.kafka.Read(c, c.properties["offset.storage.topic"]) {
+		if string(r.Key) == key {
+			value = r.Value
+		}
+	}
+	c.must(json.Unmarshal(value, &o))
+	return o
+}
