@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -60,6 +61,10 @@ type Output interface {
 	Send(ctx context.Context, b *Batch) error
 	// Flush waits until the offsets of all sent batches are stored.
 	Flush(ctx context.Context) error
+	// Written is for the records of one change, of which Kafka Connect has written
+	// at least the first before it stopped. It says how many, going by the ends of
+	// their topics, and too few if in doubt.
+	Written(ctx context.Context, records []envelope.Record) (int, error)
 	// Report shows in the task's status what it is waiting for. Nil says that
 	// the source is connected and nothing holds the task up.
 	Report(waitingFor error)

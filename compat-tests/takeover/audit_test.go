@@ -15,7 +15,6 @@ import (
 type event struct {
 	Op          string
 	After       *struct{ Version int }
-	Source      struct{ LSN int64 }
 	Transaction *struct {
 		ID    string
 		Order int `json:"total_order"`
@@ -38,10 +37,9 @@ func (c *cluster) parse(record *kgo.Record) (e event, text string) {
 func (r *relay) audit(connector string) {
 	r.Helper()
 	var (
-		got, cut   = history{}, history{}
+		got        = history{}
 		partitions = map[int]int32{}
 		orders     = map[string][]int{} // the total_order of each transaction's events
-		cutXIDs    []string
 		findings   []string
 	)
 	for _, record := range r.kafka.Read(r, r.prefix(connector)+".public.item") {
@@ -51,23 +49,15 @@ func (r *relay) audit(connector string) {
 			findings = append(findings, fmt.Sprintf("row %d is in partitions %d and %d", id, p, record.Partition))
 		}
 		got[id], partitions[id] = append(got[id], text), record.Partition
-		xid := ""
 		if e.Transaction != nil {
-			xid = xidOf(e.Transaction.ID)
+			xid := xidOf(e.Transaction.ID)
 			orders[xid] = append(orders[xid], e.Transaction.Order)
-		}
-		if e.Op == "d" && r.debeziumStoppedAt(connector, e.Source.LSN) {
-			cut[id], cut[newIDOf(record)], cutXIDs = []string{tombstone}, []string{"c 1"}, append(cutXIDs, xid)
 		}
 	}
 
 	want := r.history()
 	for _, id := range slices.Sorted(maps.Keys(want)) {
-		switch {
-		case slices.Equal(got[id], want[id]):
-		case slices.Equal(append(got[id], cut[id]...), want[id]):
-			r.Logf("Debezium has stopped connector %s inside one change, and lost %q of row %d", connector, cut[id], id)
-		default:
+		if !slices.Equal(got[id], want[id]) {
 			findings = append(findings, fmt.Sprintf("row %d has the events %q, want %q", id, got[id], want[id]))
 		}
 		delete(got, id)
@@ -75,29 +65,9 @@ func (r *relay) audit(connector string) {
 	if len(got) > 0 {
 		findings = append(findings, fmt.Sprintf("nobody has written %v", got))
 	}
-	for _, xid := range cutXIDs {
-		delete(orders, xid)
-	}
 	if findings = append(findings, r.auditMetadata(connector, orders)...); len(findings) > 0 {
 		r.Errorf("connector %s has %d faults:\n%s", connector, len(findings), strings.Join(findings[:min(len(findings), 10)], "\n"))
 	}
-}
-
-// debeziumStoppedAt tells the one change of a spell whose later records may be
-// missing: see [TestDebeziumLosesTheRestOfAChangeThatItStopsIn].
-func (r *relay) debeziumStoppedAt(connector string, lsn int64) bool {
-	return slices.ContainsFunc(r.stops[connector], func(s stop) bool { return s.by == r.java && s.offset.LSN == lsn })
-}
-
-// newIDOf is -1 unless the record is the delete of a change of key.
-func newIDOf(record *kgo.Record) int {
-	for _, h := range record.Headers {
-		var key struct{ ID int }
-		if h.Key == "__debezium.newkey" && json.Unmarshal(h.Value, &key) == nil {
-			return key.ID
-		}
-	}
-	return -1
 }
 
 // xidOf leaves out the LSN, which differs from event to event.

@@ -87,7 +87,6 @@ func (c *cluster) put(w *testbed.Worker, connector, action, state string) {
 }
 
 type offset struct {
-	LSN      int64
 	Snapshot string
 	Epoch    int64 `json:"spoor_epoch"`
 }

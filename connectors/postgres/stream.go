@@ -41,6 +41,7 @@ type streamer struct {
 	tracker       tracker
 	stamp         stamp
 	overdue       atomic.Bool // a stop has waited for stopGrace
+	inherited     bool        // the stream began inside a transaction, at an offset of Debezium's
 
 	// unproven is the gap that there is, unless the first transaction turns out
 	// to be the one that the offset is in. logEnd is the latest that it can end.
@@ -72,7 +73,8 @@ func (t *task) stream(ctx context.Context, from *storedOffset, server *server) e
 	s := &streamer{
 		task: t, relations: newRelations(t), messageEvents: newMessageEvents(t.cfg),
 		tracker: tracker{position: from.position}, stamp: stamp{database: databaseName.Get(t.cfg), micros: from.micros},
-		logEnd: server.end, moved: t.emitter.Batch().Afresh, xminEvery: xminInterval.Get(t.cfg),
+		inherited: from.inTransaction() && from.commitAt == 0,
+		logEnd:    server.end, moved: t.emitter.Batch().Afresh, xminEvery: xminInterval.Get(t.cfg),
 		// A server that is busy skipping changes answers only at half its timeout.
 		silenceLimit: max(serverTimeout, 3*interval, 3*time.Second),
 	}

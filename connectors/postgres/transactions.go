@@ -122,7 +122,8 @@ func (s *streamer) change(ctx context.Context, kind pgoutput.Kind, body []byte, 
 		return fmt.Errorf("the server sent a change at %s outside of any transaction", at)
 	}
 	published := s.tracker.arrive(at, kind)
-	if published && !s.emitter.TracksTransactions() {
+	doubtful := published && s.inherited && s.tracker.current.is(s.tracker.last) && (kind == pgoutput.KindUpdate || kind == pgoutput.KindDelete)
+	if published && !doubtful && !s.emitter.TracksTransactions() {
 		return nil
 	}
 	if s.overdue.Load() && s.tracker.inTransaction() && s.tracker.whole == s.tracker.last {
@@ -137,9 +138,14 @@ func (s *streamer) change(ctx context.Context, kind pgoutput.Kind, body []byte, 
 	if s.emitter.TracksTransactions() {
 		s.nameTransaction(at)
 	}
-	s.emitter.Mute(published)
-	err := s.publish(ctx, kind, body, at)
-	s.emitter.Mute(false)
+	var err error
+	if doubtful {
+		err = s.emitter.Complete(ctx, func() error { return s.publish(ctx, kind, body, at) })
+	} else {
+		s.emitter.Mute(published)
+		err = s.publish(ctx, kind, body, at)
+		s.emitter.Mute(false)
+	}
 	if published && is[badChange](err) {
 		return nil
 	}

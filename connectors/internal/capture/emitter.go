@@ -30,6 +30,7 @@ type Emitter struct {
 	heartbeat   heartbeat
 	transaction *transaction // nil without provide.transaction.metadata
 	muted       bool
+	completing  bool
 
 	span connect.Span // the open one, with no changes
 	// spanned is set if the batch has the open span, and listed if any had.
@@ -70,6 +71,26 @@ func (e *Emitter) Send(ctx context.Context) error {
 // Mute makes events count towards their transaction without being published,
 // while the part of it that Kafka already has is read again.
 func (e *Emitter) Mute(muted bool) { e.muted = muted }
+
+// Complete publishes what Kafka lacks of the change that Debezium stopped at.
+// The records of a change share one offset, and Debezium can stop between them.
+// emit makes the change's events. The trail does not list such a remainder,
+// since another attempt may find it written, and must count as this one does.
+func (e *Emitter) Complete(ctx context.Context, emit func() error) error {
+	first := len(e.batch.Records)
+	e.completing = true
+	err := emit()
+	e.completing = false
+	records := e.batch.Records[first:]
+	written := len(records)
+	if err == nil && len(records) > 1 {
+		if written, err = e.out.Written(ctx, records); err != nil {
+			written = len(records)
+		}
+	}
+	e.batch.Records = slices.Delete(e.batch.Records, first, first+written)
+	return err
+}
 
 // NewRow returns the null slots for one row of t.
 func (e *Emitter) NewRow(t *Table) []envelope.Value { return e.batch.Arena.Values(t.width) }

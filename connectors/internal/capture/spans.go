@@ -34,7 +34,7 @@ func (e *Emitter) currentSpan() *connect.Span {
 
 // list makes a change of the records from index first on, if there are any.
 func (e *Emitter) list(table, op string, first int) {
-	if end := len(e.batch.Records); end > first {
+	if end := len(e.batch.Records); end > first && !e.completing {
 		e.currentSpan().Changes++
 		e.batch.Changes = append(e.batch.Changes, connect.Change{Table: table, Op: op[0], First: int32(first), End: int32(end)})
 	}
