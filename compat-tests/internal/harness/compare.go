@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -80,6 +81,10 @@ func contrast(want, got string) string {
 	return fmt.Sprintf("  want %s\n  got  %s", excerpt(want), excerpt(got))
 }
 
+// schemaNumber, in a key's label, counts the schemas of one name, of which an
+// intended difference can give one side more.
+var schemaNumber = regexp.MustCompile(` #\d+>`)
+
 // ComparePositions describes the first streamed event to which two transcripts of
 // one run give different log positions or commit times, or returns "".
 func ComparePositions(want, got *Transcript) string {
@@ -88,7 +93,7 @@ func ComparePositions(want, got *Transcript) string {
 		return ""
 	}
 	for i, position := range want.positions {
-		if position != got.positions[i] {
+		if schemaNumber.ReplaceAllString(position, ">") != schemaNumber.ReplaceAllString(got.positions[i], ">") {
 			return contrast(position, got.positions[i])
 		}
 	}

@@ -64,7 +64,7 @@ func bodyLines(body any) []string {
 		if configs, ok := body["configs"].([]any); ok {
 			return validationLines(body, configs)
 		}
-		if _, isLoggers := body["root"]; isLoggers {
+		if isLoggers(body) {
 			var lines []string
 			for _, name := range slices.Sorted(maps.Keys(body)) {
 				lines = append(lines, "logger "+name+" "+formatJSON(body[name]))
@@ -73,6 +73,16 @@ func bodyLines(body any) []string {
 		}
 	}
 	return []string{formatJSON(body)}
+}
+
+// isLoggers cannot go by the root logger, which Connect lists only at times.
+func isLoggers(body map[string]any) bool {
+	for _, value := range body {
+		if logger, _ := value.(map[string]any); logger["level"] == nil {
+			return false
+		}
+	}
+	return len(body) > 0
 }
 
 func validationLines(body map[string]any, configs []any) []string {
