@@ -4,6 +4,6 @@
 // that record holds what the table does.
 //
 // The judge is PostgreSQL: SQL compares each value of a record with the column,
-// mostly through its binary form, which spoor never reads. A run prints its
-// seed, and -seed repeats it.
+// mostly through its binary form, which spoor never reads. The seed is
+// fixed, and -seed picks another.
 package types

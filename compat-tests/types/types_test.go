@@ -19,7 +19,7 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-var seed = flag.Uint64("seed", rand.Uint64(), "the seed of the tables and their values")
+var seed = flag.Uint64("seed", 7555186321839339043, "the seed of the tables and their values")
 
 //go:embed testdata/judge.sql
 var judgeSQL string

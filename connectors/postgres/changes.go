@@ -58,7 +58,7 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 		return nil
 	}
 	after = e.NewRow(tb.events)
-	if err := tb.decodeNew(after, c.New, before, e.Arena()); err != nil {
+	if err := tb.decodeNew(after, c, before, e.Arena()); err != nil {
 		return err
 	}
 	if tb.reselects != nil {
@@ -89,16 +89,25 @@ func (t *table) columnsOf(tuple pgoutput.Tuple) (pgoutput.Cursor, error) {
 
 // decodeNew takes the values that an update left unchanged from before, where
 // that has them.
-func (t *table) decodeNew(row []envelope.Value, tuple pgoutput.Tuple, before []envelope.Value, a *envelope.Arena) error {
-	cursor, err := t.columnsOf(a.Copy(tuple))
+func (t *table) decodeNew(row []envelope.Value, change pgoutput.Change, before []envelope.Value, a *envelope.Arena) error {
+	cursor, err := t.columnsOf(a.Copy(change.New))
+	var old pgoutput.Cursor
+	if before != nil {
+		old = change.Old.Columns()
+	}
 	for i := 0; i < len(t.columns) && err == nil; i++ {
 		state, text := cursor.Next()
+		oldState := pgoutput.Null
+		if before != nil {
+			oldState, _ = old.Next()
+		}
 		switch c := &t.columns[i]; {
 		case c.slot < 0:
 		case state != pgoutput.Unchanged:
 			row[c.slot], err = t.value(i, text, a)
-		// A value that is stored out of line is not null, so a null was not sent.
-		case before != nil && !before[c.slot].IsAbsent() && !before[c.slot].IsNull():
+		// A value that is stored out of line is not null, so a null in the old tuple
+		// stands for one that was not sent. What was sent may still decode as null.
+		case oldState == pgoutput.Text:
 			row[c.slot] = before[c.slot]
 		default:
 			row[c.slot] = envelope.Unchanged(c.mapping.Placeholder)
