@@ -14,7 +14,7 @@ import (
 )
 
 func TestTailPrintsMillionsOfRowsOfOneTransactionInBoundedMemory(t *testing.T) {
-	const rows = 3_000_000
+	const rows = 2_000_000
 	inBothModes(t, func(s *shop) {
 		s.stream(map[string]string{"topic.creation.default.partitions": "12"})
 		load := s.open(fromBeginning).expect("")

@@ -166,6 +166,7 @@ func (k *Kafka) connect(t T, opts ...kgo.Opt) *kgo.Client {
 	defaults := []kgo.Opt{
 		kgo.SeedBrokers(k.addresses...),
 		kgo.MetadataMinAge(10 * time.Millisecond),
+		kgo.UnknownTopicRetries(2000), // a busy broker takes its time to create one
 		kgo.RetryBackoffFn(func(int) time.Duration { return 25 * time.Millisecond }),
 		kgo.FetchMaxWait(100 * time.Millisecond),
 		kgo.DisableClientMetrics(),
