@@ -131,6 +131,11 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	case processed == 0 || kind == pgoutput.KindCommit || kind == 0 && (commit == 0 || commit == processed):
 	default:
 		s.last, s.unsure = mark{lsn: at, kind: kind}, commit == 0
+		// These leave lsn_proc behind, perhaps at the last commit, which can lie
+		// after changes of this transaction that are still to come.
+		if kind == pgoutput.KindBegin || kind == pgoutput.KindMessage || kind == pgoutput.KindTruncate {
+			s.last.lsn = own
+		}
 		// Otherwise Debezium stopped before the first change at this LSN, or
 		// among the tables of one TRUNCATE, or is too old to say.
 		if kind != 0 && kind != pgoutput.KindBegin && kind != pgoutput.KindMessage && own == processed {
