@@ -96,21 +96,16 @@ func (s *seat) take(a *membership.Assignment, begin func() *term) {
 	if s.closed {
 		a = nil
 	}
-	_, t := s.now()
 	var ended *term
-	switch {
-	case a == nil || !a.Leads:
-		ended, t = t, nil
-	case t == nil:
-		// Under mu, so that no event falls between the term's first look at
-		// the connectors and its being there to notify.
-		s.mu.Lock()
-		t = begin()
-		s.term = t
-		s.mu.Unlock()
-	}
 	s.mu.Lock()
-	s.assignment, s.term = a, t
+	switch s.assignment = a; {
+	case a == nil || !a.Leads:
+		ended, s.term = s.term, nil
+	case s.term == nil:
+		// Under mu, so that the term finds its assignment, and no event falls between
+		// its first look at the connectors and its being there to notify.
+		s.term = begin()
+	}
 	close(s.changed)
 	s.changed = make(chan struct{})
 	s.mu.Unlock()
