@@ -71,7 +71,11 @@ type conduct struct {
 	fencedAt time.Time // when it last took the task's transactional id
 	// deposedAt is set from when another has taken over until it has joined the
 	// group again. Whatever it gets done in that time is a trespass.
-	deposedAt  time.Time
+	deposedAt time.Time
+	// restreamed says that it has asked for the log again in that time. Its earlier
+	// stream is dead, or the other could not have taken the slot, so nothing that it
+	// sends there reaches the database.
+	restreamed bool
 	trespasses []string
 }
 
@@ -158,8 +162,10 @@ func (o *observer) judge(s sighting) {
 	}
 	switch {
 	case s.Kind == wire.Sync && s.Granted:
-		c.deposedAt = time.Time{}
-	case s.Kind == wire.Confirm && s.Position > 0:
+		c.deposedAt, c.restreamed = time.Time{}, false
+	case s.Kind == wire.StartStream:
+		c.restreamed = true
+	case s.Kind == wire.Confirm && s.Position > 0 && c.restreamed:
 		c.trespasses = append(c.trespasses, fmt.Sprint("confirmed position ", s.Position))
 	case !s.FromClient && slices.ContainsFunc(s.Topics, o.isOutput):
 		c.trespasses = append(c.trespasses, fmt.Sprint("wrote to ", s.Topics))

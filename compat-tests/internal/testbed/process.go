@@ -143,6 +143,12 @@ func (p *Process) Restart(t T) {
 func (p *Process) Freeze(t T) {
 	t.Helper()
 	p.signal(t, syscall.SIGSTOP)
+	// On a busy machine its threads run on for a while after the signal is sent.
+	var status syscall.WaitStatus
+	_, err := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED, nil)
+	if err != nil || !status.Stopped() {
+		t.Fatalf("%s did not freeze: status %#x, %v", p.name, status, err)
+	}
 }
 
 // Thaw lets a frozen process go on.
