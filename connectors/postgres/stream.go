@@ -40,6 +40,7 @@ type streamer struct {
 	messageEvents messageEvents
 	tracker       tracker
 	stamp         stamp
+	pacer         wal.Pacer
 	overdue       atomic.Bool // a stop has waited for stopGrace
 	inherited     bool        // the stream began inside a transaction, at an offset of Debezium's
 
@@ -250,7 +251,7 @@ func (s *streamer) rest(ctx context.Context) error {
 	if !holding || s.heldSince.IsZero() {
 		s.heldSince = now
 	}
-	step := wal.Pace(s.lastRead, now.Sub(s.heldSince))
+	step := s.pacer.Step(s.lastRead, now.Sub(s.heldSince))
 	if holding && step.Send || s.moved && !holding && now.Sub(s.lastSent) >= idleOffsets {
 		if err := s.send(ctx); err != nil {
 			return err
@@ -260,7 +261,7 @@ func (s *streamer) rest(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	time.Sleep(step.Pause)
+	s.wal.Pause(step.Pause)
 	if holding {
 		return s.wait(time.Millisecond)
 	}

@@ -6,15 +6,13 @@ import "time"
 // takes them as they come wakes once for each, and on both sides the kernel
 // then costs several times what the decoding does.
 const (
-	// A read of this size came after a pause from a server that is working off a
+	// floodRate, in bytes a millisecond, is that of a server that is working off a
 	// backlog. It is more than ten thousand small transactions a second bring.
-	busyRead = 4 << 10
-	// After a read of this size, more is probably waiting.
-	fullRead = 128 << 10
+	floodRate = 4 << 10
 
-	quietPause = time.Millisecond
-	busyPause  = 2 * time.Millisecond
-	// longestHold is how long a busy stream may keep a batch open.
+	shortestPause = time.Millisecond
+	longestPause  = 16 * time.Millisecond
+	// longestHold is how long a flood may keep a batch open.
 	longestHold = 20 * time.Millisecond
 )
 
@@ -22,21 +20,30 @@ const (
 type Step struct {
 	// Send says to send the open batch.
 	Send bool
-	// Pause is how long to sleep before waiting for more.
+	// Pause is how long to let messages gather before waiting for more.
 	Pause time.Duration
 }
 
-// Pace decides the step from the size of the last read and the time for which
-// the open batch has held a record. A trickle is sent at once, and a flood in
-// full batches.
-func Pace(lastRead int, held time.Duration) Step {
+// A Pacer sends a trickle at once, and takes a flood in ever larger draughts.
+type Pacer struct {
+	pause    time.Duration // the latest
+	gathered int           // bytes since then
+}
+
+// Step decides from the size of the last read, and the time for which the open
+// batch has held a record.
+func (p *Pacer) Step(lastRead int, held time.Duration) Step {
+	p.gathered += lastRead
+	pause := max(p.pause, shortestPause)
 	switch {
+	case lastRead >= socketBuffer: // more is waiting
+		return Step{Send: held >= longestHold}
 	case lastRead == 0:
-		return Step{Send: true}
-	case lastRead < busyRead:
-		return Step{Send: true, Pause: quietPause}
-	case lastRead < fullRead:
-		return Step{Send: held >= longestHold, Pause: busyPause}
+		*p = Pacer{}
+	case p.gathered < floodRate*int(pause.Milliseconds()):
+		*p = Pacer{pause: shortestPause}
+	default:
+		*p = Pacer{pause: min(2*pause, longestPause)}
 	}
-	return Step{Send: held >= longestHold}
+	return Step{Send: p.pause <= shortestPause || held >= longestHold, Pause: p.pause}
 }

@@ -69,7 +69,7 @@ func Start(ctx context.Context, conn *pgconn.PgConn, command string) (*Stream, e
 		beneath = secure.NetConn()
 	}
 	s.socket = beneath.(*socket)
-	s.socket.buf = make([]byte, socketBuffer)
+	s.socket.start()
 	if err := s.send(&pgproto3.Query{String: command}); err != nil {
 		return nil, errors.Join(err, s.conn.Close())
 	}
@@ -184,6 +184,13 @@ func (s *Stream) makeRoom(size int) {
 		return
 	}
 	s.start, s.end = 0, copy(s.buf, held)
+}
+
+// Pause may come between Drained and Wait, to let messages gather.
+func (s *Stream) Pause(d time.Duration) {
+	if d > 0 {
+		s.socket.pause(d)
+	}
 }
 
 // Wait follows Drained. It waits at most the given time for more to arrive, and
