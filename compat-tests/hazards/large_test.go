@@ -116,18 +116,10 @@ func TestK8LargeRowsWithTheBrokerStalled(t *testing.T) {
 
 // The outage outlasts the worker's session, so its tasks stop and start again.
 func TestBrokerAwayForLong(t *testing.T) {
-	t.Parallel()
-	r := newFragileRig(t, nil)
-	load := r.startLoad()
-	r.start()
-	load.flows()
-	broker := r.kafka.Brokers[0]
-	broker.Stop(t)
-	r.worker.AwaitLog(t, "Lost the session")
-	load.advance()
-	broker.Start(t)
-	r.worker.AwaitReady(t)
-	load.arrivedAtLeastOnce()
+	outlastBroker(t, func(r *rig) {
+		r.kafka.Brokers[0].Stop(t)
+		r.worker.AwaitLog(t, "Lost the session")
+	})
 }
 
 func TestK6LossInTheBrokerFailsTheTask(t *testing.T) {

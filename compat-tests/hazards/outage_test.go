@@ -99,15 +99,19 @@ func TestShutdownOfTheDatabaseIsNotHeldUp(t *testing.T) {
 }
 
 func TestBrokerRestarts(t *testing.T) {
+	outlastBroker(t, func(r *rig) { r.kafka.Brokers[0].Kill(t) })
+}
+
+// outlastBroker writes on while end has the only broker away.
+func outlastBroker(t *testing.T, end func(*rig)) {
 	t.Parallel()
 	r := newFragileRig(t, nil)
 	load := r.startLoad()
 	r.start()
 	load.flows()
-	broker := r.kafka.Brokers[0]
-	broker.Kill(t)
+	end(r)
 	load.advance()
-	broker.Start(t)
+	r.kafka.Brokers[0].Start(t)
 	r.worker.AwaitReady(t)
 	load.arrivedAtLeastOnce()
 }

@@ -24,7 +24,8 @@ func TestReadSeesCommittedRecordsAcrossFaults(t *testing.T) {
 	if got := kafka.Read(t, "t"); len(got) != 0 {
 		t.Fatalf("a missing topic has %d records", len(got))
 	}
-	producer := kafka.Client(t, kgo.TransactionalID("id"), kgo.AllowAutoTopicCreation(), kgo.DefaultProduceTopic("t"))
+	producer := kafka.Client(t, kgo.TransactionalID("id"), kgo.AllowAutoTopicCreation(), kgo.DefaultProduceTopic("t"),
+		kgo.UnknownTopicRetries(-1), kgo.RequestRetries(1000), kgo.RetryTimeout(Patience)) // a new broker is slow to make its topics
 	for _, value := range []string{"kept", "aborted"} {
 		must(t, producer.BeginTransaction(), "begin")
 		must(t, producer.ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr(), "produce")

@@ -25,14 +25,20 @@ func (o *output) Written(ctx context.Context, records []envelope.Record) (int, e
 	}
 	bounded, cancel := context.WithTimeout(ctx, lookBackLimit)
 	defer cancel()
+	ends := map[string][]*kgo.Record{}
 	for i, r := range slices.Backward(f.records) {
-		last, err := lastRecords(bounded, o.p.opts.Producer, r.Topic, len(records))
-		if ctx.Err() != nil {
-			return 0, ctx.Err()
-		} else if err != nil {
-			o.p.opts.Log.Warn("The former worker may have stopped between the records of one change, and the topic cannot be read to find out; they may repeat",
-				"topic", r.Topic, "error", err)
-		} else if endsWith(last, &r) {
+		if _, read := ends[r.Topic]; !read {
+			last, err := lastRecords(bounded, o.p.opts.Producer, r.Topic, len(records))
+			if ctx.Err() != nil {
+				return 0, ctx.Err()
+			} else if err != nil {
+				o.p.opts.Log.Warn("The former worker may have stopped between the records of one change, and the topic cannot be read to find out; they may repeat",
+					"topic", r.Topic, "error", err)
+				last = nil
+			}
+			ends[r.Topic] = last
+		}
+		if endsWith(ends[r.Topic], &r) {
 			return f.origins[i] + 1, nil
 		}
 	}
