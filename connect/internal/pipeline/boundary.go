@@ -27,8 +27,9 @@ func checkBoundary(cfg connect.Config) []connect.Problem {
 }
 
 const (
-	// A broker stalls a transaction that begins right after the last has ended.
-	commitGap = 2 * time.Millisecond
+	// A broker holds a transaction's first records for 20 ms if they come before it
+	// has written the markers of the last.
+	commitGap = 4 * time.Millisecond
 	// A Kafka transaction of busyBytes comes from a source with a backlog. It
 	// takes in more until busyAge, unless nothing comes for busyLull.
 	busyBytes = 64 << 10
@@ -56,8 +57,8 @@ func newBoundaryRule(opts Options, timeout time.Duration) boundaryRule {
 
 // An openTransaction is what the rule knows of a Kafka transaction.
 type openTransaction struct {
-	began, lastBatch, lastCommit time.Time
-	bytes                        int
+	began, lastBatch time.Time
+	bytes            int
 	// inSource is set while its last batch ends inside a source transaction.
 	inSource bool
 	// hurried is set if someone waits for it, and queued if another batch does.
@@ -78,7 +79,7 @@ func (r boundaryRule) due(t openTransaction) time.Time {
 	case t.queued:
 		return latest
 	case t.bytes < busyBytes:
-		return t.lastCommit.Add(commitGap)
+		return t.began
 	case t.lastBatch.Add(busyLull).Before(latest):
 		return t.lastBatch.Add(busyLull)
 	}

@@ -29,7 +29,7 @@ func TestWhenAKafkaTransactionIsDue(t *testing.T) {
 		state   openTransaction
 		want    time.Duration // after it began
 	}{
-		"a trickle":                  {"", openTransaction{lastCommit: began}, commitGap},
+		"a trickle":                  {"", openTransaction{}, 0},
 		"a backlog that has paused":  {"", openTransaction{bytes: busyBytes, lastBatch: began}, busyLull},
 		"a backlog that goes on":     {"", openTransaction{bytes: busyBytes, lastBatch: began.Add(busyAge - 1)}, busyAge},
 		"more is queued":             {"", openTransaction{queued: true}, busyAge},

@@ -31,10 +31,11 @@ type exactlyOnce struct {
 	rule  boundaryRule
 	timer *time.Timer
 
-	open     bool
-	state    openTransaction
-	through  uint64 // the last batch that it includes
-	producer producerID
+	open       bool
+	state      openTransaction
+	through    uint64 // the last batch that it includes
+	producer   producerID
+	lastCommit time.Time
 
 	uncopied []offsets.Entry
 	copied   time.Time
@@ -56,17 +57,19 @@ func newExactlyOnce(d *delivery) *exactlyOnce {
 
 // include comes before a batch is produced.
 func (x *exactlyOnce) include(ctx context.Context, b parcel) (err error) {
-	now := time.Now()
 	if !x.open {
+		if err = sleep(ctx, time.Until(x.lastCommit.Add(commitGap))); err != nil {
+			return err
+		}
 		if err = x.client.BeginTransaction(); err == nil {
 			x.producer.id, x.producer.epoch, err = x.client.ProducerID(ctx)
 		}
 		if err != nil {
 			return fmt.Errorf("begin a transaction: %w", retryUnlessRefused(err))
 		}
-		x.open, x.state = true, openTransaction{began: now, lastCommit: x.state.lastCommit}
+		x.open, x.state = true, openTransaction{began: time.Now()}
 	}
-	x.through, x.state.lastBatch, x.state.inSource = b.number, now, b.InTransaction
+	x.through, x.state.lastBatch, x.state.inSource = b.number, time.Now(), b.InTransaction
 	x.state.bytes += b.Size()
 	return nil
 }
@@ -117,7 +120,7 @@ func (x *exactlyOnce) commit(ctx context.Context) error {
 		// its producer id finishes the transaction, and the stored offset tells how.
 		return fmt.Errorf("commit a transaction: %w", retryUnlessRefused(err))
 	}
-	x.open, x.state.lastCommit = false, time.Now()
+	x.open, x.lastCommit = false, time.Now()
 	x.book.stored(next)
 	if len(next.entries) > 0 {
 		x.uncopied = next.entries
