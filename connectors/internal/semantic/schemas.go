@@ -39,6 +39,31 @@ func Enum(labels []string) envelope.Schema {
 	return s
 }
 
+// EnumSet is the schema of a string that holds any of the labels, with commas
+// between them.
+func EnumSet(labels []string) envelope.Schema {
+	s := Enum(labels)
+	s.Name += "Set"
+	return s
+}
+
+// SourceParams are what column.propagate.source.type adds to a schema. A
+// negative length or scale and an empty comment are left out.
+func SourceParams(column, typeName string, length, scale int, comment string) []envelope.Param {
+	var params []envelope.Param
+	add := func(name, value string, present bool) {
+		if present {
+			params = append(params, envelope.Param{Name: "__debezium.source.column." + name, Value: value})
+		}
+	}
+	add("type", strings.ToUpper(typeName), true)
+	add("length", strconv.Itoa(length), length >= 0)
+	add("scale", strconv.Itoa(scale), scale >= 0)
+	add("comment", comment, comment != "")
+	add("name", column, true)
+	return params
+}
+
 // Bits is the schema of up to length bits, as a little-endian number.
 func Bits(length int) envelope.Schema {
 	s := Named(envelope.TypeBytes, "data.Bits")

@@ -47,14 +47,14 @@ func structuredDate() Encoding[Moment] {
 func structuredTime(precision int) Encoding[time.Duration] {
 	return structured("time.StructuredTime", func(v time.Duration, slots []envelope.Value) {
 		fillClock(slots, v)
-		slots[4] = envelope.Int(int64(precision))
+		slots[4] = declared(precision)
 	}, clockFields, precisionField)
 }
 
 func structuredZonedTime(precision int) Encoding[ZonedTime] {
 	return structured("time.StructuredZonedTime", func(v ZonedTime, slots []envelope.Value) {
 		fillClock(slots, v.Clock)
-		slots[4], slots[5] = envelope.Int(int64(v.Offset/time.Second)), envelope.Int(int64(precision))
+		slots[4], slots[5] = envelope.Int(int64(v.Offset/time.Second)), declared(precision)
 	}, clockFields, offsetField, precisionField)
 }
 
@@ -64,7 +64,7 @@ func structuredTimestamp(precision int) Encoding[Moment] {
 			fillDate(slots, v)
 			fillClock(slots[3:], v.Clock)
 		}
-		slots[7], slots[8] = v.special(), envelope.Int(int64(precision))
+		slots[7], slots[8] = v.special(), declared(precision)
 	}, dateFields, clockFields, specialField, precisionField)
 }
 
@@ -75,12 +75,43 @@ func structuredZonedTimestamp(precision int) Encoding[Moment] {
 			fillClock(slots[3:], v.Clock)
 			slots[7], slots[8] = envelope.Int(0), envelope.String("Z")
 		}
-		slots[9], slots[10] = v.special(), envelope.Int(int64(precision))
+		slots[9], slots[10] = v.special(), declared(precision)
 	}, dateFields, clockFields, offsetField, zoneField, specialField, precisionField)
 }
 
+// Undeclared is the precision of a column that declares none, and has whole
+// seconds.
+const Undeclared = -1
+
+func declared(precision int) envelope.Value {
+	if precision == Undeclared {
+		return envelope.Value{}
+	}
+	return envelope.Int(int64(precision))
+}
+
+// StructuredDuration is the schema of a length of time: years, months, days,
+// hours, minutes, seconds, nanos and precision.
+func StructuredDuration() envelope.Schema {
+	field := func(name string) envelope.Field { return OptionalField(name, envelope.TypeInt32) }
+	return Named(envelope.TypeStruct, "time.StructuredDuration",
+		field("years"), field("months"), field("days"), field("hours"), field("minutes"),
+		OptionalField("seconds", envelope.TypeInt64), field("nanos"), field("precision"))
+}
+
+// StructuredElapsed represents a duration in hours and smaller units, which
+// all have its sign.
+func StructuredElapsed(precision int) Encoding[time.Duration] {
+	return Encoding[time.Duration]{StructuredDuration(), func(v time.Duration, a *envelope.Arena) (envelope.Value, error) {
+		slots, zero := a.Values(8), envelope.Int(0)
+		slots[0], slots[1], slots[2], slots[7] = zero, zero, zero, declared(precision)
+		fillClock(slots[3:], v)
+		return envelope.List(slots), nil
+	}}
+}
+
 func fillDate(slots []envelope.Value, m Moment) {
-	year, month, day := m.date()
+	year, month, day := m.Date()
 	slots[0], slots[1], slots[2] = envelope.Int(year), envelope.Int(month), envelope.Int(day)
 }
 

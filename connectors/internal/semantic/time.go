@@ -8,7 +8,8 @@ import (
 )
 
 // A TimeMode is a value of time.precision.mode. In its methods, precision is
-// the number of fractional digits of a second that the column declares.
+// the number of fractional digits of a second that the column declares, or
+// [Undeclared].
 type TimeMode string
 
 // The time modes.
@@ -129,7 +130,7 @@ func (m TimeMode) ZonedTimestamp(precision int) Encoding[Moment] {
 		case v.Infinity < 0:
 			return envelope.String("-infinity"), nil
 		default:
-			return isoTimestamp(v, precision, a)
+			return isoTimestamp(v, max(precision, 0), a)
 		}
 	}}
 }

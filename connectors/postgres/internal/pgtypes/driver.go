@@ -2,10 +2,7 @@ package pgtypes
 
 import (
 	"math"
-	"strconv"
 	"strings"
-
-	"github.com/spoorcdc/spoor/envelope"
 )
 
 // A size is the length and scale that the JDBC driver reports for a column.
@@ -77,15 +74,4 @@ func driverTypeName(t *pgType, defaultExpr string) string {
 		return serial
 	}
 	return t.name
-}
-
-func (s size) params(typeName, columnName string) []envelope.Param {
-	const prefix = "__debezium.source.column."
-	params := []envelope.Param{{Name: prefix + "type", Value: strings.ToUpper(typeName)}}
-	if s.length != noLength {
-		params = append(params, envelope.Param{Name: prefix + "length", Value: strconv.Itoa(s.length)})
-	}
-	return append(params,
-		envelope.Param{Name: prefix + "scale", Value: strconv.Itoa(s.scale)},
-		envelope.Param{Name: prefix + "name", Value: columnName})
 }

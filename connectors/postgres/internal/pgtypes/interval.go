@@ -109,11 +109,7 @@ func (v interval) iso(a *envelope.Arena) (envelope.Value, error) {
 }
 
 func structuredInterval(precision int) semantic.Encoding[interval] {
-	field := func(name string) envelope.Field { return semantic.OptionalField(name, envelope.TypeInt32) }
-	schema := semantic.Named(envelope.TypeStruct, "time.StructuredDuration",
-		field("years"), field("months"), field("days"), field("hours"), field("minutes"),
-		semantic.OptionalField("seconds", envelope.TypeInt64), field("nanos"), field("precision"))
-	return semantic.Encoding[interval]{Schema: schema, Encode: func(v interval, a *envelope.Arena) (envelope.Value, error) {
+	return semantic.Encoding[interval]{Schema: semantic.StructuredDuration(), Encode: func(v interval, a *envelope.Arena) (envelope.Value, error) {
 		if v.infinity != 0 || v.hours != int64(int32(v.hours)) {
 			return envelope.Value{}, errUnstructuredInterval
 		}

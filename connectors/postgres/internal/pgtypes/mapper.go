@@ -15,8 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/bits"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -129,7 +127,7 @@ func (m *Mapper) mapping(col Column, t *pgType) *Mapping {
 		TypeName:     driverTypeName(t, col.Default),
 		DriverLength: size.length,
 	}
-	mapping.SourceParams = size.params(mapping.TypeName, col.Name)
+	mapping.SourceParams = semantic.SourceParams(col.Name, mapping.TypeName, size.length, size.scale, "")
 	if mapping.Placeholder.IsNull() {
 		mapping.Placeholder = placeholderFor(&schema, m.options.placeholder)
 	}
@@ -146,20 +144,8 @@ func (m *Mapper) mapping(col Column, t *pgType) *Mapping {
 
 // tolerant turns values that do not fit into null, if the user asked for that.
 func (m *Mapper) tolerant(col Column, decode decoder) decoder {
-	if m.options.unfitMode == "fail" || col.NotNull {
+	if col.NotNull {
 		return decode
 	}
-	warn, log := m.options.unfitMode == "warn", m.log
-	var count atomic.Uint64
-	return func(text []byte, a *envelope.Arena) (envelope.Value, error) {
-		v, err := decode(text, a)
-		if err == nil || !errors.Is(err, semantic.ErrDoesNotFit) {
-			return v, err
-		}
-		// Only at powers of two, so that a table full of them cannot flood the log.
-		if n := count.Add(1); warn && bits.OnesCount64(n) == 1 {
-			log.Warn("A value is sent as null", "column", col.Name, "count", n, "error", err)
-		}
-		return envelope.Value{}, nil
-	}
+	return m.options.unfit.Tolerant(decode, col.Name, m.log)
 }

@@ -30,9 +30,7 @@ var (
 			Default("__debezium_unavailable_value").Formerly("toasted.value.placeholder").
 			Doc("What stands for a large value that an update left unchanged, and that PostgreSQL therefore did not send. " +
 			"After `hex:`, it is given as bytes.")
-	unfitMode = group.Enum("event.converting.failure.handling.mode", "fail", "warn", "skip").Default("fail").
-			Doc("What becomes of a value that its schema cannot hold, such as NaN in a precise decimal: `fail` stops the task, " +
-			"`warn` sends null and logs it, `skip` sends null. In a NOT NULL column it always stops the task. Debezium's default is `warn`.")
+	readUnfitMode = semantic.DeclareUnfitMode(group, "NaN in a precise decimal")
 )
 
 func parsePlaceholder(text string) ([]byte, error) {
@@ -79,7 +77,7 @@ type options struct {
 	includeUnknown   bool
 	moneyDigits      int
 	placeholder      []byte
-	unfitMode        string
+	unfit            semantic.UnfitMode
 }
 
 func readOptions(cfg connect.Config) options {
@@ -90,6 +88,6 @@ func readOptions(cfg connect.Config) options {
 		includeUnknown:   includeUnknown.Get(cfg),
 		moneyDigits:      int(moneyDigits.Get(cfg)),
 		placeholder:      placeholder.Get(cfg),
-		unfitMode:        unfitMode.Get(cfg),
+		unfit:            readUnfitMode(cfg),
 	}
 }
