@@ -109,14 +109,15 @@ func (p *parser) single(d *Definition) {
 		p.problems = append(p.problems, Problem{d.Name, fmt.Sprintf("%s is an old setting, which counts only while %s is not set; use that instead", d.Name, d.successor), true})
 	}
 	p.cfg.given[d] = given
+	dflt, hasDefault := p.set.defaultOf(d)
 	switch {
 	case d.Required && strings.TrimSpace(text) == "":
 		p.fail(d, d.Name, "", nil)
 		return
-	case !given && !d.HasDefault:
+	case !given && !hasDefault:
 		return
 	case !given:
-		text = d.Default
+		text = dflt
 	}
 	if v, err := d.parse(text); err != nil {
 		p.fail(d, d.Name, text, err)

@@ -65,6 +65,8 @@ type Output interface {
 	// at least the first before it stopped. It says how many, going by the ends of
 	// their topics, and too few if in doubt.
 	Written(ctx context.Context, records []envelope.Record) (int, error)
+	// State returns the task's part of its trail's state topic.
+	State() State
 	// Report shows in the task's status what it is waiting for. Nil says that
 	// the source is connected and nothing holds the task up.
 	Report(waitingFor error)

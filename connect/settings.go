@@ -19,9 +19,10 @@ type Settings struct {
 	// value is "[hidden]".
 	Word func(key, value string, err error) string
 
-	defs  []*Definition
-	root  *Settings // of a view made by Group
-	group string
+	defs     []*Definition
+	defaults map[*Definition]string // where they differ from the declared ones
+	root     *Settings              // of a view made by Group
+	group    string
 }
 
 // Group returns a view of the set whose declarations are listed under a
@@ -44,14 +45,42 @@ func (s *Settings) Include(other *Settings) *Settings {
 	for _, d := range other.whole().defs {
 		s.add(d)
 	}
+	for d, text := range other.whole().defaults {
+		s.WithDefault(d.Name, text)
+	}
 	return s
+}
+
+// Omit takes included settings out again. They then read as their zero values.
+func (s *Settings) Omit(names ...string) *Settings {
+	s.whole().defs = slices.DeleteFunc(s.whole().defs, func(d *Definition) bool { return slices.Contains(names, d.Name) })
+	return s
+}
+
+// WithDefault gives an included setting another default in this set.
+func (s *Settings) WithDefault(name, text string) *Settings {
+	whole := s.whole()
+	if whole.defaults == nil {
+		whole.defaults = map[*Definition]string{}
+	}
+	whole.defaults[whole.definitionOf(name)] = text
+	return s
+}
+
+func (s *Settings) defaultOf(d *Definition) (text string, ok bool) {
+	if text, ok = s.whole().defaults[d]; ok {
+		return text, true
+	}
+	return d.Default, d.HasDefault
 }
 
 // Definitions lists the settings in the order of their declaration.
 func (s *Settings) Definitions() []Definition {
 	var defs []Definition
 	for _, d := range s.whole().defs {
-		defs = append(defs, *d)
+		listed := *d
+		listed.Default, listed.HasDefault = s.defaultOf(d)
+		defs = append(defs, listed)
 	}
 	return defs
 }

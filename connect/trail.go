@@ -1,6 +1,10 @@
 package connect
 
 import (
+	"context"
+	"errors"
+	"time"
+
 	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -12,6 +16,28 @@ type Trailer interface {
 	// the partition that holds its offset.
 	Trail() (source string, partition offsets.Partition)
 }
+
+// A State is what a [Trailer] keeps beside its offset, however long it is
+// stopped. It is written at once, in no Kafka transaction.
+type State interface {
+	// Read returns all entries. There are none if the task cannot have a trail.
+	Read(ctx context.Context) (map[string][]byte, error)
+	// Write returns once all in-sync replicas have the entries, in their order. The
+	// task's first batch opens the trail, and must have been flushed. If there is no
+	// trail, the error is [ErrNoState], even for no entries.
+	Write(ctx context.Context, entries ...StateEntry) error
+	// Retention is how long the trail is kept; below 0 is for ever.
+	Retention() time.Duration
+}
+
+// A StateEntry is a key and its value. A nil value removes the key.
+type StateEntry struct {
+	Key   string
+	Value []byte
+}
+
+// ErrNoState says that a task runs without a trail, and so without a [State].
+var ErrNoState = errors.New("the connector has no state topic")
 
 // A Span is the part of a source transaction, or of a snapshot, that lies in
 // one batch.

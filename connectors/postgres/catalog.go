@@ -178,7 +178,7 @@ func (t *task) awaitVisible(ctx context.Context, xid uint32) error {
 		if visible {
 			break
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := capture.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

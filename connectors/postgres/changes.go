@@ -51,7 +51,7 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 	}
 	if c.New == nil {
 		if !tb.events.KnowsKey(before) {
-			return badChange{fmt.Errorf("the log does not hold the key of the deleted row, because the replica identity does not cover it. For later deletes, run %s. %s",
+			return capture.BadChange{Err: fmt.Errorf("the log does not hold the key of the deleted row, because the replica identity does not cover it. For later deletes, run %s. %s",
 				tb.identityCure(), skipCure)}
 		}
 		e.Delete(tb.events, before, s.stamp.source(e, tb.id, at))
@@ -68,7 +68,7 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 	}
 	switch {
 	case !tb.events.KnowsKey(after):
-		return badChange{fmt.Errorf("the log does not hold the key of the updated row, because a key column is large and unchanged. For later updates, run %s. %s",
+		return capture.BadChange{Err: fmt.Errorf("the log does not hold the key of the updated row, because a key column is large and unchanged. For later updates, run %s. %s",
 			tb.identityCure(), skipCure)}
 	case s.tracker.current.kind == pgoutput.KindInsert:
 		e.Insert(tb.events, after, s.stamp.source(e, tb.id, at))

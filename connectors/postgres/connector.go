@@ -70,7 +70,7 @@ func (connector) Validate(ctx context.Context, cfg connect.Config) []connect.Pro
 	if connect.Failure(problems) != nil {
 		return problems
 	}
-	ctx, cancel := context.WithTimeout(ctx, validationTimeout.Get(cfg))
+	ctx, cancel := context.WithTimeout(ctx, capture.ValidationTimeout.Get(cfg))
 	defer cancel()
 	db, err := openSQL(ctx, cfg)
 	if err != nil {
@@ -104,7 +104,7 @@ func (connector) CheckOffsets(ctx context.Context, cfg connect.Config, entries [
 
 func (t *task) checkReplay(ctx context.Context, stored *storedOffset) error {
 	mode := modeOf(t.cfg)
-	if !mode.streams || stored.snapshotting {
+	if !mode.Streams || stored.snapshotting {
 		return nil
 	}
 	if err := t.open(ctx); err != nil {

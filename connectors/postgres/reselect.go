@@ -118,7 +118,7 @@ func (s *streamer) reselectColumns(ctx context.Context, tb *table, c pgoutput.Ch
 		if err != nil && (mayPass(err) || ctx.Err() != nil) {
 			return err
 		} else if err != nil && plan.fail {
-			return badChange{fmt.Errorf("reselect its columns: %w", err)}
+			return capture.BadChange{Err: fmt.Errorf("reselect its columns: %w", err)}
 		} else if err != nil {
 			s.log.Warn("An event keeps its placeholders", "table", tb.id.String(), "error", err)
 			continue

@@ -22,7 +22,7 @@ func allSettings() *connect.Settings {
 var (
 	connection = own.Group(capture.GroupConnection)
 
-	hostname     = connection.String("database.hostname").Required().Check(checkHost).Doc("The server's name or address.")
+	hostname     = connection.String("database.hostname").Required().Check(capture.CheckHost).Doc("The server's name or address.")
 	port         = connection.Int("database.port", connect.Int, 1, math.MaxUint16).Default("5432").Doc("Its port.")
 	user         = connection.String("database.user").Required().Doc("A role with REPLICATION, and SELECT on the captured tables.")
 	password     = connection.Password("database.password").Doc("Its password.")
@@ -36,19 +36,7 @@ var (
 			Doc("How many seconds connecting may take; 0 is any number.")
 	applicationName = connection.String("database.ApplicationName").Default("spoor").Formerly("driver.ApplicationName").Doc("The name that pg_stat_activity shows.")
 	serverOptions   = connection.String("database.options").Formerly("driver.options").Doc("Command-line options for the server's session, such as `-c work_mem=64MB`.")
-
-	validationTimeout = own.Group(capture.GroupAdvanced).Millis("connection.validation.timeout.ms", connect.Long, 1).Default("60000").
-				Doc("How long validation waits for the database. The worker's own limit of under 10 s comes first.")
 )
-
-var hostCharacters = regexp.MustCompile(`^[\w.:\[\]%-]+$`)
-
-func checkHost(host string) error {
-	if !hostCharacters.MatchString(host) {
-		return errors.New("give one host name or IP address, with no scheme, port or path")
-	}
-	return nil
-}
 
 var (
 	replication = own.Group("CONNECTION_ADVANCED_REPLICATION")
@@ -110,10 +98,6 @@ var (
 	snapshotMode = snapshots.Enum("snapshot.mode", "always", "initial", "no_data", "initial_only", "when_needed", "configuration_based").Default("initial").
 			FormerValue("never", "no_data").FormerValue("schema_only", "no_data").FormerValue("exported", "initial").RefuseValue("custom", capture.NeedsJVM).
 			Doc("When to read the tables: at the first start (`initial`; with no streaming after it, `initial_only`), also when the stored position is gone (`when_needed`), at every start (`always`), or never (`no_data`).")
-	configuredData    = snapshots.Bool("snapshot.mode.configuration.based.snapshot.data").Default("false").Doc("For `configuration_based`: read the tables at every start.")
-	configuredStream  = snapshots.Bool("snapshot.mode.configuration.based.start.stream").Default("false").Doc("For `configuration_based`: stream.")
-	configuredRecover = snapshots.Bool("snapshot.mode.configuration.based.snapshot.on.data.error").Default("false").
-				Doc("For `configuration_based`: start afresh when the stored position is gone.")
 	lockTimeout = snapshots.Millis("snapshot.lock.timeout.ms", connect.Long, 0).Default("10000").
 			Doc("How long a snapshot waits for its ACCESS SHARE lock on a table before it starts over; 0 is for ever.")
 	_ = snapshots.Enum("snapshot.locking.mode", "none", "shared").Default("none").RefuseValue("custom", capture.NeedsJVM).
@@ -142,6 +126,7 @@ func init() {
 	rest.NoEffect("lsn.flush.timeout.ms", long, "30000", noWait)
 	rest.NoEffect("lsn.flush.timeout.action", str, "fail", noWait)
 	rest.NoEffect("internal.create.slot.command.timeout", long, "90", "Creating a slot waits for as long as it must, and the status names what it waits for.")
+	rest.Refuse("converters", str, "", capture.NeedsJVM)
 	rest.Refuse("sourceinfo.struct.maker", connect.Class, "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", capture.NeedsJVM)
 	rest.Refuse("driver.<property>", str, "", "It is passed to the JDBC driver, and spoor runs no JVM. The `database.` settings have its counterparts.")
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
 // A slot is a row of pg_replication_slots.
@@ -119,7 +121,7 @@ func (t *task) awaitSlot(ctx context.Context, s *slot) (_ *slot, err error) {
 		} else if waited > time.Second {
 			t.out.Report(busy)
 		}
-		if err := sleep(ctx, min(50*time.Millisecond+time.Since(began)/4, time.Second)); err != nil {
+		if err := capture.Sleep(ctx, min(50*time.Millisecond+time.Since(began)/4, time.Second)); err != nil {
 			return nil, err
 		}
 		if s, err = t.readSlot(ctx); err != nil {

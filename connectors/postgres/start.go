@@ -5,26 +5,20 @@ import (
 	"fmt"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
 // A mode is what the settings want of a start.
 type mode struct {
-	streams bool
-	// snapshots is set if a start with no offset reads the tables, and always if
-	// every start does.
-	snapshots, always bool
-	// recovers starts afresh after a gap, and ignoresGap streams on.
-	recovers, ignoresGap bool
+	capture.Mode
+	// ignoresGap streams on after a gap.
+	ignoresGap bool
 	// slotMayLead accepts a slot that was confirmed past the offset.
 	slotMayLead bool
 }
 
 func modeOf(cfg connect.Config) mode {
-	name := snapshotMode.Get(cfg)
-	m := mode{streams: name != "initial_only", snapshots: name != "no_data", always: name == "always", recovers: name == "when_needed"}
-	if name == "configuration_based" {
-		m = mode{streams: configuredStream.Get(cfg), snapshots: configuredData.Get(cfg), always: configuredData.Get(cfg), recovers: configuredRecover.Get(cfg)}
-	}
+	m := mode{Mode: capture.ModeOf(cfg, snapshotMode.Get(cfg))}
 	strategy := mismatchStrategy.Get(cfg)
 	m.ignoresGap = strategy == "trust_slot" || strategy == "trust_greater_lsn" || !checkPosition.Get(cfg)
 	m.slotMayLead = flushMode.Get(cfg) == "connector_and_driver"
@@ -99,13 +93,13 @@ func gapError(gap string) error {
 func (m mode) decide(o *storedOffset, s *server) (start, error) {
 	switch {
 	case o == nil:
-		return start{snapshot: m.snapshots}, nil
-	case o.snapshotting && !m.snapshots:
+		return start{snapshot: m.Snapshots}, nil
+	case o.snapshotting && !m.Snapshots:
 		return start{}, errors.New("the connector stopped during its snapshot, and snapshot.mode now allows none; set it to initial, or stop the connector and delete its offsets")
-	case !m.streams:
-		return start{snapshot: o.snapshotting || m.always}, nil
+	case !m.Streams:
+		return start{snapshot: o.snapshotting || m.Always}, nil
 	}
-	if o.unsure && (m.always || m.recovers) && !m.slotMayLead {
+	if o.unsure && (m.Always || m.Recovers) && !m.slotMayLead {
 		// The stream could only fail on a gap, where these modes can cure it.
 		o = new(*o)
 		o.unsure = false
@@ -118,7 +112,7 @@ func (m mode) decide(o *storedOffset, s *server) (start, error) {
 		// An interrupted snapshot keeps its first position: only the stream from
 		// there has the deletes of rows that it has published.
 		return start{snapshot: true, resume: o}, nil
-	case gap == "" && m.always:
+	case gap == "" && m.Always:
 		return start{snapshot: true, resume: whole, afresh: true}, nil
 	case gap == "" && o.timeline != 0 && o.timeline != s.timeline:
 		// The trail may list commits beyond the offset that the failover has undone,
@@ -126,12 +120,12 @@ func (m mode) decide(o *storedOffset, s *server) (start, error) {
 		return start{resume: whole, afresh: true}, nil
 	case gap == "":
 		return start{resume: o}, nil
-	case m.slotMayLead && !o.snapshotting && !m.always && s.slot != nil && s.gap(&storedOffset{position: o.position, lineage: o.lineage, unsure: true}) == "":
+	case m.slotMayLead && !o.snapshotting && !m.Always && s.slot != nil && s.gap(&storedOffset{position: o.position, lineage: o.lineage, unsure: true}) == "":
 		return start{resume: &storedOffset{position: position{boundary: s.slot.confirmed}, lastCommit: o.lastCommit, micros: o.micros, loadEnd: o.loadEnd},
 			warning: "Going on from the slot, as lsn.flush.mode=connector_and_driver allows: " + gap}, nil
-	case m.recovers && m.snapshots || m.always || o.snapshotting:
+	case m.Recovers && m.Snapshots || m.Always || o.snapshotting:
 		return start{snapshot: true, warning: "Reading the tables again, because " + gap + ". Rows that were deleted meanwhile stay in the topics"}, nil
-	case m.ignoresGap || m.recovers:
+	case m.ignoresGap || m.Recovers:
 		return start{warning: "Going on as the settings ask, although changes may have been missed: " + gap}, nil
 	}
 	return start{}, gapError(gap)

@@ -176,7 +176,7 @@ func (t *table) value(i int, text []byte, a *envelope.Arena) (envelope.Value, er
 	if errors.Is(err, pgtypes.ErrStaleType) {
 		return v, misfit{column: i}
 	}
-	return v, badChange{fmt.Errorf("column %s: %w", c.Name, err)}
+	return v, capture.BadChange{Err: fmt.Errorf("column %s: %w", c.Name, err)}
 }
 
 // refit plans a table anew, so that it takes the value of a misfit.

@@ -68,7 +68,7 @@ func (t *task) run(ctx context.Context) error {
 		t.loadEnd = stored.loadEnd
 	}
 	mode := modeOf(t.cfg)
-	if mode.streams {
+	if mode.Streams {
 		return t.capture(ctx, mode, stored)
 	}
 	if offset, err = t.loadOnly(ctx, mode, stored, offset); err != nil || t.loadEnd == 0 {
@@ -86,7 +86,7 @@ func (t *task) loadOnly(ctx context.Context, mode mode, stored *storedOffset, of
 		t.out.Report(nil)
 		return offset, err
 	}
-	if err := sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
+	if err := capture.Sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
 		return nil, err
 	}
 	here, err := t.catalog.currentLSN(ctx)
@@ -134,7 +134,7 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 		return err
 	}
 	if start.snapshot {
-		if err := sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
+		if err := capture.Sleep(ctx, capture.SnapshotDelay.Get(t.cfg)); err != nil {
 			return err
 		}
 	}
@@ -159,7 +159,7 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 		if _, err := t.snapshot(ctx, first, from.boundary); err != nil {
 			return err
 		}
-		if err := sleep(ctx, capture.StreamingDelay.Get(t.cfg)); err != nil {
+		if err := capture.Sleep(ctx, capture.StreamingDelay.Get(t.cfg)); err != nil {
 			return err
 		}
 		from = &storedOffset{position: position{boundary: from.boundary}}
@@ -280,26 +280,5 @@ func (t *task) heartbeat(ctx context.Context, now time.Time) error {
 
 // tolerate returns nil for a change that the settings allow to be left out.
 func (t *task) tolerate(err error) error {
-	mode := capture.ProcessingFailures.Get(t.cfg)
-	switch {
-	case !is[badChange](err) || mode == "fail":
-		return err
-	case mode == "warn":
-		t.log.Warn("A change is left out", "error", err)
-	}
-	return nil
-}
-
-// A badChange cannot be made an event, however often it is read.
-type badChange struct{ error }
-
-func (e badChange) Unwrap() error { return e.error }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return capture.Tolerate(err, capture.ProcessingFailures.Get(t.cfg), t.log)
 }

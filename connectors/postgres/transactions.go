@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -146,7 +147,7 @@ func (s *streamer) change(ctx context.Context, kind pgoutput.Kind, body []byte, 
 		err = s.publish(ctx, kind, body, at)
 		s.emitter.Mute(false)
 	}
-	if published && is[badChange](err) {
+	if published && is[capture.BadChange](err) {
 		return nil
 	}
 	if err == nil && !published {

@@ -237,13 +237,7 @@ func (t *trail) readState(ctx context.Context, log *topiclog.Log) (state *topicl
 		}
 		return nil
 	})
-	reading, stop := context.WithCancel(ctx)
-	var reader sync.WaitGroup
-	reader.Go(func() { log.Run(reading) })
-	err = state.ReadToEnd(ctx)
-	stop()
-	reader.Wait()
-	if err == nil && unreadable != nil {
+	if err = readOnce(ctx, log, state); err == nil && unreadable != nil {
 		err = fmt.Errorf("topic %s has an epoch that cannot be read; check trail.state.topic: %w", t.state, unreadable)
 	}
 	return state, last, err

@@ -39,11 +39,13 @@ type output struct {
 	queue   chan parcel
 	sent    uint64
 	failed  error
+	state   state
 }
 
 func newOutput(reading context.Context, p *Pipeline, book *ledger) *output {
 	return &output{
 		p: p, reading: reading, book: book,
+		state:  state{trail: book.trail},
 		budget: semaphore.NewWeighted(batchBudget),
 		queue:  make(chan parcel, batchBudget/leastCharge),
 	}

@@ -214,6 +214,7 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	var readErr error
 	g.Go(func() error {
 		defer close(out.queue)
+		defer out.state.close()
 		if readErr = contain.Panics(func() error { return task.Run(reading, out) }); readErr != nil {
 			stopReading(readErr)
 		}

@@ -71,7 +71,6 @@ func init() {
 	advanced.Refuse("signal.enabled.channels", list, "source", noSignals)
 	advanced.Refuse("notification.enabled.channels", list, "", "spoor sends no notifications yet; its log tells of a snapshot's progress.")
 	advanced.Refuse("openlineage.integration.enabled", flag, "false", "It needs OpenLineage's Java client, and spoor runs no JVM.")
-	advanced.Refuse("converters", str, "", NeedsJVM)
 	advanced.Refuse("transaction.metadata.factory", connect.Class, "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", NeedsJVM)
 	advanced.Refuse("snapshot.query.mode", str, "select_all", NeedsJVM+" Use `snapshot.select.statement.overrides`.")
 	advanced.Refuse("source.struct.version", str, "v2", "Debezium dropped the first form of the source block in 2.0.")

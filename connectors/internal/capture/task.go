@@ -1,0 +1,78 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"regexp"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+)
+
+var (
+	// ValidationTimeout limits the login that validation makes.
+	ValidationTimeout = advanced.Millis("connection.validation.timeout.ms", connect.Long, 1).Default("60000").
+				Doc("How long validation waits for the database. The worker's own limit of under 10 s comes first.")
+
+	configuredData    = snapshots.Bool("snapshot.mode.configuration.based.snapshot.data").Default("false").Doc("For `configuration_based`: read the tables at every start.")
+	configuredStream  = snapshots.Bool("snapshot.mode.configuration.based.start.stream").Default("false").Doc("For `configuration_based`: stream.")
+	configuredRecover = snapshots.Bool("snapshot.mode.configuration.based.snapshot.on.data.error").Default("false").
+				Doc("For `configuration_based`: start afresh when the stored position is gone.")
+)
+
+// A Mode is what snapshot.mode wants of a start.
+type Mode struct {
+	Streams bool
+	// Snapshots is set if a start with no offset reads the tables, and Always if
+	// every start does.
+	Snapshots, Always bool
+	// Recovers starts afresh after a gap.
+	Recovers bool
+}
+
+// ModeOf reads a value of snapshot.mode.
+func ModeOf(cfg connect.Config, name string) Mode {
+	if name == "configuration_based" {
+		return Mode{Streams: configuredStream.Get(cfg), Snapshots: configuredData.Get(cfg), Always: configuredData.Get(cfg), Recovers: configuredRecover.Get(cfg)}
+	}
+	return Mode{Streams: name != "initial_only", Snapshots: name != "no_data" && name != "recovery", Always: name == "always", Recovers: name == "when_needed"}
+}
+
+var hostCharacters = regexp.MustCompile(`^[\w.:\[\]%-]+$`)
+
+// CheckHost checks database.hostname.
+func CheckHost(host string) error {
+	if !hostCharacters.MatchString(host) {
+		return errors.New("give one host name or IP address, with no scheme, port or path")
+	}
+	return nil
+}
+
+// A BadChange cannot be made an event, however often it is read.
+type BadChange struct{ Err error }
+
+func (e BadChange) Error() string { return e.Err.Error() }
+func (e BadChange) Unwrap() error { return e.Err }
+
+// Tolerate returns nil for a [BadChange] that mode, a value such as those of
+// [ProcessingFailures], allows to be left out.
+func Tolerate(err error, mode string, log *slog.Logger) error {
+	switch _, bad := errors.AsType[BadChange](err); {
+	case !bad || mode == "fail":
+		return err
+	case mode == "warn":
+		log.Warn("A change is left out", "error", err)
+	}
+	return nil
+}
+
+// Sleep waits for d, or until ctx is done.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
