@@ -37,7 +37,7 @@ func TestCases(t *testing.T) {
 	}
 	lab := harness.NewLab(t, implementations...)
 	for _, c := range cases {
-		if c.AppliesTo(lab.PostgresVersion()) {
+		if c.Applies(t) {
 			t.Run(c.Name, func(t *testing.T) { check(t, lab, c) })
 		}
 	}
@@ -96,7 +96,7 @@ func save(t *testing.T, transcript *harness.Transcript, path string) {
 	}
 }
 
-// TestRecordsFitTheirCases covers also the cases for other versions of PostgreSQL.
+// TestRecordsFitTheirCases covers also the cases for other versions of the servers.
 func TestRecordsFitTheirCases(t *testing.T) {
 	for _, c := range loadCases(t) {
 		recorded, err := c.Record()

@@ -22,8 +22,8 @@ type Case struct {
 	Alone bool
 
 	path        string
-	minPostgres int               // 0 for no limit
-	maxPostgres int               // 0 for no limit
+	server      server
+	history     bool              // whether the schema history topics are compared
 	worker      map[string]string // nil if any worker with the usual properties will do
 	config      string            // settings for every connector
 	distinct    []*regexp.Regexp  // topics whose number of records depends on time
@@ -56,7 +56,7 @@ func Load(pattern string) ([]*Case, error) {
 }
 
 func parseCase(path string, archive *txtar.Archive) (*Case, error) {
-	c := &Case{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), path: path}
+	c := &Case{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), path: path, server: server{kind: postgres}}
 	for _, part := range archive.Files {
 		verb, arg, _ := strings.Cut(part.Name, " ")
 		if err := c.add(verb, arg, string(part.Data)); err != nil {
@@ -73,8 +73,10 @@ func (c *Case) add(verb, arg, body string) error {
 	switch verb {
 	case "alone":
 		c.Alone = true
-	case "postgres":
-		return c.limitPostgres(arg)
+	case postgres, mysql, mariadb:
+		return c.server.parse(verb, arg, body)
+	case "history":
+		c.history = true
 	case "worker":
 		c.worker = applySettings(map[string]string{}, body)
 	case "config":
@@ -91,21 +93,6 @@ func (c *Case) add(verb, arg, body string) error {
 		return c.addStep(verb, arg, body)
 	}
 	return nil
-}
-
-func (c *Case) limitPostgres(arg string) error {
-	if _, err := fmt.Sscanf(arg, ">= %d", &c.minPostgres); err == nil {
-		return nil
-	}
-	if _, err := fmt.Sscanf(arg, "<= %d", &c.maxPostgres); err == nil {
-		return nil
-	}
-	return errors.New(`want ">= VERSION" or "<= VERSION"`)
-}
-
-// AppliesTo reports whether the case is meant for a major version of PostgreSQL.
-func (c *Case) AppliesTo(postgres int) bool {
-	return postgres >= c.minPostgres && (c.maxPostgres == 0 || postgres <= c.maxPostgres)
 }
 
 func (c *Case) addStep(verb, arg, body string) error {

@@ -24,10 +24,10 @@ func TestMistakesInACaseAreReported(t *testing.T) {
 	}
 }
 
-func TestAppliesTo(t *testing.T) {
+func TestVersionLimits(t *testing.T) {
 	c := parse(t, "-- postgres >= 16 --\n-- postgres <= 17 --\n-- sql --")
 	for version, want := range map[int]bool{15: false, 16: true, 17: true, 18: false} {
-		if got := c.AppliesTo(version); got != want {
+		if got := c.server.admits(version); got != want {
 			t.Errorf("version %d: got %t", version, got)
 		}
 	}

@@ -64,7 +64,7 @@ func newOutcome(seed int) *outcome {
 func (o *outcome) transcript() *Transcript {
 	tr := &Transcript{}
 	tr.add("POST /connectors", replyLines(o.reply))
-	tr.addTopics(o.topics, nil)
+	tr.addTopics(o.topics, nil, func(text string) string { return text })
 	return tr
 }
 

@@ -7,17 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-// A Lab is the servers that cases run on, one case at a time. Each implementation
+// A Lab is the brokers and workers that cases run on, one case at a time. Each implementation
 // has a broker of its own, so that both can write topics of the same names: a
 // name is part of a key's schema, and so decides the key's partition.
 type Lab struct {
-	postgres *testbed.Postgres
-	brokers  map[testbed.Implementation]*testbed.Kafka
+	brokers map[testbed.Implementation]*testbed.Kafka
 
 	// Connect is slow to start, so cases share one worker where they can.
 	connect           *testbed.Worker
@@ -27,7 +24,7 @@ type Lab struct {
 // NewLab starts what the implementations need.
 func NewLab(t testbed.T, implementations ...testbed.Implementation) *Lab {
 	t.Helper()
-	l := &Lab{postgres: testbed.SharedPostgres(t), brokers: map[testbed.Implementation]*testbed.Kafka{}}
+	l := &Lab{brokers: map[testbed.Implementation]*testbed.Kafka{}}
 	if slices.Contains(implementations, testbed.Spoor) {
 		testbed.SpoorBinary(t) // so that a broken build fails once, and not in each case
 	}
@@ -36,20 +33,17 @@ func NewLab(t testbed.T, implementations ...testbed.Implementation) *Lab {
 	}
 	if kafka := l.brokers[testbed.Connect]; kafka != nil {
 		l.connectProperties = kafka.WorkerProperties()
-		l.connect = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: l.connectProperties})
+		l.connect = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: l.connectProperties, WithMySQL: true})
 	}
 	return l
 }
-
-// PostgresVersion returns the major version of the lab's database server.
-func (l *Lab) PostgresVersion() int { return l.postgres.Version }
 
 // Run runs a case on one database for all the given implementations at once, and
 // returns their transcripts. The lab is free again when t has ended.
 func (l *Lab) Run(t testbed.T, c *Case, implementations ...testbed.Implementation) (transcripts []*Transcript) {
 	t.Helper()
-	db := l.postgres.CreateDatabase(t, "inventory")
-	r := &run{Case: c, sessions: sessions{db, map[string]*pgconn.PgConn{}}}
+	db := c.server.open(t)
+	r := &run{Case: c, db: db}
 	for _, impl := range implementations {
 		r.sides = append(r.sides, l.newSide(t, c, impl, db))
 	}
@@ -59,15 +53,15 @@ func (l *Lab) Run(t testbed.T, c *Case, implementations ...testbed.Implementatio
 	for _, s := range r.sides {
 		// A stopped task has flushed all that it had read, so surplus records show too.
 		s.stopAll(t)
-		s.transcript.addTopics(s.readTopics(t, s.dataTopics(t)...), c.distinct)
+		s.transcript.addTopics(s.readTopics(t, s.dataTopics(t)...), c.distinct, db.masker(t))
 		transcripts = append(transcripts, s.transcript)
 	}
 	return transcripts
 }
 
-func (l *Lab) newSide(t testbed.T, c *Case, impl testbed.Implementation, db *testbed.Database) *side {
+func (l *Lab) newSide(t testbed.T, c *Case, impl testbed.Implementation, db database) *side {
 	t.Helper()
-	s := &side{implementation: impl, kafka: l.brokers[impl], db: db, transcript: &Transcript{}}
+	s := &side{implementation: impl, kafka: l.brokers[impl], db: db, history: c.history, transcript: &Transcript{}}
 	t.Cleanup(func() { l.deleteTopics(t, s.kafka) })
 
 	if impl == testbed.Connect && c.worker == nil {
@@ -83,7 +77,7 @@ func (l *Lab) newSide(t testbed.T, c *Case, impl testbed.Implementation, db *tes
 	}
 	s.properties = s.kafka.WorkerProperties()
 	maps.Copy(s.properties, c.worker)
-	s.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: impl, Properties: s.properties})
+	s.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: impl, Properties: s.properties, WithMySQL: c.server.kind != postgres})
 	return s
 }
 

@@ -40,7 +40,7 @@ var (
 	}
 
 	snapshotMark = regexp.MustCompile(`(?:snapshot(?:":"|=)(?:true|first|last)|op(?:":"|=)r\b)`)
-	commitTime   = regexp.MustCompile(`ts_us(?:":|=)(\d+),"?ts_ns(?:":|=)\d+,"?schema\b`)
+	commitTime   = regexp.MustCompile(`ts_us(?:":|=)(\d+),"?ts_ns(?:":|=)\d+,"?(?:schema|table)\b`)
 )
 
 // An event is a Kafka record as lines of text.

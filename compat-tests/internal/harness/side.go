@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -25,47 +24,46 @@ type side struct {
 	kafka          *testbed.Kafka
 	worker         *testbed.Worker
 	properties     map[string]string
-	db             *testbed.Database
+	db             database
+	history        bool
 	transcript     *Transcript
 }
 
-// tag keeps the slots and publications of two sides apart.
+// tag keeps the slots, publications and users of two sides apart.
 func (s *side) tag() string { return "for_" + strings.ToLower(s.implementation.String()) }
 
 // defaultConfig is what a connector has unless its case says otherwise.
-func (s *side) defaultConfig(name string) map[string]string {
-	config := s.db.ConnectorConfig()
-	own := s.tag() + "_" + strings.ReplaceAll(name, "-", "_")
-	config["topic.prefix"], config["slot.name"], config["publication.name"] = name, own, own
-	config["poll.interval.ms"] = "10"
+func (s *side) defaultConfig(t testbed.T, name string) map[string]string {
+	t.Helper()
+	config := s.db.config(t, s.kafka, name, s.tag()+"_"+strings.ReplaceAll(name, "-", "_"))
+	config["topic.prefix"], config["poll.interval.ms"] = name, "10"
 	return config
 }
 
 // expand fills in the variables of a case.
 func (s *side) expand(t testbed.T, text string) string {
 	t.Helper()
-	if strings.Contains(text, "${LSN}") {
-		lsn := testbed.Query[string](t, s.db, "SELECT (pg_current_wal_insert_lsn() - '0/0')::text")
-		text = strings.ReplaceAll(text, "${LSN}", lsn)
+	if strings.Contains(text, "${CONFIG}") {
+		text = strings.ReplaceAll(text, "${CONFIG}", strings.Trim(formatJSON(s.defaultConfig(t, defaultConnector)), "{}"))
 	}
-	return strings.NewReplacer(
-		"${CONFIG}", strings.Trim(formatJSON(s.defaultConfig(defaultConnector)), "{}"),
-		"${SIDE}", s.tag(),
-	).Replace(text)
+	return strings.ReplaceAll(s.db.expand(t, text), "${SIDE}", s.tag())
 }
 
 // note adds a step's output to the transcript, with names for what differs between sides and runs.
-func (s *side) note(st *step, output []string) {
+func (s *side) note(t testbed.T, st *step, output []string) {
+	t.Helper()
+	mask := s.db.masker(t)
 	unexpand := strings.NewReplacer(
 		strings.TrimPrefix(s.worker.URL, "http://"), "${WORKER}",
-		`"`+strconv.Itoa(s.db.Server.Port())+`"`, `"${PORT}"`,
-		":"+strconv.Itoa(s.db.Server.Port()), ":${PORT}",
+		`"`+strconv.Itoa(s.db.port())+`"`, `"${PORT}"`,
+		":"+strconv.Itoa(s.db.port()), ":${PORT}",
+		s.kafka.BootstrapServers(), "${KAFKA}",
 		s.tag(), "${SIDE}",
 	)
 	var lines []string
 	for i, line := range output {
 		if i == 0 || st.keep == nil || st.keep.MatchString(line) {
-			lines = append(lines, unexpand.Replace(line))
+			lines = append(lines, unexpand.Replace(mask(line)))
 		}
 	}
 	s.transcript.add(st.section, lines)
@@ -79,30 +77,47 @@ func (s *side) connectors(t testbed.T) (names []string) {
 	return names
 }
 
+func (s *side) config(t testbed.T, name string) (config map[string]string) {
+	t.Helper()
+	s.worker.Do(t, http.MethodGet, connectorPath(name)+"/config", nil).Decode(t, &config)
+	return config
+}
+
+func (s *side) restartWorker(t testbed.T) {
+	t.Helper()
+	var configs []map[string]string
+	for _, name := range s.connectors(t) {
+		configs = append(configs, s.config(t, name))
+	}
+	s.worker.Stop(t)
+	for _, config := range configs {
+		s.db.release(t, config)
+	}
+	s.worker.Start(t)
+}
+
 // awaitState waits for a connector's state. RUNNING includes that its snapshot is
-// taken and it streams, and STOPPED that it has let go of its slot.
+// taken and it streams, and STOPPED that it has let go of the log.
 func (s *side) awaitState(t testbed.T, name, state string) {
 	t.Helper()
 	if state == "GONE" {
 		s.awaitGone(t, name)
 		return
 	}
-	var config map[string]string
-	s.worker.Do(t, http.MethodGet, connectorPath(name)+"/config", nil).Decode(t, &config)
-	slot := cmp.Or(config["slot.name"], "debezium")
+	config := s.config(t, name)
 
 	if state == "RUNNING" && config["snapshot.mode"] != "initial_only" {
 		testbed.Eventually(t, func() error {
 			s.mustNotFail(t, name)
-			if !s.db.Streaming(t, slot) {
-				return fmt.Errorf("%s does not stream from slot %s", s.implementation, slot)
+			if !s.db.streaming(t, config) {
+				return fmt.Errorf("%s does not stream for %s", s.implementation, name)
 			}
 			return nil
 		})
 	}
 	s.worker.AwaitState(t, name, state)
 	if state == "STOPPED" {
-		s.db.Await(t, "SELECT NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND active)", slot)
+		s.db.release(t, config)
 	}
 }
 

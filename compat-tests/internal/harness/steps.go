@@ -30,8 +30,8 @@ func (s *step) connector() string { return cmp.Or(s.arg, defaultConnector) }
 // A run is a case under way.
 type run struct {
 	*Case
-	sessions sessions
-	sides    []*side
+	db    database
+	sides []*side
 }
 
 type action func(testbed.T, *run, *step)
@@ -43,7 +43,7 @@ func actionFor(verb string) action {
 	}
 	switch verb {
 	case "sql":
-		return func(t testbed.T, r *run, st *step) { r.sessions.exec(t, st.arg, st.body) }
+		return func(t testbed.T, r *run, st *step) { r.db.exec(t, st.arg, splitStatements(st.body)) }
 	case "query":
 		return onEachSide(query)
 	case "submit":
@@ -63,9 +63,9 @@ func actionFor(verb string) action {
 	case "await":
 		return onEachSide(await)
 	case "restart-worker":
-		return onEachSide(func(t testbed.T, _ *run, s *side, _ *step) { s.worker.Restart(t) })
+		return onEachSide(func(t testbed.T, _ *run, s *side, _ *step) { s.restartWorker(t) })
 	case "internal-topics":
-		return onEachSide(func(t testbed.T, _ *run, s *side, st *step) { s.note(st, s.storageLines(t)) })
+		return onEachSide(func(t testbed.T, _ *run, s *side, st *step) { s.note(t, st, s.storageLines(t)) })
 	}
 	return nil
 }
@@ -97,23 +97,21 @@ func call(t testbed.T, _ *run, s *side, st *step) {
 	if text := strings.Join(contentLines(st.body), "\n"); text != "" || contentType != "" {
 		body = testbed.Text{ContentType: cmp.Or(contentType, "application/json"), Body: s.expand(t, text)}
 	}
-	s.note(st, replyLines(s.worker.CallSettled(t, st.verb, path, body)))
+	s.note(t, st, replyLines(s.worker.CallSettled(t, st.verb, path, body)))
 }
 
 func query(t testbed.T, r *run, s *side, st *step) {
-	s.note(st, rows(t, r.sessions.get(t, ""), s.expand(t, strings.Join(contentLines(st.body), "\n"))))
+	s.note(t, st, r.db.query(t, s.expand(t, strings.Join(contentLines(st.body), "\n"))))
 }
 
 func submit(t testbed.T, r *run, s *side, st *step) {
-	config := applySettings(s.defaultConfig(st.connector()), s.expand(t, r.config+st.body))
+	config := applySettings(s.defaultConfig(t, st.connector()), s.expand(t, r.config+st.body))
 	s.worker.Create(t, st.connector(), config)
 }
 
 func reconfigure(t testbed.T, _ *run, s *side, st *step) {
-	path := connectorPath(st.connector()) + "/config"
-	var config map[string]string
-	s.worker.Do(t, http.MethodGet, path, nil).Decode(t, &config)
-	s.worker.Do(t, http.MethodPut, path, applySettings(config, s.expand(t, st.body)))
+	config := applySettings(s.config(t, st.connector()), s.expand(t, st.body))
+	s.worker.Do(t, http.MethodPut, connectorPath(st.connector())+"/config", config)
 }
 
 func put(route string) sideAction {

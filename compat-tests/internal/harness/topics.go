@@ -1,8 +1,10 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,11 +25,12 @@ type topic struct {
 }
 
 // dataTopics returns the names of the topics that are neither the worker's own
-// nor spoor's trail, for which Connect has no counterpart.
+// nor spoor's trail, for which Connect has no counterpart. Schema histories are
+// long, and count only if the case asks.
 func (s *side) dataTopics(t testbed.T) []string {
 	t.Helper()
 	return slices.DeleteFunc(s.kafka.Topics(t), func(name string) bool {
-		return strings.HasPrefix(name, "connect_") || strings.HasPrefix(name, "__spoor-")
+		return strings.HasPrefix(name, "connect_") || strings.HasPrefix(name, "__spoor-") || !s.history && strings.HasPrefix(name, historyPrefix)
 	})
 }
 
@@ -66,7 +69,7 @@ func (tp topic) heading() string {
 }
 
 // addTopics adds a section for each topic, and then one for each schema.
-func (tr *Transcript) addTopics(topics []topic, distinct []*regexp.Regexp) {
+func (tr *Transcript) addTopics(topics []topic, distinct []*regexp.Regexp, mask func(string) string) {
 	schemas := newSchemaTable()
 	events := map[*kgo.Record]*event{}
 	var all []*event
@@ -74,6 +77,9 @@ func (tr *Transcript) addTopics(topics []topic, distinct []*regexp.Regexp) {
 		for _, r := range tp.records {
 			e := newEvent(r, schemas)
 			e.ranked = !matchesAny(distinct, tp.name)
+			for _, text := range e.parts() {
+				*text = mask(*text)
+			}
 			events[r], all = e, append(all, e)
 		}
 	}
@@ -90,10 +96,15 @@ func newEvent(r *kgo.Record, schemas *schemaTable) *event {
 	for _, h := range r.Headers {
 		headers = append(headers, h.Key+"="+schemas.extract(printable(h.Value)))
 	}
+	value := r.Value
+	// Debezium indents these, which means nothing to its reader.
+	if compact := new(bytes.Buffer); strings.HasPrefix(r.Topic, historyPrefix) && json.Compact(compact, value) == nil {
+		value = compact.Bytes()
+	}
 	return &event{
 		headers: cmp.Or(strings.Join(headers, " | "), "<none>"),
 		key:     schemas.extract(printable(r.Key)),
-		value:   schemas.extract(printable(r.Value)),
+		value:   schemas.extract(printable(value)),
 	}
 }
 

@@ -101,20 +101,34 @@ func (d *Database) Exec(t T, sql string, args ...any) {
 	must(t, err, sql)
 }
 
+// A Queryable is a [Database] or a [MySQLDatabase].
+type Queryable interface {
+	scan(t T, value any, sql string, args []any)
+}
+
 // Query returns the one value that sql selects.
-func Query[V any](t T, d *Database, sql string, args ...any) V {
+func Query[V any](t T, d Queryable, sql string, args ...any) (value V) {
+	t.Helper()
+	d.scan(t, &value, sql, args)
+	return value
+}
+
+func (d *Database) scan(t T, value any, sql string, args []any) {
 	t.Helper()
 	conn := d.connect(t)
 	ctx, cancel := patiently()
 	defer cancel()
 	defer conn.Close(ctx)
-	var value V
-	must(t, conn.QueryRow(ctx, sql, args...).Scan(&value), sql)
-	return value
+	must(t, conn.QueryRow(ctx, sql, args...).Scan(value), sql)
 }
 
 // Await waits until sql selects true.
 func (d *Database) Await(t T, sql string, args ...any) {
+	t.Helper()
+	await(t, d, sql, args)
+}
+
+func await(t T, d Queryable, sql string, args []any) {
 	t.Helper()
 	Eventually(t, func() error {
 		t.Helper()

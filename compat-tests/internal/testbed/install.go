@@ -7,7 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
+
+	"github.com/spoorcdc/spoor/connectors/localserver"
 )
 
 //go:embed jars/*.xml
@@ -21,10 +22,10 @@ func kafkaClassPath(t T) string {
 	return filepath.Join(installJars(t, "kafka"), "kafka", "*")
 }
 
-// debeziumPluginPath returns Connect's plugin.path.
-func debeziumPluginPath(t T) string {
+// debeziumPlugin returns the entry in Connect's plugin.path for one connector.
+func debeziumPlugin(t T, name string) string {
 	t.Helper()
-	return installJars(t, "debezium", "-DexcludeGroupIds=org.apache.kafka,org.slf4j,org.eclipse.jetty,org.glassfish,jakarta")
+	return installJars(t, name, "-DexcludeGroupIds=org.apache.kafka,org.slf4j,org.eclipse.jetty,org.glassfish,jakarta")
 }
 
 // installJars returns a folder whose only subfolder, name, holds the jars that
@@ -38,7 +39,8 @@ func installJars(t T, name string, mavenArgs ...string) string {
 	sum := sha256.Sum256(pom)
 	dir := filepath.Join(cache, "spoor", "jars", fmt.Sprintf("%s-%x", name, sum[:4]))
 
-	installOnce(t, dir, func() {
+	err = localserver.InstallOnce(dir, func() error {
+		t.Logf("installing %s", dir)
 		pomFile := filepath.Join(tempDir(t, "maven"), "pom.xml")
 		must(t, os.WriteFile(pomFile, pom, 0o600), "write the pom")
 		args := []string{"-q", "-B", "-U", "-f", pomFile, copyDependencies, "-DincludeScope=runtime", "-DoutputDirectory=" + filepath.Join(dir, name)}
@@ -46,49 +48,14 @@ func installJars(t T, name string, mavenArgs ...string) string {
 		maven := func() *exec.Cmd { return exec.Command("mvn", append(args, mavenArgs...)...) }
 		for range 2 {
 			if maven().Run() == nil {
-				return
+				return nil
 			}
 		}
 		run(t, maven())
+		return nil
 	})
+	must(t, err, "install "+dir)
 	return dir
-}
-
-// installConda creates an environment of conda-forge packages in dir.
-func installConda(t T, dir string, packages ...string) {
-	t.Helper()
-	installOnce(t, dir, func() {
-		// Copies, because links into the caller's own package cache may be out of reach of the server's user.
-		args := []string{"create", "-q", "-y", "--always-copy", "-p", dir, "--override-channels", "-c", "conda-forge"}
-		run(t, exec.Command("micromamba", append(args, packages...)...))
-	})
-}
-
-// installOnce calls install to fill dir, unless an earlier call in any process
-// has finished doing so. What an interrupted one left is removed first.
-func installOnce(t T, dir string, install func()) {
-	t.Helper()
-	finished := filepath.Join(dir, ".installed")
-	if exists(finished) {
-		return
-	}
-	must(t, os.MkdirAll(filepath.Dir(dir), 0o755), "make the cache folder")
-	lock, err := os.Create(filepath.Join(filepath.Dir(dir), ".lock"))
-	must(t, err, "open the cache's lock")
-	defer lock.Close()
-	must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), "lock the cache")
-	if exists(finished) {
-		return
-	}
-	t.Logf("installing %s", dir)
-	must(t, os.RemoveAll(dir), "clear an unfinished installation")
-	install()
-	must(t, os.WriteFile(finished, nil, 0o644), "finish the installation")
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func run(t T, cmd *exec.Cmd) []byte {

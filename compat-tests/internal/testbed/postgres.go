@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/spoorcdc/spoor/connectors/localserver"
 	"github.com/spoorcdc/spoor/connectors/postgres/localpg"
 )
 
@@ -104,7 +105,7 @@ func postgresPrograms(t T) string {
 	// A copy in the cache may be one that another process is still installing.
 	cached := filepath.Join(localpg.CacheDir(), version)
 	if err != nil || filepath.Dir(dir) == cached {
-		installConda(t, cached, "postgresql="+version, "postgis", "pgvector")
+		must(t, localserver.InstallConda(cached, "postgresql="+version, "postgis", "pgvector"), "install PostgreSQL "+version)
 		return filepath.Join(cached, "bin")
 	}
 	return dir
@@ -123,7 +124,7 @@ func tlsFiles(t T, authority *Authority, opts PostgresOptions) map[string]string
 	return map[string]string{
 		"server.crt": string(cert),
 		"server.key": string(key),
-		"root.crt":   string(authority.certPEM),
+		"root.crt":   string(authority.signer.PEM),
 		"pg_hba.conf": "hostssl all,replication postgres 127.0.0.1/32 " + method + "\n" +
 			"hostssl all all 127.0.0.1/32 " + method + others + "\n",
 	}

@@ -1,6 +1,7 @@
 // Package testbed starts the real servers that spoor's black-box tests run
-// against: PostgreSQL, Apache Kafka, and a worker that is either the spoor binary
-// or Kafka Connect with Debezium. All listen on free loopback ports.
+// against: PostgreSQL, MySQL, MariaDB, Apache Kafka, and a worker that is either
+// the spoor binary or Kafka Connect with Debezium. All listen on free
+// loopback ports.
 //
 // Whatever a test starts is stopped when the test ends, and its log is printed
 // if the test failed. A server that cannot be had fails the test. A package that

@@ -3,13 +3,9 @@ package testbed
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,25 +84,6 @@ func TestPostgresWithTLSAndStandby(t *testing.T) {
 	standby := server.StartStandby(t).Database(db.Name)
 	db.Exec(t, "CREATE TABLE t ()")
 	standby.Await(t, "SELECT pg_is_in_recovery() AND to_regclass('t') IS NOT NULL")
-}
-
-func TestInstallOnce(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "thing")
-	must(t, os.MkdirAll(filepath.Join(dir, "half-done"), 0o755), "plant an interrupted installation")
-	var installs atomic.Int32
-	var wg sync.WaitGroup
-	for range 8 {
-		wg.Go(func() {
-			installOnce(t, dir, func() {
-				installs.Add(1)
-				must(t, os.Mkdir(dir, 0o755), "install")
-			})
-		})
-	}
-	wg.Wait()
-	if installs.Load() != 1 || exists(filepath.Join(dir, "half-done")) {
-		t.Errorf("%d installations; leftover kept: %t", installs.Load(), exists(filepath.Join(dir, "half-done")))
-	}
 }
 
 // A witness is a [T] that keeps what it is told.

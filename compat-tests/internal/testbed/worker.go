@@ -43,6 +43,8 @@ type WorkerOptions struct {
 	Env []string
 	// JVM is how Connect runs.
 	JVM JVM
+	// WithMySQL gives Connect Debezium's MySQL and MariaDB connectors too.
+	WithMySQL bool
 	// WithFileSink gives Connect Kafka's FileStreamSinkConnector too.
 	WithFileSink bool
 	// WithoutRaceDetector is for a test of spoor's memory, which the detector multiplies.
@@ -93,7 +95,10 @@ func NewWorker(t T, opts WorkerOptions) *Worker {
 	dir := tempDir(t, "worker")
 	properties := map[string]string{"listeners": "http://" + loopback(FreePort(t))}
 	if opts.Implementation == Connect {
-		properties["plugin.path"], properties["plugin.discovery"] = debeziumPluginPath(t), "service_load"
+		properties["plugin.path"], properties["plugin.discovery"] = debeziumPlugin(t, "debezium"), "service_load"
+		if opts.WithMySQL {
+			properties["plugin.path"] += "," + debeziumPlugin(t, "mysql") + "," + debeziumPlugin(t, "mariadb")
+		}
 		if opts.WithFileSink {
 			properties["plugin.path"] += "," + installJars(t, "file", "-DexcludeTransitive")
 		}

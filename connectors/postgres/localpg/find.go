@@ -3,12 +3,13 @@ package localpg
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connectors/localserver"
 )
 
 // systemFolders are where Debian, RHEL, Alpine, Homebrew and Postgres.app keep
@@ -41,13 +42,7 @@ func Find(major string) (string, error) {
 
 // CacheDir returns the folder for copies of PostgreSQL that belong to no system
 // package. [Find] looks for programs in its */bin.
-func CacheDir() string {
-	// Root's server runs as another user, who cannot enter root's home.
-	if dir, err := os.UserCacheDir(); err == nil && os.Geteuid() != 0 {
-		return filepath.Join(dir, "spoor", "postgres")
-	}
-	return "/var/cache/spoor/postgres"
-}
+func CacheDir() string { return localserver.CacheDir("postgres") }
 
 func candidates() []string {
 	var dirs []string

@@ -1,15 +1,15 @@
 package localpg
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connectors/localserver"
 )
 
 var defaultSettings = map[string]string{
@@ -29,8 +29,8 @@ func (s *Server) initialize(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if out, err := s.owner.adopt(cmd).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w: %s", cmd.Path, err, bytes.TrimSpace(out))
+	if err := localserver.Run(s.owner.Adopt(cmd)); err != nil {
+		return err
 	}
 
 	settings := maps.Clone(defaultSettings)
@@ -42,7 +42,7 @@ func (s *Server) initialize(ctx context.Context, opts Options) error {
 	files := map[string]string{"postgresql.conf": conf.String()}
 	maps.Copy(files, opts.Files)
 	for name, content := range files {
-		if err := s.owner.writeFile(filepath.Join(s.dataDir(), name), content); err != nil {
+		if err := s.owner.WriteFile(filepath.Join(s.dataDir(), name), content); err != nil {
 			return err
 		}
 	}
@@ -60,26 +60,9 @@ func (s *Server) initCommand(ctx context.Context, opts Options) (*exec.Cmd, erro
 	if s.password == "" {
 		return exec.CommandContext(ctx, s.program("initdb"), append(args, "--auth=trust")...), nil
 	}
-	file := filepath.Join(s.dir, "password")
-	if err := s.owner.writeFile(file, s.password); err != nil {
+	file := s.folder.Join("password")
+	if err := s.owner.WriteFile(file, s.password); err != nil {
 		return nil, err
 	}
 	return exec.CommandContext(ctx, s.program("initdb"), append(args, "--auth=scram-sha-256", "--pwfile", file)...), nil
-}
-
-// makeFolder creates the folder that holds everything of one server.
-func makeFolder(owner account) (string, error) {
-	parent := ""
-	if info, err := os.Stat(os.TempDir()); os.Geteuid() == 0 && err == nil && info.Mode().Perm()&0o001 == 0 {
-		parent = "/tmp" // the server's user is not let into root's own TMPDIR
-	}
-	dir, err := os.MkdirTemp(parent, "spoor-postgres-")
-	if err != nil {
-		return "", err
-	}
-	if err := owner.own(dir); err != nil {
-		_ = os.Remove(dir)
-		return "", err
-	}
-	return dir, nil
 }

@@ -13,11 +13,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
+
+	"github.com/spoorcdc/spoor/connectors/localserver"
 )
 
 const superuser = "postgres"
@@ -43,15 +43,12 @@ type Options struct {
 // A Server is a PostgreSQL server. Stop, Crash, Restart and Close must not be
 // called at the same time as one another.
 type Server struct {
-	binDir   string
-	dir      string
-	port     int
-	password string
-	owner    account
-	janitor  *janitor
-
-	postmaster *os.Process
-	exited     chan struct{} // closed once postmaster has been waited for
+	binDir     string
+	port       int
+	password   string
+	owner      localserver.Account
+	folder     *localserver.Folder
+	postmaster *localserver.Process
 }
 
 // Start creates a server and returns once it accepts connections. The context
@@ -92,14 +89,11 @@ func newServer(opts Options) (_ *Server, err error) {
 	if !isServer(s.binDir) {
 		return nil, fmt.Errorf("%s does not hold PostgreSQL's initdb, pg_ctl and postgres", s.binDir)
 	}
-	if s.owner, err = serverAccount(); err != nil {
+	if s.owner, err = localserver.ServerAccount("postgres"); err != nil {
 		return nil, err
 	}
-	if s.dir, err = makeFolder(s.owner); err != nil {
+	if s.folder, err = s.owner.NewFolder("postgres", `"$2" stop -m immediate -D "$1/data"`, s.program("pg_ctl")); err != nil {
 		return nil, err
-	}
-	if s.janitor, err = startJanitor(s.owner, s.binDir, s.dir); err != nil {
-		return nil, errors.Join(err, os.Remove(s.dir))
 	}
 	return s, nil
 }
@@ -118,102 +112,42 @@ func (s *Server) URL(database string) string {
 }
 
 // Log returns what the server has logged so far.
-func (s *Server) Log() string {
-	text, _ := os.ReadFile(s.logFile()) // no file means nothing was logged
-	return string(text)
-}
+func (s *Server) Log() string { return s.folder.Log() }
 
 // Stop shuts the server down in PostgreSQL's fast mode, and keeps its data. That
 // mode waits for replication clients to confirm what they were sent; if ctx ends
 // first, Stop crashes the server and returns the context's error.
 func (s *Server) Stop(ctx context.Context) error {
-	if s.postmaster == nil {
-		return nil
+	if err := s.postmaster.Stop(ctx, syscall.SIGINT); err != nil {
+		return fmt.Errorf("stop PostgreSQL: %w", err)
 	}
-	_ = s.postmaster.Signal(syscall.SIGINT) // fails only if it has exited
-	select {
-	case <-s.exited:
-		s.postmaster = nil
-		return nil
-	case <-ctx.Done():
-		s.Crash()
-		return fmt.Errorf("stop PostgreSQL: %w", ctx.Err())
-	}
+	return nil
 }
 
 // Crash shuts the server down in PostgreSQL's immediate mode, with no
 // checkpoint, so that its next start is a recovery.
-func (s *Server) Crash() {
-	if s.postmaster == nil {
-		return
-	}
-	_ = s.postmaster.Signal(syscall.SIGQUIT) // fails only if it has exited
-	<-s.exited
-	s.postmaster = nil
-}
+func (s *Server) Crash() { s.postmaster.Crash() }
 
 // Restart stops the server if it is running, starts it on the same data and
 // port, and returns once it accepts connections.
-func (s *Server) Restart(ctx context.Context) error {
+func (s *Server) Restart(ctx context.Context) (err error) {
 	if err := s.Stop(ctx); err != nil {
 		return err
 	}
-	if err := s.launch(); err != nil {
-		return fmt.Errorf("start PostgreSQL: %w", err)
+	cmd := s.owner.Adopt(exec.Command(s.program("postgres"), "-D", s.dataDir(), "-p", strconv.Itoa(s.port)))
+	if s.postmaster, err = s.folder.Start(cmd, syscall.SIGQUIT); err == nil {
+		err = s.postmaster.Await(ctx, s.ready)
 	}
-	for !s.ready() {
-		select {
-		case <-s.exited:
-			return fmt.Errorf("PostgreSQL exited as it started: %s", strings.TrimSpace(s.Log()))
-		case <-ctx.Done():
-			return fmt.Errorf("start PostgreSQL: %w", ctx.Err())
-		case <-time.After(10 * time.Millisecond):
-		}
+	if err != nil {
+		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	return nil
 }
 
 // Close stops the server and removes its files. Further calls do nothing.
 func (s *Server) Close() error {
-	if s.janitor == nil {
-		return nil
-	}
 	s.Crash()
-	err := s.janitor.sweep()
-	s.janitor = nil
-	if err != nil {
-		return fmt.Errorf("remove %s: %w", s.dir, err)
-	}
-	return nil
-}
-
-func (s *Server) launch() error {
-	log, err := os.OpenFile(s.logFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	cmd := s.owner.adopt(exec.Command(s.program("postgres"), "-D", s.dataDir(), "-p", strconv.Itoa(s.port)))
-	cmd.Stdout, cmd.Stderr = log, log
-	dieWithParent(cmd)
-
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		// To the kernel the parent is the thread that forked, so that thread must stay.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		defer close(exited)
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			_ = cmd.Wait() // the log says more than the exit status
-		}
-	}()
-	if err := <-started; err != nil {
-		return err
-	}
-	s.postmaster, s.exited = cmd.Process, exited
-	return nil
+	return s.folder.Remove()
 }
 
 // ready reads the status line of the pid file, as pg_ctl does. Unlike a trial
@@ -222,13 +156,12 @@ func (s *Server) ready() bool {
 	const pidLine, statusLine = 0, 7
 	text, _ := os.ReadFile(filepath.Join(s.dataDir(), "postmaster.pid")) // missing at first
 	lines := strings.Split(string(text), "\n")
-	return len(lines) > statusLine && lines[pidLine] == strconv.Itoa(s.postmaster.Pid) &&
+	return len(lines) > statusLine && lines[pidLine] == strconv.Itoa(s.postmaster.Pid()) &&
 		strings.TrimSpace(lines[statusLine]) == "ready"
 }
 
 func (s *Server) program(name string) string { return filepath.Join(s.binDir, name) }
-func (s *Server) dataDir() string            { return filepath.Join(s.dir, "data") }
-func (s *Server) logFile() string            { return filepath.Join(s.dir, "log") }
+func (s *Server) dataDir() string            { return s.folder.Join("data") }
 
 func freePort() (int, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")

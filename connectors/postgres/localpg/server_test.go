@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	fmt.Println(s.postmaster.Pid, s.dir, s.URL("postgres"))
+	fmt.Println(s.postmaster.Pid(), s.folder.Path, s.URL("postgres"))
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	_ = s.Close()
 }
@@ -63,8 +63,8 @@ func start(t *testing.T, opts Options) *Server {
 		if err := s.Close(); err != nil {
 			t.Error(err)
 		}
-		if _, err := os.Stat(s.dir); !os.IsNotExist(err) {
-			t.Errorf("%s is left after Close", s.dir)
+		if _, err := os.Stat(s.folder.Path); !os.IsNotExist(err) {
+			t.Errorf("%s is left after Close", s.folder.Path)
 		}
 	})
 	return s
