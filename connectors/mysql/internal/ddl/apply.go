@@ -1,16 +1,100 @@
 package ddl
 
+import "strings"
+
 // Apply moves the catalog past one logged statement, or the output of SHOW CREATE TABLE or SHOW CREATE DATABASE.
 // The text must have been converted from the client's character set to UTF-8.
 // It cannot fail: see Table.Unknown.
-func (c *Catalog) Apply(s Session, text string) Result { return Result{} }
+func (c *Catalog) Apply(s Session, text string) Result {
+	r := run{parser: newParser(c.server, s, text), catalog: c}
+	r.statement()
+	return r.result
+}
 
-// Replay applies the DDL of a record in Debezium's history topic, which may hold several statements.
-// Its SET and USE statements change s, which the caller keeps from one record to the next.
-func (c *Catalog) Replay(s *Session, text string) []Change { return nil }
+// A run is one statement on its way through a catalog.
+type run struct {
+	parser
+	catalog *Catalog
+	result  Result
+	start   int // of the statement's first token
+}
 
-// ParseMode reads the value of @@sql_mode.
-func ParseMode(names string) Mode { return 0 }
+func (r *run) statement() {
+	// The settings that matter are in the query event already.
+	for r.accept("SET", "STATEMENT") {
+		r.skipTo("FOR")
+		r.accept("FOR")
+	}
+	r.start = r.tok.start
+	whole := r.parser
+	switch {
+	case r.transactionControl(), r.dml():
+	case r.accept("CREATE"):
+		r.create()
+	case r.accept("ALTER"):
+		r.alter()
+	case r.accept("DROP"):
+		r.drop()
+	case r.accept("RENAME", "TABLE"), r.accept("RENAME", "TABLES"):
+		r.renameTables()
+	case r.accept("TRUNCATE"):
+		r.truncate()
+	}
+	if len(r.result.Changes) == 0 {
+		return
+	}
+	text := whole.debeziumStatement()
+	for i := range r.result.Changes {
+		if change := &r.result.Changes[i]; change.DDL == "" {
+			change.DDL = text
+		}
+	}
+}
 
-// CharsetOfCollation returns the character set of a collation's number, as in a query event, or "".
-func (s Server) CharsetOfCollation(id int) string { return "" }
+// debeziumStatement returns the rest of the statement as Debezium reports it: without the comments around it.
+func (p *parser) debeziumStatement() string {
+	var out strings.Builder
+	for at := p.tok.start; !p.done(); at = p.advance().end() {
+		out.WriteString(p.text[at:p.tok.start])
+		out.WriteString(p.debeziumText(p.tok))
+	}
+	return out.String()
+}
+
+func (r *run) record(change Change) { r.result.Changes = append(r.result.Changes, change) }
+
+// replace puts the table of a change in the place of old, under its own name.
+func (r *run) replace(old *Table, change Change) {
+	change.Name = change.Table.Name
+	if r.isTemporary(old.Name) {
+		delete(r.catalog.temporary, r.temporaryKey(old.Name))
+		r.catalog.temporary[r.temporaryKey(change.Name)] = change.Table
+		return
+	}
+	r.catalog.Remove(old.Name)
+	r.catalog.Put(change.Table)
+	r.record(change)
+}
+
+// A temporaryKey names a temporary table, which hides the real one of that name from its own connection.
+// Only sessions in statement or mixed format log such tables.
+type temporaryKey struct {
+	thread uint32
+	name   Name
+}
+
+func (r *run) temporaryKey(name Name) temporaryKey {
+	return temporaryKey{r.session.Thread, r.catalog.key(name)}
+}
+
+// isTemporary asks for the event's flag too, since a server that crashed logs no DROP, and reuses its thread ids.
+func (r *run) isTemporary(name Name) bool {
+	return r.session.ThreadSpecific && r.catalog.temporary[r.temporaryKey(name)] != nil
+}
+
+func (r *run) table(name Name) *Table {
+	if r.isTemporary(name) {
+		return r.catalog.temporary[r.temporaryKey(name)]
+	}
+	return r.catalog.Table(name)
+}

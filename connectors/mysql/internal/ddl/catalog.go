@@ -13,6 +13,7 @@ type Catalog struct {
 	server    Server
 	tables    map[Name]*Table
 	databases map[string]Database
+	temporary map[temporaryKey]*Table
 }
 
 // A Database holds the character set that its new tables take.
@@ -25,12 +26,12 @@ type Database struct {
 
 // NewCatalog returns an empty catalog.
 func NewCatalog(server Server) *Catalog {
-	return &Catalog{server: server, tables: map[Name]*Table{}, databases: map[string]Database{}}
+	return &Catalog{server: server, tables: map[Name]*Table{}, databases: map[string]Database{}, temporary: map[temporaryKey]*Table{}}
 }
 
 // Clone returns a catalog that moves on independently. The two share their definitions.
 func (c *Catalog) Clone() *Catalog {
-	return &Catalog{server: c.server, tables: maps.Clone(c.tables), databases: maps.Clone(c.databases)}
+	return &Catalog{server: c.server, tables: maps.Clone(c.tables), databases: maps.Clone(c.databases), temporary: maps.Clone(c.temporary)}
 }
 
 // Table returns a definition, or nil. The name is folded as lower_case_table_names says.

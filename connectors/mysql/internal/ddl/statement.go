@@ -16,6 +16,9 @@ type Session struct {
 	ServerCharset string
 	// ImplicitTimestampDefaults is explicit_defaults_for_timestamp=OFF.
 	ImplicitTimestampDefaults bool
+	// Thread is the connection's id, and ThreadSpecific the event's flag 0x4. They tell temporary tables from real ones.
+	Thread         uint32
+	ThreadSpecific bool
 }
 
 // A Mode is sql_mode as a query event holds it.
@@ -26,6 +29,7 @@ const (
 	RealAsFloat        Mode = 1 << 0
 	ANSIQuotes         Mode = 1 << 2
 	Oracle             Mode = 1 << 9
+	msSQL              Mode = 1 << 10
 	MaxDB              Mode = 1 << 12
 	NoBackslashEscapes Mode = 1 << 20
 )
@@ -105,4 +109,9 @@ type Change struct {
 	DDL string
 	// UnloggedRows is set when rows came or went without row events, as by DROP or EXCHANGE PARTITION.
 	UnloggedRows bool
+	// Quiet is set where Debezium sees no change, as in most DDL on indexes. If all changes of a statement are
+	// quiet, it reports the statement's text under the session's database, with no tableChanges.
+	Quiet bool
+	// ByAlter marks a RenameTable by ALTER TABLE, which Debezium reports without the previous name.
+	ByAlter bool
 }

@@ -21,6 +21,8 @@ type Table struct {
 	Name Name `json:"name"`
 	// Unknown says why the definition is in doubt. When it is set, only Name means anything.
 	Unknown string `json:"unknown,omitempty"`
+	// MaybeView marks an unknown table that RENAME TABLE made of a name that the catalog lacked.
+	MaybeView bool `json:"maybeView,omitempty"`
 	// Columns are in the order of a row image, hidden ones included.
 	Columns []Column `json:"columns,omitempty"`
 	Indexes []Index  `json:"indexes,omitempty"`
@@ -32,7 +34,15 @@ type Table struct {
 	Versioned bool `json:"versioned,omitempty"`
 	// Sequence marks a MariaDB sequence, whose one row is logged like a table's.
 	Sequence bool          `json:"sequence,omitempty"`
+	Period   *Period       `json:"period,omitempty"`
 	Debezium DebeziumTable `json:"debezium"`
+}
+
+// A Period is MariaDB's application-time period, which a key can name in place of its two columns.
+type Period struct {
+	Name  string `json:"name"`
+	Start string `json:"start"`
+	End   string `json:"end"`
 }
 
 // A Column is described as the server holds it, with synonyms and defaults resolved.
@@ -140,6 +150,7 @@ type Index struct {
 	Unique  bool        `json:"unique,omitempty"`
 	Parts   []IndexPart `json:"parts"`
 	Hash    bool        `json:"hash,omitempty"`    // declared USING HASH
+	Special bool        `json:"special,omitempty"` // full-text, spatial or vector
 	Foreign bool        `json:"foreign,omitempty"` // made by the server for a foreign key
 }
 
@@ -163,7 +174,7 @@ func (t *Table) ColumnIndex(name string) int {
 func (t *Table) PrimaryKey() []string {
 	var names []string
 	for _, index := range t.Indexes {
-		if index.Name == "PRIMARY" {
+		if index.Name == primaryName {
 			for _, part := range index.Parts {
 				names = append(names, part.Column)
 			}
