@@ -67,7 +67,7 @@ func (c *Config) Dial(ctx context.Context) (*Conn, error) {
 	}
 	// A snapshot takes as long as Kafka makes it take.
 	setup := `SET NAMES utf8mb4, autocommit = 1, sql_select_limit = 18446744073709551615, sql_big_selects = 1,
-		net_write_timeout = GREATEST(@@net_write_timeout, 28800), wait_timeout = GREATEST(@@wait_timeout, 28800)`
+		net_write_timeout = 28800, wait_timeout = 28800`
 	if conn.Server.Flavor == MariaDB {
 		setup += ", max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0"
 	} else {
