@@ -26,7 +26,6 @@ const (
 	TypeTimestamp2        ColumnType = 17
 	TypeDatetime2         ColumnType = 18
 	TypeTime2             ColumnType = 19
-	TypeTypedArray        ColumnType = 20  // the hidden column of a multi-valued index
 	TypeBlobCompressed    ColumnType = 140 // MariaDB
 	TypeVarcharCompressed ColumnType = 141 // MariaDB
 	TypeVector            ColumnType = 242
@@ -74,16 +73,6 @@ func (col *Column) readMeta(c *cursor) {
 		// Two bits of the real type, which are always set, lend room to a long CHAR's size.
 		real, size := c.uint(1), c.uint(1)
 		col.Type, col.Meta = ColumnType(real|0x30), uint16((^real&0x30)<<4|size)
-	case TypeTypedArray:
-		switch ColumnType(c.uint(1)) { // of the elements
-		case TypeVarchar:
-			c.take(3)
-		case TypeNewDecimal:
-			c.take(2)
-		case TypeTime2, TypeDatetime2, TypeTimestamp2:
-			c.take(1)
-		}
-		col.Meta = 4 // stored as JSON
 	}
 }
 
@@ -112,7 +101,7 @@ func (col Column) layout() (layout, error) {
 			return layout{prefix: 2}, nil
 		}
 		return layout{prefix: 1}, nil
-	case TypeBlob, TypeBlobCompressed, TypeGeometry, TypeJSON, TypeVector, TypeTypedArray:
+	case TypeBlob, TypeBlobCompressed, TypeGeometry, TypeJSON, TypeVector:
 		if meta >= 1 && meta <= 4 {
 			return layout{prefix: uint8(meta)}, nil
 		}

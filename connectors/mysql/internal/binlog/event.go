@@ -173,8 +173,9 @@ const (
 	flagsAt    = 17
 	headerSize = 19
 
-	flagArtificial = 0x20
-	flagIgnorable  = 0x80
+	flagThreadSpecific = 0x04
+	flagArtificial     = 0x20
+	flagIgnorable      = 0x80
 
 	checksumSize = 4
 	// largestEvent is the servers' own limit, and a little more.

@@ -5,6 +5,9 @@ import "github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 // A Query is a logged statement.
 type Query struct {
 	Thread uint32
+	// ThreadSpecific says that the statement used something of its session's own,
+	// such as a temporary table.
+	ThreadSpecific bool
 	// ErrorCode is not 0 if the statement failed after it had changed something.
 	ErrorCode uint16
 	// Database is the session's default one, in UTF-8. For a statement on a whole
@@ -54,7 +57,7 @@ const (
 
 func (d *Decoder) query(typ byte, c *cursor) (err error) {
 	e, q := &d.event, &d.event.Query
-	q.Thread = uint32(c.uint(4))
+	q.Thread, q.ThreadSpecific = uint32(c.uint(4)), e.Raw[flagsAt]&flagThreadSpecific != 0
 	c.take(4) // how long it ran
 	databaseSize := c.uint(1)
 	q.ErrorCode = uint16(c.uint(2))

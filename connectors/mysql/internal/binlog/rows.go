@@ -48,8 +48,8 @@ type Rows struct {
 	decoder *Decoder
 	table   *TableMap
 	images  [2]image // an insert or a delete has only the first
-	lent    []byte // all the rows, where they arrived
-	rest    []byte // the end of lent, or a copy of that
+	lent    []byte   // all the rows, where they arrived
+	rest    []byte   // the end of lent, or a copy of that
 	zipped  bool
 	diffs   bool
 }

@@ -23,6 +23,11 @@ type store struct {
 func isJKS(data []byte) bool { return bytes.HasPrefix(data, []byte{0xfe, 0xed, 0xfe, 0xed}) }
 func isPEM(data []byte) bool { return bytes.Contains(data, []byte("-----BEGIN ")) }
 
+// unreadable does not wrap err, since a file's early end is no lost connection.
+func unreadable(file string, err error, passwordSetting string) error {
+	return fmt.Errorf("%s: %s; check its format and %s", file, err.Error(), passwordSetting)
+}
+
 func loadTrustStore(file, password string) (*x509.CertPool, error) {
 	data, err := os.ReadFile(file)
 	if err != nil {
@@ -49,7 +54,7 @@ func loadTrustStore(file, password string) (*x509.CertPool, error) {
 		err = errors.New("it has no certificate")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; check its format and %s", file, err, trustStorePassword.Name())
+		return nil, unreadable(file, err, trustStorePassword.Name())
 	}
 	pool := x509.NewCertPool()
 	for _, der := range s.certs {
@@ -77,7 +82,7 @@ func loadKeyStore(file, password string) (tls.Certificate, error) {
 		err = errors.New("it has no key with a certificate")
 	}
 	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("%s: %w; check its format and %s", file, err, keyStorePassword.Name())
+		return tls.Certificate{}, unreadable(file, err, keyStorePassword.Name())
 	}
 	return tls.Certificate{Certificate: s.certs, PrivateKey: s.key}, nil
 }
