@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -18,11 +17,10 @@ import (
 
 // A tape is a feed of events, each with its checksum.
 type tape struct {
+	feed   // which is never waited for
 	events [][]byte
 	at     int
 }
-
-func (t *tape) Wait(time.Duration) (int, error) { return 0, nil }
 
 func (t *tape) Next() ([]byte, bool, error) {
 	if t.at == len(t.events) {

@@ -14,6 +14,7 @@ import (
 // A feed is a [conn.Feed].
 type feed interface {
 	Next() (piece []byte, more bool, err error)
+	Pause(d time.Duration)
 	Wait(limit time.Duration) (int, error)
 }
 
@@ -182,8 +183,11 @@ func (s *Stream) verify(raw []byte) ([]byte, error) {
 	return raw[:end], nil
 }
 
+// Pause may come between KindDrained and Wait, to let events gather.
+func (s *Stream) Pause(d time.Duration) { s.feed.Pause(d) }
+
 // Wait follows KindDrained. It waits at most the given time for more to arrive,
-// and returns how many bytes did, for [intake.Pace].
+// and returns how many bytes did, for [intake.Pacer].
 func (s *Stream) Wait(limit time.Duration) (int, error) { return s.feed.Wait(limit) }
 
 // HangUp may be called from any goroutine. Wait then fails.

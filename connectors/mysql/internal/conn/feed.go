@@ -77,6 +77,9 @@ func (f *Feed) Next() (piece []byte, more bool, err error) {
 	return nil, false, errProtocol
 }
 
+// Pause lets packets gather.
+func (f *Feed) Pause(d time.Duration) { f.conn.socket.Pause(d) }
+
 // Wait waits at most limit for more to arrive, and returns how many bytes did.
 // Only time spent here counts against [Config.Patience], so a reader that Kafka
 // holds up does not blame the server.
