@@ -7,7 +7,8 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 # Two packages at a time, because each may run a broker and a database of its own.
 GO_TEST := go test -count=1 -p 2
 # The tests whose outcome turns on the version of the database.
-VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./connectors/postgres/...
+MYSQL_BOUND := ./connectors/mysql/...
+VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./connectors/postgres/... $(MYSQL_BOUND)
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
 .PHONY: build demo lint test test-all replay record compat soak bench docs servers
@@ -31,7 +32,8 @@ test: servers
 # Without the race detector, which multiplies the time and memory of the large cases.
 test-all: servers
 	$(GO_TEST) -timeout 60m -tags large ./...
-	SPOOR_TEST_POSTGRES=18 $(GO_TEST) -timeout 30m $(VERSION_BOUND)
+	SPOOR_TEST_POSTGRES=18 SPOOR_TEST_MYSQL=9 $(GO_TEST) -timeout 30m $(VERSION_BOUND)
+	SPOOR_TEST_MYSQL=mariadb $(GO_TEST) -timeout 30m $(MYSQL_BOUND)
 
 replay: servers
 	$(CASES)
@@ -55,6 +57,6 @@ bench: servers
 docs:
 	go generate ./...
 
-# The testbed fetches the jars itself, and any other version of PostgreSQL.
+# The testbed fetches the jars itself, MySQL, and any other version of PostgreSQL.
 servers:
 	@.ci/install servers

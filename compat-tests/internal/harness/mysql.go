@@ -167,10 +167,11 @@ type binlogIndex map[string]string
 // add takes the rows of SHOW BINLOG EVENTS.
 func (x binlogIndex) add(file string, events [][][]byte) {
 	const start, kind, end = 1, 2, 4
+	// MariaDB writes these when it sees fit, so each has the name of the next event.
+	const checkpoint = "Binlog_checkpoint"
 	n := 0
-	for _, e := range slices.Backward(events) {
-		// MariaDB writes a checkpoint when it sees fit, so it has the name of the next event.
-		if string(e[kind]) != "Binlog_checkpoint" {
+	for _, e := range events {
+		if string(e[kind]) != checkpoint {
 			n++
 		}
 	}
@@ -179,7 +180,7 @@ func (x binlogIndex) add(file string, events [][][]byte) {
 		if i == len(events)-1 {
 			x[file+":"+string(e[end])] = next
 		}
-		if string(e[kind]) != "Binlog_checkpoint" {
+		if string(e[kind]) != checkpoint {
 			next = fmt.Sprintf("<%d %s>", n, e[kind])
 			n--
 		}
