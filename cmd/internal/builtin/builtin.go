@@ -7,10 +7,11 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/converters"
 	"github.com/spoorcdc/spoor/connect/transforms"
+	"github.com/spoorcdc/spoor/connectors/mysql"
 	"github.com/spoorcdc/spoor/connectors/postgres"
 )
 
 // Plugins returns the connectors, then the transforms, then the converters.
 func Plugins() []connect.Plugin {
-	return slices.Concat([]connect.Plugin{postgres.Connector()}, transforms.All(), converters.All())
+	return slices.Concat([]connect.Plugin{postgres.Connector()}, mysql.Connectors(), transforms.All(), converters.All())
 }

@@ -100,7 +100,7 @@ func (e *Emitter) NewRow(t *Table) []envelope.Value { return e.batch.Arena.Value
 func (e *Emitter) NewSource(schema *envelope.Schema, database string, micros int64) []envelope.Value {
 	s := e.batch.Arena.Values(len(schema.Fields))
 	copy(s, e.constant[:sourceName+1])
-	s[sourceDatabase] = envelope.String(database)
+	s[SourceDatabase] = envelope.String(database)
 	s[sourceMillis], s[sourceMicros], s[sourceNanos] = envelope.Int(micros/1000), envelope.Int(micros), envelope.Int(micros*1000)
 	return s
 }

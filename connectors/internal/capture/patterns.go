@@ -83,7 +83,8 @@ func DeclareFilter(set *connect.Settings, stem, what string) FilterSettings {
 	}
 }
 
-func (s FilterSettings) formerly(stem string) FilterSettings {
+// Formerly honours stem.whitelist and stem.blacklist.
+func (s FilterSettings) Formerly(stem string) FilterSettings {
 	return FilterSettings{s.include.Formerly(stem + ".whitelist"), s.exclude.Formerly(stem + ".blacklist")}
 }
 

@@ -14,9 +14,9 @@ import (
 var (
 	filters = Settings.Group(GroupFilters)
 
-	schemaLists = DeclareFilter(filters, "schema", "schemas").formerly("schema")
-	tableLists  = DeclareFilter(filters, "table", "tables, as `schema.table`,").formerly("table")
-	columnLists = DeclareFilter(filters, "column", "columns, as `schema.table.column`,").formerly("column")
+	schemaLists = DeclareFilter(filters, "schema", "schemas").Formerly("schema")
+	tableLists  = DeclareFilter(filters, "table", "tables, as `schema.table`,").Formerly("table")
+	columnLists = DeclareFilter(filters, "column", "columns, as `schema.table.column`,").Formerly("column")
 	// IgnoreBuiltin keeps the database's own tables out.
 	IgnoreBuiltin = filters.Bool("table.ignore.builtin").Default("true").Doc("Leave out the tables of the database itself and of its extensions.")
 

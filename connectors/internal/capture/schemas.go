@@ -19,7 +19,7 @@ const (
 	sourceName
 	sourceMillis
 	sourceSnapshot
-	sourceDatabase
+	SourceDatabase
 	SourceSequence
 	sourceMicros
 	sourceNanos

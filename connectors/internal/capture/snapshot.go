@@ -25,6 +25,9 @@ func (e *Emitter) NewSnapshot(micros int64) *Snapshot {
 	return &Snapshot{emitter: e}
 }
 
+// NewSchemaSnapshot starts one with no rows, which the trail does not list.
+func (e *Emitter) NewSchemaSnapshot() *Snapshot { return &Snapshot{emitter: e} }
+
 // Read publishes a row of the current table.
 func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
 	mark := "true"

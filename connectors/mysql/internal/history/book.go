@@ -174,15 +174,7 @@ func (b *Book) Begin(c *ddl.Catalog, at Position, now time.Time) {
 
 // Note adds a version. c has been changed, and at is the position after that.
 func (b *Book) Note(c *ddl.Catalog, changes []ddl.Change, at Position, now time.Time) {
-	var names []ddl.Name
-	for _, change := range changes {
-		if change.Op == ddl.RenameTable {
-			names = append(names, change.From)
-		}
-		if change.Op != ddl.TruncateTable {
-			names = append(append(names, change.Dropped...), change.Name)
-		}
-	}
+	names := touched(changes)
 	if len(names) > 0 {
 		b.version++
 	}
@@ -218,6 +210,12 @@ func (b *Book) TakeUnwritten() []connect.StateEntry {
 	entries := b.unwritten
 	b.unwritten = nil
 	return entries
+}
+
+// Forget is for a book that has nowhere to be written.
+func (b *Book) Forget() {
+	clear(b.pages)
+	b.unwritten = nil
 }
 
 // prunedName is that of a page whose position is the earliest for which its

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/kafka"
@@ -135,6 +136,16 @@ func (t *Topic) Prepare(ctx context.Context) (empty bool, err error) {
 
 func (t *Topic) bounds(ctx context.Context) (start, end int64, err error) {
 	admin, err := t.admin()
+	if err != nil {
+		return 0, 0, err
+	}
+	// Listing a missing topic would have the broker create it, with a retention.
+	lookUp := kmsg.NewPtrMetadataRequest()
+	lookUp.Topics, lookUp.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &t.name}}, false
+	known, err := lookUp.RequestWith(ctx, t.writer)
+	if err == nil && len(known.Topics) == 1 {
+		err = kerr.ErrorForCode(known.Topics[0].ErrorCode)
+	}
 	if err != nil {
 		return 0, 0, err
 	}

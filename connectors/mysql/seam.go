@@ -1,0 +1,164 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
+)
+
+// A seam is where a snapshot meets the log.
+type seam struct {
+	// The view has every transaction before from, and none from end on. They are one
+	// place unless there was no lock.
+	from position
+	end  binlog.Position
+	// schema holds at both.
+	schema *schema
+}
+
+var errAltered = errors.New("captured tables keep being created, altered or dropped as the snapshot begins")
+
+// openView starts the reader's transaction at a known place in the log.
+//
+// The definitions are read before and after, so that writers do not wait for that.
+// After, the reader holds on to its tables, and DDL on them waits.
+func (s *snapshotter) openView(ctx context.Context) error {
+	before, err := s.readSchema(ctx)
+	const mostTries = 5
+	for try := 1; err == nil; try++ {
+		s.schema = before
+		readLocked, err := s.takeView(ctx, try > 1)
+		if err == nil {
+			err = s.pinTables(ctx)
+		}
+		pinned := err == nil
+		if !pinned && !isGone(err) {
+			return err
+		}
+		if before, err = s.readSchema(ctx); err != nil {
+			return err
+		}
+		altered, captured := s.schema.differences(before)
+		switch {
+		case pinned && !captured && (len(altered) == 0 || readLocked):
+			return nil
+		case pinned && !captured && try > 1:
+			// Which of its definitions held at the seam is not known.
+			s.schema.tables = slices.DeleteFunc(s.schema.tables, func(t shown) bool { return altered[t.name] })
+			return nil
+		case try == mostTries:
+			return startOver{errAltered}
+		}
+		if err := errors.Join(s.reader.Exec(ctx, "ROLLBACK"), s.locker.unlock(ctx)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// takeView reports whether it has read the definitions again, under a lock that
+// keeps all DDL out. It does if it can and is asked to.
+func (s *snapshotter) takeView(ctx context.Context, reread bool) (readLocked bool, err error) {
+	mode := lockingMode[s.flavor].Get(s.cfg)
+	switch {
+	case !s.server.hasLog():
+		return false, s.beginView(ctx)
+	case s.server.MariaDB && mode != "extended":
+		return false, s.viewByServer(ctx)
+	case mode == "none":
+		return false, s.viewUnlocked(ctx)
+	}
+	global, err := s.locker.lock(ctx, s.schema.capturedNames(), mode)
+	if errors.Is(err, errNoRight) && !s.rows {
+		return false, s.viewUnlocked(ctx)
+	}
+	if err == nil {
+		err = s.beginView(ctx)
+	}
+	if err == nil {
+		s.from, err = s.server.logEnd(ctx, s.reader)
+	}
+	if s.end = s.from.Position; err == nil && s.server.MariaDB {
+		s.from.gtids, err = gtidsAt(ctx, s.db, s.end)
+	}
+	if readLocked = global && reread; err == nil && readLocked {
+		s.schema, err = s.readSchema(ctx)
+	}
+	if err == nil && mode != "extended" {
+		err = s.locker.unlock(ctx)
+	}
+	return readLocked, err
+}
+
+func (s *snapshotter) beginView(ctx context.Context) error {
+	return s.reader.Exec(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+}
+
+// viewByServer needs no lock, since MariaDB tells where in its log a view is.
+func (s *snapshotter) viewByServer(ctx context.Context) error {
+	if err := s.beginView(ctx); err != nil {
+		return err
+	}
+	r, err := s.reader.Select(ctx, "SHOW STATUS WHERE Variable_name IN ('Binlog_snapshot_file', 'Binlog_snapshot_position')")
+	if err != nil {
+		return err
+	} else if len(r.Rows) != 2 {
+		return errors.New("the server does not tell the place of a snapshot in its binlog; set snapshot.locking.mode=extended")
+	}
+	slices.SortFunc(r.Rows, slices.Compare)
+	s.end = parsePlace(r.Rows[0][1], r.Rows[1][1])
+	s.from.Position = s.end
+	s.from.gtids, err = gtidsAt(ctx, s.db, s.end)
+	return err
+}
+
+// viewUnlocked takes the view between two places.
+func (s *snapshotter) viewUnlocked(ctx context.Context) (err error) {
+	if s.from, err = s.server.logEnd(ctx, s.reader); err != nil {
+		return err
+	}
+	if s.from.gtids == nil && s.rows {
+		// A transaction is in the log a moment before it is visible. Its GTID comes after.
+		if err := capture.Sleep(ctx, time.Second); err != nil {
+			return err
+		}
+	}
+	if err := s.beginView(ctx); err != nil {
+		return err
+	}
+	after, err := s.server.logEnd(ctx, s.reader)
+	s.end = after.Position
+	return err
+}
+
+func (s *snapshotter) pinTables(ctx context.Context) error {
+	if !s.rows {
+		return nil
+	}
+	names, err := s.order(ctx)
+	for i := 0; i < len(names) && err == nil; i++ {
+		if err = s.reader.Exec(ctx, "SELECT 1 FROM "+quoted(names[i])+" LIMIT 0"); err != nil {
+			err = fmt.Errorf("open table %s: %w", names[i], withGrant(err, names[i]))
+		}
+	}
+	if conn.HasCode(err, conn.CodeLockTimeout) {
+		return fmt.Errorf("%w; another session locks or alters it", err)
+	}
+	return err
+}
+
+func (s *schema) capturedNames() (names []ddl.Name) {
+	for _, table := range s.tables {
+		if table.captured {
+			names = append(names, table.name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,264 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/mytypes"
+	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets"
+)
+
+// A task is one attempt to capture the server.
+type task struct {
+	cfg                connect.Config
+	log                *slog.Logger
+	flavor             conn.Flavor // of the connector
+	mode               mode
+	partition          offsets.Partition
+	rules              *capture.Rules
+	databases, sources capture.Filter
+	sourceBlock        *envelope.Schema
+	schemaEvents       *envelope.Shape
+
+	out         connect.Output
+	emitter     *capture.Emitter
+	dialer      *conn.Config
+	db          *conn.Conn
+	types       *mytypes.Mapper
+	server      *server
+	definitions definitions
+	lineage     lineage
+	loadEnd     binlog.Position // as in [storedOffset]
+}
+
+func (t *task) Trail() (string, offsets.Partition) {
+	return capture.TopicPrefix.Get(t.cfg), t.partition
+}
+
+func (t *task) Run(ctx context.Context, out connect.Output) error {
+	t.out, t.emitter = out, t.rules.NewEmitter(out)
+	err := t.run(ctx)
+	if err != nil && !is[*connect.TransientError](err) && (is[startOver](err) || conn.MayPass(err)) {
+		return capture.Transient(t.cfg, err)
+	}
+	return err
+}
+
+// A startOver is a condition that the next attempt may not meet.
+type startOver struct{ error }
+
+func (e startOver) Unwrap() error { return e.error }
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func (t *task) run(ctx context.Context) error {
+	offset, err := t.out.Offset(ctx, t.partition)
+	if err != nil {
+		return err
+	}
+	stored, err := t.parseOffset(offset)
+	if err != nil {
+		return fmt.Errorf("%w; stop the connector, and change or delete its offsets", err)
+	}
+	if err := t.open(ctx); err != nil {
+		return err
+	}
+	defer t.close()
+	if t.server, err = t.inspect(ctx); err == nil && t.mode.Streams {
+		err = t.server.check()
+	}
+	if err != nil {
+		return err
+	}
+	start, err := t.mode.decide(stored, t.server)
+	if err != nil {
+		return err
+	}
+	if start.resume != nil && !t.mode.Streams {
+		return t.finishLoad(ctx, stored, offset)
+	}
+	if err := t.loadDefinitions(ctx, stored, &start); err != nil {
+		return err
+	}
+	return t.capture(ctx, start)
+}
+
+func (t *task) capture(ctx context.Context, start start) (err error) {
+	if start.warning != "" {
+		t.log.Warn(start.warning)
+	}
+	from := start.resume
+	if t.lineage.identity = t.server.identity; from != nil {
+		t.lineage.generation, t.loadEnd = from.generation, from.loadEnd
+	}
+	if from != nil && !start.rows {
+		err = t.openTrail(ctx, start.afresh)
+	} else {
+		from, err = t.snapshot(ctx, start)
+	}
+	switch {
+	case err != nil:
+		return err
+	case !t.mode.Streams:
+		from.lineage, from.loadEnd = t.lineage, t.loadEnd
+		return t.finishLoad(ctx, from, t.lineage.offsetAt(from.position, from.micros, 0))
+	}
+	if err := t.warnOfCascades(ctx); err != nil {
+		return err
+	}
+	return t.stream(ctx, from)
+}
+
+// finishLoad ends the load of a connector that does not stream.
+func (t *task) finishLoad(ctx context.Context, o *storedOffset, offset offsets.Offset) error {
+	if t.out.Report(nil); o.loadEnd.File == "" {
+		return nil
+	}
+	t.lineage, t.loadEnd = o.lineage, o.loadEnd
+	delete(offset, keyLoadFile)
+	delete(offset, keyLoadEnd)
+	if err := t.endLoad(); err != nil {
+		return err
+	}
+	return t.send(ctx, offset)
+}
+
+// endLoad tells the trail that the stream has reached the snapshot's place. The
+// next transaction may start right there.
+func (t *task) endLoad() error {
+	t.loadEnd.Offset--
+	at, err := commitAt(t.lineage.generation, t.loadEnd)
+	if err == nil {
+		t.emitter.EndLoad(at, time.Now().UnixMicro())
+	}
+	t.loadEnd = binlog.Position{}
+	return err
+}
+
+func (t *task) open(ctx context.Context) (err error) {
+	if t.dialer, err = conn.NewConfig(t.flavor, t.cfg); err != nil {
+		return err
+	}
+	if t.db, err = t.dial(ctx); err != nil {
+		return err
+	}
+	t.types = mytypes.NewMapper(t.cfg, t.db.Query, t.log)
+	return nil
+}
+
+// dial opens a session that shows definitions and values in the forms that are read here.
+func (t *task) dial(ctx context.Context) (*conn.Conn, error) {
+	db, err := t.dialer.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	setup := mytypes.SessionSQL + ", sql_quote_show_create = 1"
+	if db.Server.Flavor == conn.MySQL && db.Server.Number >= 80030 {
+		setup += ", show_gipk_in_create_table_and_information_schema = 1"
+	}
+	if err := db.Exec(ctx, setup); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("set up the session: %w", err)
+	}
+	return db, nil
+}
+
+func (t *task) close() {
+	if t.db.Close(); t.definitions.topic != nil {
+		t.definitions.topic.Close()
+	}
+}
+
+// send sends the open batch. offset is nil if the position has not moved.
+func (t *task) send(ctx context.Context, offset offsets.Offset) error {
+	b := t.emitter.Batch()
+	if b.Describe = describe; offset == nil {
+		return t.emitter.Send(ctx)
+	}
+	if t.loadEnd.File != "" {
+		offset[keyLoadFile], offset[keyLoadEnd] = t.loadEnd.File, int64(t.loadEnd.Offset)
+	}
+	// Only after the definitions, which a start from this offset will need.
+	var err error
+	if b.Stored, err = t.definitions.secure(ctx, offset); err != nil {
+		return err
+	}
+	b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}
+	return t.emitter.Send(ctx)
+}
+
+// store sends the open batch, and waits until its offset is durable.
+func (t *task) store(ctx context.Context, offset offsets.Offset) error {
+	if err := t.send(ctx, offset); err != nil {
+		return err
+	}
+	return t.out.Flush(ctx)
+}
+
+// heartbeat publishes one and runs its query, if heartbeats are on.
+func (t *task) heartbeat(ctx context.Context, now time.Time) error {
+	query := capture.HeartbeatQuery.Get(t.cfg)
+	if !t.emitter.Heartbeat(now) || query == "" {
+		return nil
+	}
+	err := t.db.Exec(ctx, query)
+	if err != nil && (!is[*conn.Error](err) || conn.HasCode(err, conn.CodeDatabaseDenied, conn.CodeUnknownDatabase, conn.CodeUnknownTable, conn.CodeTableDenied)) {
+		return fmt.Errorf("run %s: %w", capture.HeartbeatQuery.Name(), err)
+	} else if err != nil {
+		t.log.Error("The heartbeat's query failed", "error", err)
+	}
+	return nil
+}
+
+// tolerate returns nil for a change that the settings allow to be left out.
+func (t *task) tolerate(err error) error { return capture.Tolerate(err, failureMode(t.cfg), t.log) }
+
+func idOf(name ddl.Name) capture.TableID {
+	return capture.TableID{Database: name.Database, Name: name.Table}
+}
+
+func (t *task) ignoresDatabase(name string) bool {
+	return capture.IgnoreBuiltin.Get(t.cfg) && slices.Contains([]string{"mysql", "performance_schema", "sys", "information_schema"}, strings.ToLower(name))
+}
+
+func (t *task) captures(name ddl.Name) (bool, error) {
+	if ok, err := t.databases.Admits(name.Database); !ok || err != nil || t.ignoresDatabase(name.Database) {
+		return false, err
+	}
+	return t.rules.Captures(idOf(name))
+}
+
+func (t *task) warnOfCascades(ctx context.Context) error {
+	r, err := t.db.Select(ctx, `SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints
+		WHERE update_rule IN ('CASCADE', 'SET NULL') OR delete_rule IN ('CASCADE', 'SET NULL')`)
+	if err != nil {
+		return fmt.Errorf("look for cascading foreign keys: %w", err)
+	}
+	var tables []string
+	for _, row := range r.Rows {
+		name := ddl.Name{Database: row[0], Table: row[1]}
+		if ok, err := t.captures(name); err != nil {
+			return err
+		} else if ok {
+			tables = append(tables, name.String())
+		}
+	}
+	if tables != nil {
+		t.log.Warn("The binlog may lack the changes that a cascading foreign key makes, and the topics then do too", "tables", strings.Join(tables, ", "))
+	}
+	return nil
+}

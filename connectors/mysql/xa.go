@@ -1,0 +1,117 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
+)
+
+// endXA takes XA COMMIT and XA ROLLBACK.
+func (s *streamer) endXA(ctx context.Context, e *binlog.Event, st statement) error {
+	held := s.holder.prepared[st.XID]
+	switch {
+	case st.OnePhase:
+		return s.commit(ctx, e)
+	case st.Kind == ddl.XARollback || s.tx.leftOut:
+	case held == nil:
+		return s.fetchPrepared(ctx, st.XID)
+	default:
+		s.tx.wasPrepared = true
+		if err := s.release(ctx, held); err != nil {
+			return err
+		}
+	}
+	s.holder.forget(st.XID)
+	return s.conclude(ctx, e)
+}
+
+// fetchPrepared finds the rows of a transaction that was prepared before the stream
+// began, as before a restart, a failover or a snapshot. It goes back through the
+// log, and then has the stream start again at the commit.
+func (s *streamer) fetchPrepared(ctx context.Context, xid ddl.XID) error {
+	commit := s.tracker.start
+	files, err := listFiles(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	s.log.Info("Looking in the binlog for an XA transaction that was prepared earlier", "commit", commit.String())
+	s.binlog.Close() // the server allows one stream for each id
+	files = append(slices.DeleteFunc(files, func(f binlog.Position) bool { return comparePlaces(startOf(f.File), startOf(commit.File)) >= 0 }), commit)
+	for _, end := range slices.Backward(files) {
+		var found holder
+		err := s.scanForPrepared(ctx, &found, end)
+		for other := range found.prepared {
+			// Those of an earlier file may have ended in a later one.
+			if err == nil && (other == xid || end == commit) {
+				err = s.holder.keep(other, found.take(other))
+			}
+		}
+		if found.close(); err != nil {
+			return fmt.Errorf("look for the XA transaction that commits at %v: %w", commit, err)
+		} else if s.holder.prepared[xid] != nil {
+			break
+		}
+	}
+	if s.holder.prepared[xid] == nil {
+		err := capture.BadChange{Err: fmt.Errorf("the XA transaction that commits at %v was prepared in a binlog file that is purged, so its rows are lost. %s", commit, skipCure)}
+		if err := s.tolerate(err); err != nil {
+			return err
+		}
+		if err := s.holder.prepare(xid); err != nil {
+			return err
+		}
+	}
+	s.tracker.open, s.tracker.begun = false, false
+	return s.connect(ctx)
+}
+
+// scanForPrepared reads a file up to a place, and leaves in h what is prepared there.
+func (s *streamer) scanForPrepared(ctx context.Context, h *holder, end binlog.Position) error {
+	stream, err := binlog.Start(ctx, s.dialer, binlog.Request{From: startOf(end.File), Statements: s.withQueries, Heartbeat: idleOffsets})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	scratch := ddl.NewCatalog(s.server.Server)
+	for err == nil {
+		var e *binlog.Event
+		switch e, err = stream.Next(); {
+		case err != nil:
+		case e.Kind == binlog.KindDrained:
+			if err = ctx.Err(); err == nil {
+				_, err = stream.Wait(idleTick)
+			}
+		case e.File != end.File || e.Start >= end.Offset:
+			return nil
+		case e.Kind == binlog.KindGroup:
+			if h.end(); e.Group.PreparesXA {
+				h.begin(e.File)
+			}
+		case e.Kind == binlog.KindQuery:
+			err = s.scanStatement(ctx, h, scratch, e)
+		case e.Kind == binlog.KindPrepare && !e.OnePhase:
+			err = h.prepare(xidOf(e.XID))
+		case h.open != nil:
+			err = s.hold(h, e)
+		}
+	}
+	return err
+}
+
+func (s *streamer) scanStatement(ctx context.Context, h *holder, scratch *ddl.Catalog, e *binlog.Event) error {
+	st, err := s.apply(ctx, scratch, e)
+	switch {
+	case err != nil:
+	case st.Kind == ddl.XAStart:
+		h.begin(e.File)
+	case st.Kind == ddl.XACommit || st.Kind == ddl.XARollback:
+		h.forget(st.XID)
+	case h.open != nil && (st.Kind == ddl.Savepoint || st.Kind == ddl.RollbackTo):
+		err = h.savepoint(st.Result, e)
+	}
+	return err
+}
