@@ -19,6 +19,8 @@ type codec struct {
 	selectSuffix string
 	// zero is the text of the value that stands in where null cannot.
 	zero string
+	// ownZero, unless it is null, is that value itself.
+	ownZero envelope.Value
 	// literal turns a default into the text that a row would have. It is nil
 	// for a type whose schema never has a default.
 	literal      func(ddl.Default) (text string, ok bool)
@@ -70,6 +72,9 @@ func (m *Mapper) codec(ctx context.Context, name string, col *ddl.Column) (*code
 }
 
 func (c *codec) zeroValue() envelope.Value {
+	if !c.ownZero.IsNull() {
+		return c.ownZero
+	}
 	v, _ := c.fromText([]byte(c.zero), &envelope.Arena{})
 	return v.Clone()
 }

@@ -51,7 +51,7 @@ func (o options) dateCodec(col *ddl.Column) *codec {
 		enc = o.calendar(o.Time.ZonedTimestamp(timePrecision(col)))
 		fromLog = temporalForms(scale, binlog.TypeTimestamp2, readTimestamp, binlog.TypeTimestamp, readOldTimestamp)
 	}
-	return &codec{
+	c := &codec{
 		schema:   enc.Schema,
 		fromText: via(parseDateTime, enc, errDate),
 		fromLog: func(wire binlog.Column) Decoder {
@@ -62,6 +62,10 @@ func (o options) dateCodec(col *ddl.Column) *codec {
 		literal:      dateLiteral(col),
 		hasZeroDates: true,
 	}
+	if col.Type == ddl.Timestamp && o.Time != semantic.TimeStructured {
+		c.ownZero = envelope.String("1970-01-01T00:00:00Z") // Debezium writes no fraction here
+	}
+	return c
 }
 
 func timePrecision(col *ddl.Column) int {

@@ -29,8 +29,6 @@ func (c *codec) defaultValue(col *ddl.Column) envelope.Value {
 		return envelope.Value{}
 	case !v.IsNull() || col.Nullable:
 		return v
-	case col.Type == ddl.Timestamp: // Debezium writes this one without a fraction
-		return envelope.String("1970-01-01T00:00:00Z")
 	default:
 		return c.zeroValue()
 	}

@@ -1,8 +1,10 @@
 package mytypes
 
 import (
+	"bytes"
 	"encoding/base64"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -128,18 +130,20 @@ func (w *jsonWriter) number(kind byte, data []byte) {
 	}
 }
 
-// double never writes an exponent, as in Debezium.
+// double writes the server's shortest text, which always reads as a double.
 func (w *jsonWriter) double(f float64) {
-	decimals := -1
-	switch {
-	case !w.require(!math.IsNaN(f) && !math.IsInf(f, 0)):
-		return
-	case math.Abs(f) >= 1e15 && f == math.Trunc(f):
-		decimals = 0
-	case f == math.Trunc(f):
-		decimals = 1
+	switch size, whole := math.Abs(f), f == math.Trunc(f); {
+	case !w.require(size <= math.MaxFloat64):
+	case whole && size < 1e15:
+		w.text = strconv.AppendFloat(w.text, f, 'f', 1, 64)
+	case !whole && size >= 1e-15:
+		w.text = strconv.AppendFloat(w.text, f, 'f', -1, 64)
+	default:
+		w.text = strconv.AppendFloat(w.text, f, 'e', -1, 64)
+		if plus := bytes.LastIndexByte(w.text, 'e') + 1; w.text[plus] == '+' {
+			w.text = slices.Delete(w.text, plus, plus+1)
+		}
 	}
-	w.text = strconv.AppendFloat(w.text, f, 'f', decimals, 64)
 }
 
 // opaque writes a value of an SQL type as the server does, so that it equals

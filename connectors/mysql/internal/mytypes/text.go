@@ -12,7 +12,14 @@ import (
 
 // The server converts a snapshot's text to UTF-8. The binlog has the column's own bytes.
 func textCodec(set *charset.Set, col *ddl.Column) *codec {
-	c := &codec{schema: envelope.Schema{Type: envelope.TypeString}, fromText: asIs, literal: stringLiteral, isText: true}
+	c := &codec{schema: envelope.Schema{Type: envelope.TypeString}, fromText: asIs, isText: true}
+	c.literal = func(d ddl.Default) (string, bool) {
+		text, ok := stringLiteral(d)
+		if d.Kind == ddl.DefaultHex || d.Kind == ddl.DefaultBits {
+			text = string(set.Append(nil, []byte(text)))
+		}
+		return text, ok
+	}
 	if col.Debezium.TypeName == "JSON" { // MariaDB's, in a table that was created while streaming
 		c.schema, c.isText, c.zero = semantic.JSON(), false, "{}"
 	}
