@@ -141,7 +141,8 @@ func (f *fixture) compare(e *Event, twin replication.Event) (cells int) {
 	case *replication.GTIDEvent:
 		f.same("GTID", []any{e.Kind, e.Group.ID.UUID, e.Group.ID.Number, e.Group.CommitMicros}, []any{KindGroup, twin.SID, twin.GNO, twin.OriginalCommitTimestamp})
 	case *replication.MariadbGTIDEvent:
-		f.same("GTID", []any{e.Kind, e.Group.ID, e.Group.Standalone, e.Group.Void}, []any{KindGroup, twin.GTID.String(), twin.IsStandalone(), false})
+		f.same("GTID", []any{e.Kind, e.Group.ID, e.Group.Standalone, e.Group.Transactional, e.Group.Void},
+			[]any{KindGroup, twin.GTID.String(), twin.IsStandalone(), twin.Flags&replication.BINLOG_MARIADB_FL_TRANSACTIONAL != 0, false})
 	case *replication.QueryEvent:
 		f.same("query", []any{e.Query.Text, e.Query.Database, e.Query.Thread}, []any{twin.Query, twin.Schema, twin.SlaveProxyID})
 	case *replication.RowsQueryEvent:
