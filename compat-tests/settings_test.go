@@ -3,12 +3,14 @@ package compat
 import (
 	"encoding/json"
 	"os"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/worker"
+	"github.com/spoorcdc/spoor/connectors/mysql"
 	"github.com/spoorcdc/spoor/connectors/postgres"
 )
 
@@ -20,15 +22,15 @@ var fairReason = regexp.MustCompile(`spoor runs no JVM|\byet\b`)
 
 // realSettings returns the default of each setting that the real connector lists.
 // Both of its routes list the same definitions.
-func realSettings(t *testing.T) map[string]string {
+func realSettings(t *testing.T, file string) map[string]string {
 	t.Helper()
-	record, err := os.ReadFile("cases/rest/rest-settings.record")
+	record, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defaults := map[string]string{}
 	for line := range strings.Lines(string(record)) {
-		if text, ok := strings.CutPrefix(line, "element "); ok {
+		if text, ok := strings.CutPrefix(line, "element "); ok && strings.Contains(text, `"default_value"`) {
 			var d struct {
 				Name    string
 				Default string `json:"default_value"`
@@ -43,11 +45,23 @@ func realSettings(t *testing.T) map[string]string {
 }
 
 func TestEverySettingOfDebeziumIsClassified(t *testing.T) {
+	records := map[string]string{
+		"io.debezium.connector.postgresql.PostgresConnector": "cases/rest/rest-settings.record",
+		"io.debezium.connector.mysql.MySqlConnector":         "cases/mysql/mysql-settings.record",
+		"io.debezium.connector.mariadb.MariaDbConnector":     "cases/mariadb/mariadb-settings.record",
+	}
+	for _, plugin := range append(mysql.Connectors(), postgres.Connector()) {
+		info := plugin.Info()
+		t.Run(path.Ext(info.Class)[1:], func(t *testing.T) { checkClassified(t, info.Settings, realSettings(t, records[info.Class])) })
+	}
+}
+
+func checkClassified(t *testing.T, settings *connect.Settings, realDefaults map[string]string) {
 	page, err := os.ReadFile("../docs/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	ours := new(connect.Settings).Include(worker.ConnectorSettings()).Include(postgres.Connector().Info().Settings)
+	ours := new(connect.Settings).Include(worker.ConnectorSettings()).Include(settings)
 	declared := map[string]connect.Definition{}
 	for _, d := range ours.Definitions() {
 		for _, name := range append([]string{d.Name}, d.OldNames...) {
@@ -55,7 +69,7 @@ func TestEverySettingOfDebeziumIsClassified(t *testing.T) {
 		}
 	}
 	counts := map[connect.Support]int{}
-	for name, realDefault := range realSettings(t) {
+	for name, realDefault := range realDefaults {
 		d, ok := declared[name]
 		if !ok {
 			t.Errorf("%s is not declared", name)
