@@ -86,7 +86,11 @@ func (c *connector) Validate(ctx context.Context, cfg connect.Config) []connect.
 	ctx, cancel := context.WithTimeout(ctx, capture.ValidationTimeout.Get(cfg))
 	defer cancel()
 	if err := t.open(ctx); err != nil {
-		return append(problems, connect.Problem{Key: "database.hostname", Message: "Unable to connect: " + err.Error()})
+		message := err.Error()
+		if refusal, ok := errors.AsType[*conn.Error](err); ok && refusal.Code == conn.CodeLoginDenied {
+			message = refusal.Message
+		}
+		return append(problems, connect.Problem{Key: "database.hostname", Message: "Unable to connect: " + message})
 	}
 	t.close()
 	return problems

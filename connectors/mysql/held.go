@@ -8,6 +8,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 // preparedMemory bounds what all prepared transactions keep in memory.
@@ -34,9 +35,9 @@ func xidOf(x binlog.XID) ddl.XID {
 }
 
 // begin holds the rest of the transaction.
-func (h *holder) begin(binlogFile string) {
+func (h *holder) begin(binlogFile string, thread envelope.Value) {
 	if h.open == nil {
-		h.open, h.reused.binlogFile = &h.reused, binlogFile
+		h.open, h.reused.binlogFile, h.reused.thread = &h.reused, binlogFile, thread
 	}
 }
 
@@ -53,7 +54,7 @@ func (h *holder) savepoint(st ddl.Result, e *binlog.Event) error {
 	i := slices.IndexFunc(h.savepoints, func(p savepoint) bool { return p.name == st.Savepoint })
 	switch {
 	case st.Kind == ddl.Savepoint:
-		if h.begin(e.File); i >= 0 {
+		if h.begin(e.File, envelope.Value{}); i >= 0 {
 			h.savepoints = slices.Delete(h.savepoints, i, i+1)
 		}
 		// The log does not tell when one is released. One that is rolled back to after so many

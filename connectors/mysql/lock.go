@@ -42,7 +42,11 @@ func (l *locker) lock(ctx context.Context, tables []ddl.Name, mode string) (glob
 		if l.session, err = l.dialer.Dial(ctx); err != nil {
 			return false, err
 		}
-		if err := l.session.Exec(ctx, fmt.Sprint("SET lock_wait_timeout = ", lockWait.Seconds())); err != nil {
+		setup := fmt.Sprint("SET lock_wait_timeout = ", lockWait.Seconds())
+		if mode != "extended" {
+			setup += ", wait_timeout = 60" // which frees the writers if the worker vanishes
+		}
+		if err := l.session.Exec(ctx, setup); err != nil {
 			return false, err
 		}
 	}
@@ -163,15 +167,18 @@ func (l *locker) busyTable(ctx context.Context) (string, error) {
 	return "", nil
 }
 
+// unlock fails if the lock was lost with its session.
 func (l *locker) unlock(ctx context.Context) error {
 	if l.session == nil {
 		return nil
 	}
+	defer l.close()
 	return l.session.Exec(ctx, "UNLOCK TABLES")
 }
 
 func (l *locker) close() {
 	if l.session != nil {
 		l.session.Close()
+		l.session = nil
 	}
 }

@@ -115,6 +115,7 @@ func init() {
 	rest.NoEffect("schema.exclude.list", list, "", "The server has no schemas; see `database.include.list`.")
 	rest.NoEffect("database.dbname", str, "", "The server has no schemas; see `database.include.list`.")
 	rest.NoEffect("database.server.id.offset", long, "10000", "A connector reads the binlog over one connection.")
+	rest.NoEffect("connect.keep.alive.max.reconnect.attempts", connect.Int, "0", "`errors.max.retries` limits the attempts to connect.")
 	rest.NoEffect("min.row.count.to.stream.results", connect.Int, "1000", "Rows are streamed, and never held in a result set.")
 	rest.NoEffect("snapshot.mode.configuration.based.snapshot.schema", flag, "false", "A start with no offset always reads the definitions.")
 	rest.NoEffect("resolve.create.table.like.schema", flag, "false", "spoor follows the DDL of tables that it does not capture too.")

@@ -171,7 +171,6 @@ func (s *snapshotter) publish(ctx context.Context, statements []ddl.Change, scan
 		s.log.Info("Read a table", "table", scan.def.Name.String(), "rows", s.events.Rows())
 		s.events.EndTable()
 	}
-	// A lock that was lost with its session has not kept writers out.
 	if err := s.locker.unlock(ctx); err != nil {
 		return fmt.Errorf("unlock the tables: %w", err)
 	}

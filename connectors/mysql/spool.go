@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 // spoolMemory is how much of a spool stays in memory.
@@ -17,10 +19,13 @@ const spoolMemory = 1 << 20
 // A spool holds events until it is known whether their transaction commits. The
 // older ones are in a temporary file, and the newer in memory.
 type spool struct {
+	// Of the transaction:
 	binlogFile string
-	file       *os.File
-	spilled    int64
-	recent     []byte
+	thread     envelope.Value
+
+	file    *os.File
+	spilled int64
+	recent  []byte
 }
 
 // A spooled event is its ordinal, its start, its size, and its bytes.

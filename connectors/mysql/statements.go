@@ -13,6 +13,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/mytypes"
+	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/java"
 )
 
@@ -35,10 +36,9 @@ func (s *streamer) apply(ctx context.Context, c *ddl.Catalog, e *binlog.Event) (
 	if err != nil {
 		return st, fmt.Errorf("read the statement at %v: %w", startOfEvent(e), err)
 	}
-	const flagsAt, threadSpecific = 17, 4
 	session := s.server.session()
 	session.Database, session.SQLMode = string(e.Query.Database), ddl.Mode(logged.SQLMode)
-	session.Thread, session.ThreadSpecific = e.Query.Thread, e.Raw[flagsAt]&threadSpecific != 0
+	session.Thread, session.ThreadSpecific = e.Query.Thread, e.Query.ThreadSpecific
 	session.ServerCharset = cmp.Or(s.server.CharsetOfCollation(int(logged.ServerCollation)), session.ServerCharset)
 	if logged.HasExplicitDefaults {
 		session.ImplicitTimestampDefaults = !logged.ExplicitDefaults
@@ -60,7 +60,7 @@ func (s *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	switch st.Kind {
 	case ddl.XAStart:
 		s.tx.lone = false
-		s.holder.begin(e.File)
+		s.holder.begin(e.File, envelope.Int(int64(e.Query.Thread)))
 	case ddl.XACommit, ddl.XARollback:
 		return s.endXA(ctx, e, st)
 	case ddl.Savepoint, ddl.RollbackTo:
@@ -115,6 +115,9 @@ func (s *streamer) checkWrites(st statement) error {
 		} else if ok {
 			what = "has changed table " + name.String()
 		}
+	}
+	if what == "" && st.WritesUnknown {
+		s.log.Warn("A change in statement format names no known table. If it went through a view of a captured one, the topic lacks it", "position", s.stamp.at.String())
 	}
 	if what == "" {
 		return nil
@@ -194,7 +197,11 @@ func (s *streamer) report(ctx context.Context, e *binlog.Event, st statement) er
 			s.tx.records = append(s.tx.records, described)
 		}
 		if !published && includeSchemaChanges.Get(s.cfg) {
-			s.emitter.SchemaChange(s.schemaEvents, &described, s.source(&s.stamp, ddl.Name{Database: change.Name.Database, Table: tablesOf(changes, change.Name.Database)}))
+			source := s.source(&s.stamp, change.Name)
+			if change.Op == 0 || change.Name.Table != "" {
+				source[sourceTable] = envelope.String(tablesOf(changes, change.Name.Database))
+			}
+			s.emitter.SchemaChange(s.schemaEvents, &described, source)
 			s.advance(m)
 		}
 	}

@@ -63,6 +63,7 @@ func (t *task) newStreamer(from *storedOffset) *streamer {
 		skips:       [...]bool{binlog.Insert: t.rules.Skips(capture.OpCreate), binlog.Update: t.rules.Skips(capture.OpUpdate), binlog.Delete: t.rules.Skips(capture.OpDelete)},
 		withQueries: includeQuery.Get(t.cfg), holdsBack: bufferSize.Get(t.cfg) > 0,
 	}
+	s.emitter.KeepKeyChangesWhole() // Debezium skips by the kind of event in the log
 	s.tx.name.set([]byte(from.transaction))
 	if filterSources.Get(t.cfg) && len(t.sources.Include)+len(t.sources.Exclude) > 0 {
 		s.leftOut = map[gtid.ID]bool{}
@@ -191,7 +192,7 @@ func (s *streamer) rest(ctx context.Context) (err error) {
 		return err
 	}
 	limit := idleTick
-	if time.Sleep(step.Pause); holding {
+	if s.binlog.Pause(step.Pause); holding {
 		limit = time.Millisecond
 	}
 	if s.lastRead, err = s.binlog.Wait(limit); err != nil {

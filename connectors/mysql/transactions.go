@@ -166,24 +166,19 @@ func (s *streamer) begin(e *binlog.Event) error {
 			tx.name.bytes = strconv.AppendUint(append(append(append(tx.name.bytes, "file="...), e.File...), ",pos="...), e.Start, 10)
 		}
 	}
+	tx.lone = tx.Standalone || e.Kind == binlog.KindQuery
 	if e.Kind == binlog.KindBegin {
 		s.stamp.thread = envelope.Int(int64(e.Query.Thread))
 	}
-	switch tx.lone = tx.Standalone || e.Kind == binlog.KindQuery; {
-	case tx.EndsXA, e.Kind == binlog.KindQuery:
-	case !tx.lone && (s.holdsBack || tx.PreparesXA || e.Kind == binlog.KindGroup && mayRollBack(e)):
-		s.holder.begin(e.File)
+	switch {
+	case tx.lone || tx.EndsXA:
+	// MariaDB logs a transaction that is rolled back only if it is not transactional.
+	case s.holdsBack || tx.PreparesXA || tx.ID.MariaDB && !tx.Transactional:
+		s.holder.begin(e.File, s.stamp.thread)
 	default:
 		s.announce()
 	}
 	return nil
-}
-
-// mayRollBack reads the flag by which MariaDB says that it could have left the
-// transaction out of its log, had that been rolled back.
-func mayRollBack(group *binlog.Event) bool {
-	const flagsAt, transactional = 19 + 12, 4
-	return group.Raw[flagsAt]&transactional == 0
 }
 
 // stampEvent sets the time as Debezium does: that of the commit where a GTID has it,

@@ -8,6 +8,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 // endXA takes XA COMMIT and XA ROLLBACK.
@@ -20,7 +21,7 @@ func (s *streamer) endXA(ctx context.Context, e *binlog.Event, st statement) err
 	case held == nil:
 		return s.fetchPrepared(ctx, st.XID)
 	default:
-		s.tx.wasPrepared = true
+		s.tx.wasPrepared, s.stamp.thread = true, held.thread
 		if err := s.release(ctx, held); err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func (s *streamer) scanForPrepared(ctx context.Context, h *holder, end binlog.Po
 			return nil
 		case e.Kind == binlog.KindGroup:
 			if h.end(); e.Group.PreparesXA {
-				h.begin(e.File)
+				h.begin(e.File, envelope.Value{})
 			}
 		case e.Kind == binlog.KindQuery:
 			err = s.scanStatement(ctx, h, scratch, e)
@@ -107,7 +108,7 @@ func (s *streamer) scanStatement(ctx context.Context, h *holder, scratch *ddl.Ca
 	switch {
 	case err != nil:
 	case st.Kind == ddl.XAStart:
-		h.begin(e.File)
+		h.begin(e.File, envelope.Int(int64(e.Query.Thread)))
 	case st.Kind == ddl.XACommit || st.Kind == ddl.XARollback:
 		h.forget(st.XID)
 	case h.open != nil && (st.Kind == ddl.Savepoint || st.Kind == ddl.RollbackTo):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -109,18 +110,18 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	if o == nil {
 		return nil, nil
 	}
-	r := offsetReader{offset: o}
+	r := offsetReader{capture.OffsetReader{Offset: o}}
 	own, processed, commit := r.lsn(keyLSN), r.lsn(keyProcessed), r.lsn(keyCommit)
 	at, kind := cmp.Or(processed, own), r.kind(keyKind)
 	s := &storedOffset{
 		// No transaction commits between the last commit and a change of the next one.
-		position:   position{boundary: max(at, commit), xid: uint32(r.number(keyXID))},
-		lineage:    lineage{system: field[string](&r, keySystem), timeline: r.number(keyTimeline)},
+		position:   position{boundary: max(at, commit), xid: uint32(r.Number(keyXID))},
+		lineage:    lineage{system: r.Text(keySystem), timeline: r.Number(keyTimeline)},
 		lastCommit: cmp.Or(commit, processed),
-		micros:     r.number(keyMicros),
+		micros:     r.Number(keyMicros),
 		loadEnd:    r.lsn(keyLoadEnd),
 	}
-	exact := mark{lsn: r.lsn(keyExactLSN), ordinal: r.number(keyExactOrdinal), kind: r.kind(keyExactKind)}
+	exact := mark{lsn: r.lsn(keyExactLSN), ordinal: r.Number(keyExactOrdinal), kind: r.kind(keyExactKind)}
 	_, hasXID := o[keyXID]
 	switch {
 	case !hasXID:
@@ -139,45 +140,32 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 		// Otherwise Debezium stopped before the first change at this LSN, or
 		// among the tables of one TRUNCATE, or is too old to say.
 		if kind != 0 && kind != pgoutput.KindBegin && kind != pgoutput.KindMessage && own == processed {
-			s.last.ordinal = max(r.number(keyOrdinal), 1)
+			s.last.ordinal = max(r.Number(keyOrdinal), 1)
 		}
 	}
 	switch o[keySnapshot] {
 	case "INITIAL", "true", true:
-		s.snapshotting = !field[bool](&r, keySnapshotDone) && !field[bool](&r, keyLastRecord)
+		s.snapshotting = !r.Flag(keySnapshotDone) && !r.Flag(keyLastRecord)
 	}
-	if r.err == nil && at == 0 {
-		r.err = errors.New(`the offset has no position; it needs "lsn", a number such as SELECT '0/1A2B3C4'::pg_lsn - '0/0' gives`)
+	if r.Err == nil && at == 0 {
+		r.Err = errors.New(`the offset has no position; it needs "lsn", a number such as SELECT '0/1A2B3C4'::pg_lsn - '0/0' gives`)
 	}
-	return s, r.err
+	return s, r.Err
 }
 
-type offsetReader struct {
-	offset offsets.Offset
-	err    error
-}
-
-func field[T any](r *offsetReader, key string) T {
-	v, ok := r.offset[key].(T)
-	if !ok && r.offset[key] != nil {
-		r.err = fmt.Errorf("the offset's %q is %#v, where a value of type %T belongs", key, r.offset[key], v)
-	}
-	return v
-}
-
-func (r *offsetReader) number(key string) int64 { return field[int64](r, key) }
+type offsetReader struct{ capture.OffsetReader }
 
 func (r *offsetReader) lsn(key string) lsn {
-	n := r.number(key)
+	n := r.Number(key)
 	if n < 0 {
-		r.err = fmt.Errorf("the offset's %q is %d; an LSN lies between 0 and %d", key, n, int64(math.MaxInt64))
+		r.Err = fmt.Errorf("the offset's %q is %d; an LSN lies between 0 and %d", key, n, int64(math.MaxInt64))
 	}
 	return lsn(n)
 }
 
 // kind is 0 for a name that marks no change, such as NOOP.
 func (r *offsetReader) kind(key string) pgoutput.Kind {
-	name := field[string](r, key)
+	name := r.Text(key)
 	for kind, known := range kindNames {
 		if name == known {
 			return kind

@@ -25,7 +25,7 @@ type Emitter struct {
 	constant [SourceOwn]envelope.Value // of the source block
 
 	skipCreates, skipUpdates, skipDeletes, skipTruncates bool
-	tombstones, skipUnchanged                            bool
+	tombstones, skipUnchanged, wholeKeyChanges           bool
 
 	heartbeat   heartbeat
 	transaction *transaction // nil without provide.transaction.metadata
@@ -53,6 +53,10 @@ func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 	}
 	return e
 }
+
+// KeepKeyChangesWhole makes skipped.operations spare the delete and the create of
+// a change of key.
+func (e *Emitter) KeepKeyChangesWhole() { e.wholeKeyChanges = true }
 
 // Batch lends the current batch, for the connector to measure and to give its
 // offsets.
@@ -133,10 +137,10 @@ func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
 	oldImage, newImage := t.imageOf(before, a), t.imageOf(after, a)
 	switch {
 	case !oldKey.Equal(key):
-		if !e.skipDeletes {
+		if !e.skipDeletes || e.wholeKeyChanges {
 			e.remove(t, t.oldEvent, t.oldTombstone, oldKey, e.headersAfter(key), oldImage, source)
 		}
-		if !e.skipCreates {
+		if !e.skipCreates || e.wholeKeyChanges {
 			e.event(t, t.newEvent, key, e.headersAfter(oldKey), OpCreate, envelope.Value{}, newImage, source)
 		}
 	case e.skipUpdates:

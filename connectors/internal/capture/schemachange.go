@@ -20,12 +20,12 @@ type TableChange struct {
 	ID         string            `json:"id"`
 	PreviousID string            `json:"previousId,omitempty"`
 	Table      *TableDescription `json:"table,omitempty"`
-	Comment    *string           `json:"comment"`
 }
 
 // A TableDescription is a table after a change.
 type TableDescription struct {
 	Charset    *string             `json:"defaultCharsetName"`
+	Comment    *string             `json:"comment"`
 	Key        []string            `json:"primaryKeyColumnNames"`
 	Columns    []ColumnDescription `json:"columns"`
 	Attributes [0]struct{}         `json:"attributes"`
@@ -106,7 +106,7 @@ func (t TableChange) describe(a *envelope.Arena) envelope.Value {
 			envelope.Bool(c.Optional), envelope.Bool(c.AutoIncremented), envelope.Bool(c.Generated),
 			orNull(c.Comment, envelope.String), orNull(c.Default, envelope.String), labels)
 	})
-	return structOf(a, orNull(t.Table.Charset, envelope.String), listOf(a, t.Table.Key, envelope.String), columns, orNull(t.Comment, envelope.String))
+	return structOf(a, orNull(t.Table.Charset, envelope.String), listOf(a, t.Table.Key, envelope.String), columns, orNull(t.Table.Comment, envelope.String))
 }
 
 func structOf(a *envelope.Arena, fields ...envelope.Value) envelope.Value {

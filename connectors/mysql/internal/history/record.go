@@ -98,7 +98,7 @@ func Describe(change ddl.Change, comments bool) capture.SchemaChange {
 	}
 	if change.Table != nil && change.Table.Unknown == "" && change.Op != ddl.TruncateTable {
 		if t.Table = describeTable(change.Table, comments); comments {
-			t.Comment = orNil(change.Table.Debezium.Comment)
+			t.Table.Comment = orNil(change.Table.Debezium.Comment)
 		}
 		d.Tables = append(d.Tables, t)
 	}
