@@ -1,7 +1,5 @@
 package ddl
 
-import "strings"
-
 // Apply moves the catalog past one logged statement, or the output of SHOW CREATE TABLE or SHOW CREATE DATABASE.
 // The text must have been converted from the client's character set to UTF-8.
 // It cannot fail: see Table.Unknown.
@@ -43,22 +41,12 @@ func (r *run) statement() {
 	if len(r.result.Changes) == 0 {
 		return
 	}
-	text := whole.debeziumStatement()
+	text := whole.reportedText()
 	for i := range r.result.Changes {
 		if change := &r.result.Changes[i]; change.DDL == "" {
 			change.DDL = text
 		}
 	}
-}
-
-// debeziumStatement returns the rest of the statement as Debezium reports it: without the comments around it.
-func (p *parser) debeziumStatement() string {
-	var out strings.Builder
-	for at := p.tok.start; !p.done(); at = p.advance().end() {
-		out.WriteString(p.text[at:p.tok.start])
-		out.WriteString(p.debeziumText(p.tok))
-	}
-	return out.String()
 }
 
 func (r *run) record(change Change) { r.result.Changes = append(r.result.Changes, change) }

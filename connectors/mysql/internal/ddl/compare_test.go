@@ -68,12 +68,15 @@ func (f *follower) tableDifferences(t *ddl.Table) string {
 	delete(f.images, t.Name)
 	_, _ = f.run("INSERT IGNORE INTO " + quoted + " () VALUES ()")
 	if n, ok := f.images[t.Name]; ok {
+		f.rowsChecked++
 		_, _ = f.run("DELETE FROM " + quoted)
 		if t.Versioned {
 			_, _ = f.run("DELETE HISTORY FROM " + quoted)
 		}
-		if fromLog, fromShown := len(t.Columns), len(shown.Table(t.Name).Columns); n != fromLog || n != fromShown {
-			return fmt.Sprintf("a row of %s has %d columns: we have %d from the log, and %d from\n%s", t.Name, n, fromLog, fromShown, created)
+		for _, ours := range []*ddl.Table{t, shown.Table(t.Name)} {
+			if extra := n - len(ours.Columns); extra < 0 || extra > ours.MaxExtraColumns(f.server) {
+				return fmt.Sprintf("a row of %s has %d columns, and we have %d\n%s", t.Name, n, len(ours.Columns), created)
+			}
 		}
 	}
 	return ""
@@ -113,6 +116,9 @@ func (f *follower) describeOnServer(name ddl.Name) []string {
 				c.Charset = "binary"
 			}
 		}
+		if table[2] == "SEQUENCE" {
+			c.Comment = ""
+		}
 		if c.RowEnd {
 			rowEnd = c.Name
 		}
@@ -125,7 +131,7 @@ func (f *follower) describeOnServer(name ddl.Name) []string {
 			indexes[row[0]] = append(indexes[row[0]], row[1])
 		}
 	}
-	return append(lines, describeIndexes(indexes)...)
+	return append(lines, f.describeIndexes(indexes)...)
 }
 
 func (f *follower) describe(t *ddl.Table) []string {
@@ -146,9 +152,6 @@ func (f *follower) describe(t *ddl.Table) []string {
 		default:
 			c.Length = 0
 		}
-		if t.Sequence {
-			c.Comment = ""
-		}
 		if !c.Hidden {
 			lines = append(lines, describeColumn(c))
 		}
@@ -161,14 +164,15 @@ func (f *follower) describe(t *ddl.Table) []string {
 			}
 		}
 	}
-	return append(lines, describeIndexes(indexes)...)
+	return append(lines, f.describeIndexes(indexes)...)
 }
 
 func describeColumn(c ddl.Column) string {
 	text := fmt.Sprintf("%s %s(%d,%d) %s %s %q", c.Name, c.Type, c.Length, c.Scale, c.Charset, c.Labels, c.Comment)
+	nullable := c.Nullable && !c.AutoIncrement // SHOW CREATE TABLE does not tell
 	var flags []string
 	for flag, set := range map[string]bool{
-		"unsigned": c.Unsigned, "zerofill": c.Zerofill, "nullable": c.Nullable, "auto": c.AutoIncrement, "generated": c.Generated,
+		"unsigned": c.Unsigned, "zerofill": c.Zerofill, "nullable": nullable, "auto": c.AutoIncrement, "generated": c.Generated,
 		"invisible": c.Invisible, "compressed": c.Compressed, "start": c.RowStart, "end": c.RowEnd,
 	} {
 		if set {
@@ -179,10 +183,13 @@ func describeColumn(c ddl.Column) string {
 	return fmt.Sprint(text, flags)
 }
 
-func describeIndexes(indexes map[string][]string) []string {
+// describeIndexes leaves out MySQL's unique keys: only MariaDB's can add to a row.
+func (f *follower) describeIndexes(indexes map[string][]string) []string {
 	var lines []string
 	for name, columns := range indexes {
-		lines = append(lines, strings.ToLower(fmt.Sprint("unique ", name, columns)))
+		if f.server.MariaDB || name == "PRIMARY" {
+			lines = append(lines, strings.ToLower(fmt.Sprint("unique ", name, columns)))
+		}
 	}
 	slices.Sort(lines)
 	return lines

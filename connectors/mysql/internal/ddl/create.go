@@ -40,6 +40,12 @@ func (r *run) createTable(temporary, sequence bool) {
 	if r.failure != "" || conditional && (temporary && r.isTemporary(name) || !temporary && r.catalog.Table(name) != nil) {
 		return
 	}
+	if r.session.Failed && !temporary {
+		// CREATE OR REPLACE has dropped the old table by then.
+		r.catalog.Remove(name)
+		r.record(Change{Op: DropTable, Name: name})
+		return
+	}
 	var t *Table
 	switch {
 	case sequence:
@@ -94,10 +100,20 @@ func (r *run) edited(old *Table, e *edit) *Table {
 	if old.Unknown != "" {
 		return old
 	}
+	database := r.catalog.databaseCharset(old.Name.Database)
+	if e.converted.name == "default" {
+		// MySQL takes the default of the session's database, wherever the table is.
+		if e.converted = database; !r.server.MariaDB {
+			e.converted = r.sessionCharset()
+		}
+		if e.converted.name == "" {
+			r.fail("it was converted to the character set of a database that is not known")
+		}
+	}
 	if r.failure != "" {
 		return &Table{Name: old.Name, Unknown: r.failure}
 	}
-	t, err := e.applyTo(old, r.server, r.catalog.databaseCharset(old.Name.Database))
+	t, err := e.applyTo(old, r.server, database)
 	if err != nil {
 		return &Table{Name: old.Name, Unknown: err.Error()}
 	}

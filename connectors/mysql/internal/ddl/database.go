@@ -8,6 +8,13 @@ func (c *Catalog) databaseCharset(name string) charset {
 	return charset{d.Charset, d.DebeziumCharset}
 }
 
+func (r *run) sessionCharset() charset {
+	if r.session.Database == "" {
+		return charsetNamed(r.session.ServerCharset)
+	}
+	return r.catalog.databaseCharset(r.session.Database)
+}
+
 func (r *run) createDatabase(replace bool) {
 	r.result.Kind = Definition
 	conditional := r.ifNotExists()

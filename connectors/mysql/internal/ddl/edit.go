@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,10 +73,7 @@ func (e *edit) addColumn(c *columnDef) {
 func (e *edit) applyTo(old *Table, server Server, database charset) (*Table, error) {
 	t := *old
 	e.dropUnmetConditions(old)
-	converted := e.converted.or(charset{}, database)
-	if e.converted.name != "" && converted.name == "" {
-		return nil, fmt.Errorf("the character set of database %s is not known", t.Name.Database)
-	}
+	converted := e.converted
 	cs := e.charset.or(converted.or(charset{old.Charset, old.Debezium.Charset}, database), database)
 	t.Charset, t.Debezium.Charset = cs.name, cs.spelled
 	e.setOptions(&t)
@@ -83,6 +81,12 @@ func (e *edit) applyTo(old *Table, server Server, database charset) (*Table, err
 	slots, err := e.arrange(old)
 	if err != nil {
 		return nil, err
+	}
+	if !server.MariaDB && old.hasGeneratedKey() {
+		// It stays first, even if another column asks to be.
+		if s, ok := take(&slots, func(s slot) bool { return s.was == old.Columns[0].Name }); ok {
+			slots = slices.Insert(slots, 0, s)
+		}
 	}
 	t.Columns = make([]Column, 0, len(slots))
 	for _, s := range slots {
@@ -103,20 +107,19 @@ func (e *edit) applyTo(old *Table, server Server, database charset) (*Table, err
 	if len(t.Columns) == 0 {
 		return nil, fmt.Errorf("table %s has no columns", t.Name)
 	}
+	// A column that is added under the name of an old one takes its place in the keys.
 	renamed := func(name string) string {
-		if at := slices.IndexFunc(slots, func(s slot) bool { return s.was != "" && strings.EqualFold(s.was, name) }); at >= 0 {
+		if at := slices.IndexFunc(slots, func(s slot) bool { return strings.EqualFold(cmp.Or(s.was, s.Name), name) }); at >= 0 {
 			return slots[at].Name
 		}
 		return ""
 	}
-	e.setPeriod(&t, renamed)
+	e.setPeriod(&t, slots)
 	if err := e.setIndexes(&t, old, renamed); err != nil {
 		return nil, err
 	}
 	e.setDebeziumKey(&t, old, server, renamed)
-	if server.MariaDB {
-		t.addHiddenColumns()
-	}
+	t.addHiddenColumns()
 	return &t, nil
 }
 
@@ -150,6 +153,7 @@ func (e *edit) dropUnmetConditions(old *Table) {
 		}
 	}
 	e.columns = columns
+	e.tweaks = slices.DeleteFunc(e.tweaks, func(tw tweak) bool { return tw.optional && old.ColumnIndex(tw.name) < 0 })
 
 	var indexes []*indexDef
 	for _, index := range e.indexes {

@@ -46,7 +46,7 @@ func serverOf(t *testing.T, f flavor) *localmysql.Server {
 	servers.Lock()
 	defer servers.Unlock()
 	if servers.started[f] == nil {
-		settings := map[string]string{"innodb_file_per_table": "OFF", "innodb_stats_persistent": "OFF"}
+		settings := map[string]string{"innodb_stats_persistent": "OFF"}
 		if f.lowerCase {
 			settings["lower_case_table_names"] = "1"
 		}
@@ -72,7 +72,8 @@ type follower struct {
 	server  ddl.Server
 	catalog *ddl.Catalog
 	// images counts the columns of each table in its last table map.
-	images map[ddl.Name]int
+	images      map[ddl.Name]int
+	rowsChecked int
 }
 
 // follow starts in the empty database d. The database e exists too, and is in latin1.
@@ -161,6 +162,7 @@ func (f *follower) applyEvent(body []byte, threadSpecific bool) ddl.Result {
 		ServerCharset:             "utf8mb4",
 		ImplicitTimestampDefaults: f.query("SELECT @@explicit_defaults_for_timestamp")[0][0] == "0",
 		Thread:                    binary.LittleEndian.Uint32(body),
+		Failed:                    binary.LittleEndian.Uint16(body[9:]) != 0,
 		ThreadSpecific:            threadSpecific,
 	}, string(rest[body[8]+1:]))
 

@@ -20,17 +20,20 @@ var grammar = map[string]string{
 		DROP INDEX <oldindex> ON <this>|ALTER DATABASE <database> <charsetoption>|ALTER SCHEMA <charsetoption>|<setting>|<setting>|<setting>|
 		ma:CREATE OR REPLACE UNIQUE INDEX <index> ON <this> (<parts>)|ma:CREATE UNIQUE INDEX IF NOT EXISTS <index> ON <this> (<parts>)|
 		ma:DROP INDEX IF EXISTS <index> ON <this>|ma:RENAME TABLE IF EXISTS <table> NOWAIT TO <table>`,
-	"setting": `SET sql_mode='<mode>'|SET sql_mode='<mode>'|SET explicit_defaults_for_timestamp=<bit>|my:SET sql_generate_invisible_primary_key=<bit>|
+	"notddl": `UPDATE (<table> x JOIN <table>) SET x.<name> = <string>, <name> = 1|DELETE <table>.*, x FROM <table>, (SELECT 1) x|XA COMMIT x'41', 0b1, 1|
+		ROLLBACK TO <name>|SET sql_mode = <string>, @<name> := 0x1|WITH x AS (SELECT 1) INSERT <table>|USE <name>; CREATE DEFINER = a@b VIEW <table>`,
+	"setting": `SET sql_mode='<mode>'|SET sql_mode='<mode>'|SET explicit_defaults_for_timestamp=<bit>|
 		ma:SET system_versioning_alter_history=KEEP|SET foreign_key_checks=<bit>`,
 	"mode":     `||STRICT_ALL_TABLES|ANSI|ANSI_QUOTES|NO_BACKSLASH_ESCAPES|REAL_AS_FLOAT|ma:ORACLE|ma:MAXDB`,
 	"bit":      `0|1`,
 	"unique":   `|UNIQUE|UNIQUE|FULLTEXT`,
 	"database": "d|e|`e`",
-	"table":    "t|u|T|d.t|e.t|`e`.`u`|e . 1t|`t``x`|\"u\"",
+	"table":    "t|u|T|d.t|e.t|`e`.`u`|e . 1t|my:`t``x`|\"u\"",
 	"name":     "a|b|c|A|`B`|d|e|f|g|h|i|j|k|1x|`a b`|`x``y`|é|comment|date|text|after|period|\"c\"|`key`|`first`",
 	"index":    "a|b|a_2|k1|k2|`K1`",
 
 	"create": `CREATE TABLE <table> (<columns>) <tableoptions>|CREATE TABLE <table> (<columns>, <key>) <tableoptions> <partitions>|
+		my:CREATE TABLE <table> (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY, <columns>)|
 		CREATE TABLE IF NOT EXISTS <table> (<key>, <columns>)|ma:CREATE OR REPLACE TABLE <table> (<columns>) <tableoptions>|
 		CREATE TABLE <table> (a INT NOT NULL, b VARCHAR(900), c TEXT, <column>, <key>, <key>) <tableoptions> <partitions>|
 		ma:CREATE TABLE <table> (<columns>, s TIMESTAMP(6) AS ROW START <invisible>, n TIMESTAMP(6) GENERATED ALWAYS AS ROW END, PERIOD FOR SYSTEM_TIME (s, n)) WITH SYSTEM VERSIONING|

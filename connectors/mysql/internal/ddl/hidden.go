@@ -2,98 +2,65 @@ package ddl
 
 import (
 	"slices"
-	"strconv"
+	"strings"
 )
 
-// addHiddenColumns appends the columns that MariaDB adds to row images. It keeps them last through every ALTER.
-// MySQL's own hidden columns, those of functional indexes, are not logged.
+// hasGeneratedKey recognises MySQL's generated invisible primary key as the server does: by its looks.
+func (t *Table) hasGeneratedKey() bool {
+	if len(t.Columns) == 0 {
+		return false
+	}
+	c := &t.Columns[0]
+	return strings.EqualFold(c.Name, "my_row_id") && c.Type == BigInt && c.Unsigned && c.AutoIncrement && c.Invisible &&
+		slices.Equal(t.PrimaryKey(), []string{c.Name})
+}
+
+// addHiddenColumns appends the period that MariaDB adds to a versioned table. It stays last through every ALTER.
 func (t *Table) addHiddenColumns() {
 	if t.Versioned && !slices.ContainsFunc(t.Columns, func(c Column) bool { return c.RowEnd }) {
 		t.Columns = append(t.Columns,
 			Column{Name: "row_start", Type: Timestamp, Scale: 6, Hidden: true, RowStart: true},
 			Column{Name: "row_end", Type: Timestamp, Scale: 6, Hidden: true, RowEnd: true})
 	}
-	for _, index := range t.Indexes {
-		if !t.needsHashColumn(index) {
-			continue
-		}
-		name := ""
-		for n := 1; name == "" || t.ColumnIndex(name) >= 0; n++ {
-			name = "DB_ROW_HASH_" + strconv.Itoa(n)
-		}
-		t.Columns = append(t.Columns, Column{Name: name, Type: BigInt, Unsigned: true, Nullable: true, Generated: true, Hidden: true})
-	}
 }
 
-// needsHashColumn reports whether MariaDB enforces a unique key through a hash, as it does when the engine cannot.
-func (t *Table) needsHashColumn(index Index) bool {
-	if !index.Unique || index.Name == primaryName || t.Engine == "memory" || t.Engine == "heap" {
+// MaxExtraColumns says how many columns a row image may have after Columns. They serve an index and hold no data:
+// the expressions of MySQL's functional indexes, or the hashes of MariaDB's long unique keys.
+// It is only a bound, since MariaDB decides on a hash by the page size, the engine and the history of the table.
+func (t *Table) MaxExtraColumns(server Server) int {
+	extra := 0
+	for _, index := range t.Indexes {
+		if server.MariaDB && t.mayBeHashed(index) {
+			extra++
+		}
+		for _, part := range index.Parts {
+			if part.Column == "" {
+				extra++
+			}
+		}
+	}
+	return extra
+}
+
+func (t *Table) mayBeHashed(index Index) bool {
+	const (
+		shortestLimit = 1000 // MyISAM's, on the bytes of a key
+		widestScalar  = 32
+	)
+	if !index.Unique || index.Name == primaryName {
 		return false
 	}
-	bytes := 0
+	bytes := widestScalar // for the period of a versioned table
 	for _, part := range index.Parts {
 		at := t.ColumnIndex(part.Column)
 		if at < 0 {
 			continue
 		}
 		c := &t.Columns[at]
-		switch {
-		case part.Prefix > 0:
-			bytes += part.Prefix * max(1, maxCharBytes(c.Charset))
-		case c.Type.isLarge(), c.Debezium.JDBCType == jdbcOther && c.keyBytes() == 0:
+		if c.Type.isLarge() || c.Debezium.JDBCType == jdbcOther {
 			return true
-		default:
-			bytes += c.keyBytes()
 		}
+		bytes += max(widestScalar, c.Length*max(1, maxCharBytes(c.Charset)))
 	}
-	longest := 3072
-	switch t.Engine {
-	case "myisam":
-		longest = 1000
-	case "aria":
-		longest = 2300
-	}
-	return index.Hash || bytes > longest
-}
-
-// keyBytes returns the room that a whole column takes in a key, or 0 if it has no bound.
-func (c *Column) keyBytes() int {
-	fraction := (c.Scale + 1) / 2
-	switch c.Type {
-	case Char, VarChar, Binary, VarBinary:
-		return c.Length * max(1, maxCharBytes(c.Charset))
-	case TinyInt, Year:
-		return 1
-	case SmallInt:
-		return 2
-	case MediumInt, Date:
-		return 3
-	case Int, Float, Inet4:
-		return 4
-	case BigInt, Double:
-		return 8
-	case UUID, Inet6:
-		return 16
-	case Point:
-		return 25
-	case Time:
-		return 3 + fraction
-	case Timestamp:
-		return 4 + fraction
-	case DateTime:
-		return 5 + fraction
-	case Bit:
-		return (c.Length + 7) / 8
-	case Decimal:
-		whole := c.Length - c.Scale
-		return whole/9*4 + (whole%9+1)/2 + c.Scale/9*4 + (c.Scale%9+1)/2
-	case Enum:
-		return 1 + min(1, len(c.Labels)/256)
-	case Set:
-		if len(c.Labels) > 32 {
-			return 8
-		}
-		return (len(c.Labels) + 7) / 8
-	}
-	return 0
+	return index.Hash || bytes > shortestLimit
 }

@@ -6,9 +6,7 @@ import (
 	"strings"
 )
 
-// In this file, renamed gives the new name of a column of the old table, or "" if it was dropped.
-
-func (e *edit) setPeriod(t *Table, renamed func(string) string) {
+func (e *edit) setPeriod(t *Table, slots []slot) {
 	switch old := t.Period; {
 	case e.period != nil && (old == nil || e.dropPeriod != ""):
 		t.Period = e.period
@@ -16,7 +14,14 @@ func (e *edit) setPeriod(t *Table, renamed func(string) string) {
 		t.Period = nil
 		return
 	default:
-		t.Period = &Period{old.Name, renamed(old.Start), renamed(old.End)}
+		t.Period = &Period{Name: old.Name}
+		for _, s := range slots {
+			if strings.EqualFold(s.was, old.Start) {
+				t.Period.Start = s.Name
+			} else if strings.EqualFold(s.was, old.End) {
+				t.Period.End = s.Name
+			}
+		}
 	}
 	t.forbidNulls(t.Period.Start, t.Period.End)
 }
@@ -29,7 +34,8 @@ func (t *Table) forbidNulls(columns ...string) {
 	}
 }
 
-// setIndexes takes no offence at a dropped index that it does not know: DROP CONSTRAINT may name a check.
+// setIndexes has renamed give the new name of an old column, or "" if it was dropped.
+// It takes no offence at a dropped index that it does not know: DROP CONSTRAINT may name a check.
 func (e *edit) setIndexes(t, old *Table, renamed func(string) string) error {
 	t.Indexes = nil
 	for _, index := range old.Indexes {
@@ -40,8 +46,6 @@ func (e *edit) setIndexes(t, old *Table, renamed func(string) string) error {
 		if at := slices.IndexFunc(e.renameIndexes, func(r tweak) bool { return strings.EqualFold(r.name, index.Name) }); at >= 0 {
 			index.Name = e.renameIndexes[at].rename
 		}
-		// MariaDB decides afresh at each ALTER whether a key needs a hash, and forgets that it was asked for one.
-		index.Hash = index.Hash && !old.needsHashColumn(index)
 		var parts []IndexPart
 		for _, part := range index.Parts {
 			if part.Column != "" {
@@ -51,7 +55,8 @@ func (e *edit) setIndexes(t, old *Table, renamed func(string) string) error {
 			}
 			parts = append(parts, t.fitPart(part))
 		}
-		if index.Parts = parts; len(parts) > 0 {
+		onlyPeriod := t.Period != nil && len(parts) == 2 && len(index.Parts) > 2 && parts[0].Column == t.Period.End
+		if index.Parts = parts; len(parts) > 0 && !onlyPeriod {
 			t.Indexes = append(t.Indexes, index)
 		}
 	}
@@ -87,7 +92,7 @@ func (t *Table) fitPart(part IndexPart) IndexPart {
 	c := &t.Columns[at]
 	part.Column = c.Name
 	sized := c.Type == Char || c.Type == VarChar || c.Type == Binary || c.Type == VarBinary
-	if sized && part.Prefix >= c.Length || !sized && !c.Type.isLarge() && c.keyBytes() > 0 {
+	if sized && part.Prefix >= c.Length || !sized && !c.Type.isLarge() && c.Debezium.JDBCType != jdbcOther {
 		part.Prefix = 0
 	}
 	return part

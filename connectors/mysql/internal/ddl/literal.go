@@ -29,14 +29,6 @@ func (p *parser) bytesLiteral() string {
 
 func evenDigits(digits string) string { return strings.Repeat("0", len(digits)%2) + digits }
 
-// debeziumText returns a token as Debezium's parser sees it. For MySQL, a string's double quotes become single.
-func (p *parser) debeziumText(t token) string {
-	if p.server.MariaDB || t.kind != stringToken || t.text[0] != '"' {
-		return t.text
-	}
-	return "'" + strings.ReplaceAll(t.body(), "'", "''") + "'"
-}
-
 // joinedStrings reads adjacent strings. It returns their value, and Debezium's reading, which keeps the escapes.
 func (p *parser) joinedStrings() (value, debezium string) {
 	if p.tok.kind != stringToken {

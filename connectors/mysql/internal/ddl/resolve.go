@@ -43,10 +43,24 @@ func (c *columnDef) resolve(server Server, table, converted charset) error {
 			return fmt.Errorf("a label of column %s is given as bytes in %s", c.Name, cs.name)
 		}
 		if cs.name != binaryCharset {
-			c.Labels[i] = strings.TrimRight(label, " ")
+			c.Labels[i] = storable(strings.TrimRight(label, " "), cs.name)
 		}
 	}
 	return nil
+}
+
+// storable gives a question mark for each character that a character set lacks, as the server does.
+// It knows only the sets that need no table.
+func storable(label, charsetName string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case charsetName == "ascii" && r >= utf8.RuneSelf,
+			charsetName == "latin1" && r > 0xff && !strings.ContainsRune("€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ", r),
+			r > 0xffff && maxCharBytes(charsetName) < 4:
+			return '?'
+		}
+		return r
+	}, label)
 }
 
 func readsAsUTF8(bytes, charsetName string) bool {
@@ -68,6 +82,12 @@ func isASCII(s string) bool {
 func (c *Column) convert(server Server, to charset) error {
 	if c.Charset == "" || c.Charset == binaryCharset {
 		return nil
+	}
+	// The server keeps the bytes of the labels, and reads them in the new character set.
+	if c.Charset != to.name && slices.ContainsFunc(c.Labels, func(label string) bool {
+		return !readsAsUTF8(label, c.Charset) || !readsAsUTF8(label, to.name)
+	}) {
+		return fmt.Errorf("the server garbled the labels of column %s as it converted them to %s", c.Name, to.name)
 	}
 	characters := 0
 	if size := slices.Index(textTypes, c.Type); size >= 0 {

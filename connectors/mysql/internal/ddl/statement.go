@@ -19,6 +19,8 @@ type Session struct {
 	// Thread is the connection's id, and ThreadSpecific the event's flag 0x4. They tell temporary tables from real ones.
 	Thread         uint32
 	ThreadSpecific bool
+	// Failed is set when the event has an error code: the server logs a failed statement that left some effect.
+	Failed bool
 }
 
 // A Mode is sql_mode as a query event holds it.

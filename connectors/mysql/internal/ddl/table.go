@@ -23,7 +23,7 @@ type Table struct {
 	Unknown string `json:"unknown,omitempty"`
 	// MaybeView marks an unknown table that RENAME TABLE made of a name that the catalog lacked.
 	MaybeView bool `json:"maybeView,omitempty"`
-	// Columns are in the order of a row image, hidden ones included.
+	// Columns are in the order of a row image, hidden ones included. See also MaxExtraColumns.
 	Columns []Column `json:"columns,omitempty"`
 	Indexes []Index  `json:"indexes,omitempty"`
 	Charset string   `json:"charset,omitempty"`
@@ -66,7 +66,7 @@ type Column struct {
 	Generated     bool     `json:"generated,omitempty"`
 	// Invisible columns are left out of SELECT *, but can be selected by name.
 	Invisible bool `json:"invisible,omitempty"`
-	// Hidden columns were added by the server. They are in row images, but not in SHOW CREATE TABLE or in events.
+	// Hidden columns are the period that MariaDB adds to a versioned table: in row images, but not in events.
 	Hidden     bool `json:"hidden,omitempty"`
 	Compressed bool `json:"compressed,omitempty"`
 	// RowStart and RowEnd mark the period of a versioned table.

@@ -136,7 +136,7 @@ func (p *parser) dataType(c *columnDef) {
 		}
 		p.expect(")")
 	}
-	c.setSize()
+	c.setSize(p.server)
 	c.Debezium.TypeName = name + p.typeModifiers(c)
 	switch {
 	case name == "SERIAL":
@@ -152,7 +152,7 @@ func (p *parser) dataType(c *columnDef) {
 }
 
 // setSize works out Length and Scale from the numbers after the type, and fills in those that Debezium assumes.
-func (c *columnDef) setSize() {
+func (c *columnDef) setSize(server Server) {
 	d := &c.Debezium
 	sized := d.Length != nil
 	if sized {
@@ -192,6 +192,9 @@ func (c *columnDef) setSize() {
 		c.Length, c.Scale = 0, c.Length
 	case Text, Blob:
 		c.capacity, c.Length = c.Length, 0
+		if sized && !server.MariaDB {
+			c.capacity = max(c.capacity, 1)
+		}
 	case Vector:
 		if !sized {
 			c.Length = 2048
@@ -229,10 +232,8 @@ func (p *parser) typeModifiers(c *columnDef) string {
 			c.Unsigned = (unsigned || c.Zerofill) && c.Type != Year
 			c.Zerofill = c.Zerofill && c.Unsigned
 			switch {
-			case c.Zerofill && (unsigned || !p.server.MariaDB):
-				return " UNSIGNED ZEROFILL"
 			case c.Zerofill:
-				return " ZEROFILL"
+				return " UNSIGNED ZEROFILL"
 			case c.Unsigned:
 				return " UNSIGNED"
 			case signed:
