@@ -32,6 +32,7 @@ func TestOnMySQL(t *testing.T) {
 		l.testSamples(t, vectors, mayNotAllocate)
 	}
 	t.Run("defaults", l.testDefaults)
+	t.Run("shown labels", l.testShownLabels)
 	t.Run("wrong definitions", l.testWrongDefinitions)
 }
 
@@ -39,6 +40,7 @@ func TestOnMariaDB(t *testing.T) {
 	l := startLab(t, localmysql.MariaDB)
 	l.testSamples(t, slices.Concat(everyday, rare, mariaDBOnly), mayAllocate)
 	t.Run("defaults", l.testDefaults)
+	t.Run("shown labels", l.testShownLabels)
 
 	l.exec(t, "SET column_compression_zlib_wrap = ON")
 	l.testSamples(t, []sample{of("BLOB COMPRESSED", "REPEAT('a', 300)", strings.Repeat("61", 300))}, mayAllocate)

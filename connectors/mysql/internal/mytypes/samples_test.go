@@ -134,7 +134,6 @@ var mysqlOnly = []sample{
 var vectors = []sample{of("VECTOR(3)", "STRING_TO_VECTOR('[1.5,-2]')", "(1.5 -2)")}
 
 var mariaDBOnly = []sample{
-	of("POINT NOT NULL", "DEFAULT", "(0 0 010100000000000000000000000000000000000000 null)"),
 	of("JSON", `'{"a":  1}'`, `{"a":  1}`),
 	of("YEAR(2)", "1970", "1970", "2069", "2069"),
 	of("UUID", "'123e4567-e89b-12d3-a456-426655440000'", "123e4567-e89b-12d3-a456-426655440000",
