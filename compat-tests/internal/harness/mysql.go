@@ -155,6 +155,7 @@ var (
 		"${1}<s>":      regexp.MustCompile(`(ts_sec(?:":|=))\d{10}\b`),
 		"${1}<thread>": regexp.MustCompile(`(thread(?:":|=))[1-9]\d*`),
 		"${1}<id>":     regexp.MustCompile(`("database\.server\.id":")\d+`),
+		"${1}<n>":      regexp.MustCompile(`(\(conn=)\d+`), // in the errors of MariaDB's driver
 	}
 	// A file's name, and the position that follows it in a source block, an offset or a transaction's id.
 	binlogPosition = regexp.MustCompile(`(binlog\.\d{6})([^{}]*?pos(?:":|=))(\d+)`)
