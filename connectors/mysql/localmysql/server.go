@@ -24,7 +24,7 @@ import (
 type Options struct {
 	// Version is by default what [DefaultVersion] gives.
 	Version Version
-	// GTID turns on gtid_mode. MariaDB always logs GTIDs, and gets gtid_strict_mode.
+	// GTID says whether gtid_mode is on. MariaDB always logs GTIDs, and gets gtid_strict_mode.
 	GTID bool
 	// Settings are server options, such as binlog_row_metadata. One with an empty
 	// value is a bare flag, such as skip_log_bin.

@@ -55,6 +55,8 @@ func settingsFor(opts Options) map[string]string {
 		settings["gtid_strict_mode"] = "ON"
 	case opts.GTID:
 		settings["gtid_mode"], settings["enforce_gtid_consistency"] = "ON", "ON"
+	case opts.Version != MariaDB:
+		settings["gtid_mode"], settings["enforce_gtid_consistency"] = "OFF", "OFF" // MySQL 9.6 has them on by default
 	}
 	if opts.ReplicaOf != nil {
 		settings["server_id"] = strconv.Itoa(1 + int(replicas.Add(1)))
