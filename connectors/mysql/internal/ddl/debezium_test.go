@@ -25,13 +25,13 @@ var repaired = map[string]bool{
 }
 
 type recordedChange struct {
-	DDL     string
-	Comment string
-	Table   recordedTable
+	DDL   string
+	Table recordedTable
 }
 
 type recordedTable struct {
 	DefaultCharsetName    string
+	Comment               string
 	PrimaryKeyColumnNames []string
 	Columns               []recordedColumn
 }
@@ -72,8 +72,7 @@ func TestViewMatchesDebezium(t *testing.T) {
 func recordChange(change ddl.Change) recordedChange {
 	recorded := recordedChange{DDL: change.DDL}
 	if t := change.Table; t != nil {
-		recorded.Comment = t.Debezium.Comment
-		recorded.Table = recordedTable{DefaultCharsetName: t.Debezium.Charset, PrimaryKeyColumnNames: t.Debezium.Key}
+		recorded.Table = recordedTable{DefaultCharsetName: t.Debezium.Charset, Comment: t.Debezium.Comment, PrimaryKeyColumnNames: t.Debezium.Key}
 		for _, c := range slices.DeleteFunc(slices.Clone(t.Columns), func(c ddl.Column) bool { return c.Hidden }) {
 			recorded.Table.Columns = append(recorded.Table.Columns, recordedColumn{c.Name, c.Debezium})
 		}

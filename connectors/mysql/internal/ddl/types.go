@@ -204,6 +204,10 @@ func (c *columnDef) setSize(server Server) {
 	case Set:
 		d.Length = new(max(0, 2*len(c.Labels)-1))
 	}
+	// Debezium's parser for MySQL takes CHAR(0) and its like for a mistake.
+	if sized && *d.Length == 0 && !server.MariaDB && c.Type != Time && c.Type != DateTime && c.Type != Timestamp {
+		d.Length = new(10)
+	}
 }
 
 // typeModifiers returns the words that Debezium appends to the type's name.
