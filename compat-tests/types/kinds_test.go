@@ -3,6 +3,8 @@ package types
 import (
 	"fmt"
 	"slices"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/sample"
 )
 
 // A kind is a column's type, with the SQL that judges its values. In a condition,
@@ -50,9 +52,9 @@ func (g *generator) arrayOf(k kind) kind {
 	array := kind{name: k.name + "[]"}
 	array.draw = func() string {
 		if g.IntN(10) == 0 {
-			return fmt.Sprintf("array_fill(%s, %s)", k.value(), pick(g, "'{2}', '{-1}'", "'{2,1}'"))
+			return fmt.Sprintf("array_fill(%s, %s)", k.value(), sample.Pick(g, "'{2}', '{-1}'", "'{2,1}'"))
 		}
-		return "ARRAY[" + join(g.IntN(5), ",", func() string { return g.nullable(k) }) + "]"
+		return "ARRAY[" + sample.Join(g.IntN(5), ",", func() string { return g.nullable(k) }) + "]"
 	}
 	array.unfit = fmt.Sprintf("array_ndims(v) > 1 OR EXISTS (SELECT FROM unnest(v) e (v) WHERE %s)", k.doesNotFit())
 	array.holds = fmt.Sprintf(`json_array_length(j) = cardinality(v) AND NOT EXISTS (
@@ -81,7 +83,9 @@ func (r *round) numbers() []kind {
 		{"oid", r.integer(32), "j::text::numeric = v::int8", "", anywhere},
 		{"float4", r.withEdges(func() string { return literal(r.float32()) }, floats...), "float4send(t::float4) = float4send(v)", "", anywhere},
 		{"float8", r.withEdges(func() string { return literal(r.float64()) }, floats...), "float8send(t::float8) = float8send(v)", "", anywhere},
-		r.decimalKind("numeric", r.withEdges(func() string { return r.decimal(pick(r.generator, 5, 40, 400), pick(r.generator, 5, 40, 400)) },
+		r.decimalKind("numeric", r.withEdges(func() string {
+			return r.decimal(sample.Pick(r.generator, 5, 40, 400), sample.Pick(r.generator, 5, 40, 400))
+		},
 			"NaN", "Infinity", "-Infinity", "0", "1e-400", "128", "-128", "9223372036854775808"), "(j ->> 'value', (j ->> 'scale')::int)", anywhere),
 		r.decimalKind("money", func() string { return fmt.Sprintf("(%s::numeric * 0.01)", r.integer(64)()) }, "(t, 2)", inKey),
 	}
@@ -208,7 +212,7 @@ func (r *round) texts() []kind {
 	short := func() string { return literal(r.words(12)) }
 	between := func(function string, bound func() string) func() string {
 		return func() string {
-			return fmt.Sprintf("%s(%s, NULL, '%s')", function, bound(), pick(r.generator, "[)", "()"))
+			return fmt.Sprintf("%s(%s, NULL, '%s')", function, bound(), sample.Pick(r.generator, "[)", "()"))
 		}
 	}
 	return []kind{
@@ -221,11 +225,11 @@ func (r *round) texts() []kind {
 		{"json", func() string { return "json_build_array(" + r.text() + "::text, 1.50)" }, verbatim, "", inArray},
 		{"jsonb", func() string { return "jsonb_build_object(" + short() + ", 1e30)" }, verbatim, "", anywhere},
 		{"xml", oneOf("", `<a b="&lt;">c</a>`, "text"), verbatim, "", 0},
-		{"uuid", func() string { return literal(r.hex(16)) }, verbatim, "", anywhere},
+		{"uuid", func() string { return literal(r.Hex(16)) }, verbatim, "", anywhere},
 		{"inet", oneOf("::ffff:1.2.3.4", "10.0.0.1/8", "255.255.255.255"), verbatim, "", anywhere},
 		{"cidr", oneOf("::/0", "10/8"), verbatim, "", anywhere},
-		{"macaddr", func() string { return literal(r.hex(6)) }, verbatim, "", anywhere},
-		{"macaddr8", func() string { return literal(r.hex(8)) }, verbatim, "", anywhere},
+		{"macaddr", func() string { return literal(r.Hex(6)) }, verbatim, "", anywhere},
+		{"macaddr8", func() string { return literal(r.Hex(8)) }, verbatim, "", anywhere},
 		{"ltree", oneOf("", "a.b_c.D"), verbatim, "", anywhere},
 		{"isbn", oneOf("978-0-393-04002-9"), verbatim, "", 0},
 		{"tsvector", func() string { return "array_to_tsvector(ARRAY['w' || " + short() + "])" }, verbatim, "", 0},
@@ -251,13 +255,13 @@ func (r *round) binaries() []kind {
 	const sameBits = "bits_of(decode(t, 'base64')) = ltrim(v::text, '0')"
 	length := 2 + r.IntN(70)
 	return []kind{
-		{"bytea", func() string { return literal(`\x` + r.hex(r.IntN(40))) }, raw + " = v", "", anywhere},
+		{"bytea", func() string { return literal(`\x` + r.Hex(r.IntN(40))) }, raw + " = v", "", anywhere},
 		{"bit(1)", oneOf("0", "1"), "t::bool = (v = '1')", "", anywhere},
-		{fmt.Sprintf("bit(%d)", length), func() string { return literal(r.chars("01", length)) }, sameBits, "", anywhere},
-		{"varbit", func() string { return literal(r.chars("01", r.IntN(100))) }, sameBits, "", inKey},
+		{fmt.Sprintf("bit(%d)", length), func() string { return literal(r.Chars("01", length)) }, sameBits, "", anywhere},
+		{"varbit", func() string { return literal(r.Chars("01", r.IntN(100))) }, sameBits, "", inKey},
 		// The text of an unknown type shows every session setting.
 		{"mixture", func() string {
-			return fmt.Sprintf("ROW(%s, %s, %s, %s, '\\x%s')", literal(r.words(9)), r.timestamp()(), r.interval(), literal(r.float64()), r.hex(3))
+			return fmt.Sprintf("ROW(%s, %s, %s, %s, '\\x%s')", literal(r.words(9)), r.timestamp()(), r.interval(), literal(r.float64()), r.Hex(3))
 		}, raw + " = convert_to(concat(v), 'UTF8')", "", 0},
 	}
 }
@@ -272,7 +276,7 @@ func (r *round) shapes() []kind {
 		{"circle", points("<", 1, 1, ",0.1>"), "doubles_of(j -> 'center', 'x', 'y') || doubles_of(j, 'radius') = circle_send(v)", "", inArray},
 		{"lseg", points("[", 2, 2, "]"), "coordinates_of(j, 10) = lseg_send(v)", "", inArray},
 		{"box", points("", 2, 2, ""), "substr(coordinates_of(j, 14), 1, 16) || substr(coordinates_of(j, 14), 33, 16) = box_send(v)", "", inArray},
-		{"path", func() string { return pick(r.generator, points("[", 1, 5, "]"), points("(", 2, 5, ")"))() },
+		{"path", func() string { return sample.Pick(r.generator, points("[", 1, 5, "]"), points("(", 2, 5, ")"))() },
 			"coordinates_of(j, 10) = substr(path_send(v), 6) AND (j #>> '{extensions,closed}')::bool = isclosed(v)", "", inArray},
 		{"polygon", points("(", 2, 5, ")"), "coordinates_of(j, 14) = substr(poly_send(v), 5) || substr(poly_send(v), 5, 16)", "", inArray},
 	}
@@ -291,7 +295,7 @@ func (r *round) vectors() []kind {
 	}
 	const sameFloats = "ARRAY(SELECT json_array_elements_text(j)::float4) = v::float4[]"
 	dense := func(number func() string) func() string {
-		return func() string { return literal("[" + join(1+r.IntN(9), ",", number) + "]") }
+		return func() string { return literal("[" + sample.Join(1+r.IntN(9), ",", number) + "]") }
 	}
 	sparse := func() string {
 		n := 3 + r.IntN(40000)

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/spoorcdc/spoor/compat-tests/internal/sample"
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
@@ -95,25 +95,15 @@ func startWorker(t *testing.T, kafka *testbed.Kafka) *testbed.Worker {
 	return testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
 }
 
-// choose takes the i-th value of each list, in an order that the seed decides.
-func choose(lists map[string][]string, i int) map[string]string {
-	shuffler, chosen := rand.New(rand.NewPCG(*seed, 0)), map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(lists)) {
-		values := lists[key]
-		chosen[key] = values[shuffler.Perm(len(values))[i%len(values)]]
-	}
-	return chosen
-}
-
 func newRound(t *testing.T, server *testbed.Postgres, i int) *round {
 	encoding := serverEncodings[i%len(serverEncodings)]
 	r := &round{
-		generator:  &generator{rand.New(rand.NewPCG(*seed, uint64(i+1))), []rune(encoding.letters)},
+		generator:  &generator{sample.New(*seed, i), []rune(encoding.letters)},
 		db:         server.Database(testbed.UniqueName("types")),
-		config:     choose(modes, i),
+		config:     sample.Choose(*seed, i, modes),
 		extensions: []string{"citext", "hstore", "isn", "ltree"},
 	}
-	settings := choose(hostileSettings, i)
+	settings := sample.Choose(*seed, i, hostileSettings)
 	t.Logf("modes %v, encoding %s, settings %v", r.config, encoding.name, settings)
 	maps.Copy(r.config, r.db.ConnectorConfig())
 	r.config["include.unknown.datatypes"], r.config["event.converting.failure.handling.mode"] = "true", "skip"
@@ -170,7 +160,7 @@ func (r *round) createTables(t *testing.T) (tables []*table) {
 	for columns := range slices.Chunk(kinds, columnsPerTable) {
 		table := &table{name: fmt.Sprint("generated.t", len(tables)), keyColumns: 1 + r.IntN(3)}
 		for range table.keyColumns {
-			table.columns = append(table.columns, pick(r.generator, keys...))
+			table.columns = append(table.columns, sample.Pick(r.generator, keys...))
 		}
 		table.columns = append(table.columns, columns...)
 		r.create(t, table)

@@ -1,0 +1,7 @@
+//go:build large
+
+package mysqltypes
+
+import "math"
+
+func init() { mariaDBRounds = math.MaxInt }
