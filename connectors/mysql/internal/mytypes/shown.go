@@ -24,7 +24,8 @@ var (
 // RestoreLabels mends the text of SHOW CREATE TABLE, which has a question mark
 // for each character of an ENUM's or a SET's label that lies beyond Unicode's
 // first plane. The binlog has only the label's number. It warns where the
-// server will not tell, which is MySQL before 9. query's session must be in utf8mb4.
+// server will not tell, as MySQL before 9, and MariaDB for a SET of more than
+// eight labels. query's session must be in utf8mb4.
 func RestoreLabels(ctx context.Context, query charset.Query, table ddl.Name, shown string, log *slog.Logger) (string, error) {
 	var failure error
 	restored := shownLabels.ReplaceAllStringFunc(shown, func(definition string) string {

@@ -10,7 +10,7 @@ import (
 )
 
 func (l *lab) testShownLabels(t *testing.T) {
-	many := "(" + labels(40) + ",'😀')"
+	many := "(" + labels(7) + ",'😀')"
 	for _, definition := range []string{`enum('😀','plain','it''s 😁\\?𠀀','?')`, "set" + many, "enum('plain')"} {
 		table := l.create(t, definition+" NOT NULL COMMENT 'why?'")
 		shown, err := l.reader.Select(t.Context(), "SHOW CREATE TABLE "+table.Name.String())
