@@ -13,16 +13,13 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-// The run of make test is short, so its seed is one that packs the most into it.
-const (
-	shortRun  = 12
-	shortSeed = 49858
-)
+// shortRun is that of make test.
+const shortRun = 12
 
 var (
-	faultCount = flag.Int("faults", shortRun, "faults for each database, half of them in each delivery mode")
-	seedFlag   = flag.Uint64("seed", shortSeed, "the seed of the faults and the workload; 0 draws one")
-	leastHits  = flag.Int("hits", 0, "fail unless the worker is killed or frozen this often in each phase")
+	faultCount = flag.Int("faults", shortRun, "faults for PostgreSQL, half of them in each delivery mode; MySQL takes half as many")
+	seedFlag   = flag.Int64("seed", -1, "the seed of the faults and the workload; 0 draws one, and -1 is that of the short run")
+	leastHits  = flag.Int("hits", 0, "fail unless the worker is killed or frozen this often in each phase; on MySQL, half as often")
 )
 
 // The timeouts are short so that faults are cheap. One that runs out on a busy
@@ -44,7 +41,10 @@ func lanesOf(f fixture) []lane { return []lane{{f, false}, {f, true}} }
 // check runs the two modes side by side on one Kafka cluster, since a fault is
 // mostly waiting.
 func check(t *testing.T, f fixture) {
-	seed, lanes, counts := *seedFlag, lanesOf(f), newTally()
+	seed, lanes, counts := uint64(*seedFlag), lanesOf(f), newTally()
+	if *seedFlag < 0 {
+		seed = f.shortSeed
+	}
 	for seed == 0 {
 		seed = uint64(rand.Uint32())
 	}
@@ -55,10 +55,10 @@ func check(t *testing.T, f fixture) {
 	began := time.Now()
 	var running sync.WaitGroup
 	for i, l := range lanes {
-		share := (*faultCount + i) / len(lanes)
+		share := (f.share(*faultCount) + i) / len(lanes)
 		running.Go(func() {
 			t.Run(l.String(), func(t *testing.T) {
-				s := stage{lane: l, kafka: kafka, routes: kafka.routes[i], server: f.start(t), tally: counts}
+				s := stage{lane: l, kafka: kafka, routes: kafka.routes[i], server: f.start(t, (seed+uint64(i))%2 == 0), tally: counts}
 				random := randomOf(seed, i)
 				for n, faults := range l.plan(share, random) {
 					workload := random.Uint64()
@@ -73,7 +73,7 @@ func check(t *testing.T, f fixture) {
 
 	fmt.Printf("\n%s: seed %d, %d faults in %s\n\n", f.name, seed, counts.total(), time.Since(began).Round(time.Second))
 	counts.print(os.Stdout)
-	if err := counts.shortfall(*leastHits); err != nil {
+	if err := counts.shortfall(f.share(*leastHits)); err != nil {
 		t.Error(err)
 	}
 }

@@ -12,8 +12,13 @@ import (
 // A fixture is all that the checker knows of a kind of database.
 type fixture struct {
 	name string
-	// start starts a server that gives up on a silent client within silenceLimit.
-	start func(testbed.T) server
+	// halved has it take half of the faults and hits that the flags ask for.
+	halved bool
+	// shortSeed packs the most into the short run of make test.
+	shortSeed uint64
+	// start starts a server that gives up on a silent client within silenceLimit. If
+	// there are two ways to set it up, one lane gets each, and the seed says which.
+	start func(t testbed.T, variant bool) server
 	// protocol must mark wire.BeginSnapshot and wire.StartStream.
 	protocol wire.Protocol
 
@@ -23,13 +28,20 @@ type fixture struct {
 	position func(offsets.Offset) uint64
 }
 
+func (f fixture) share(n int) int {
+	if f.halved {
+		return n / 2
+	}
+	return n
+}
+
 // A server is a database server that only one lane uses.
 type server interface {
 	Port() int
 	Crash()
 	// Restart shuts the server down cleanly if it is running, and starts it.
 	Restart(testbed.T)
-	newDatabase(testbed.T) database
+	newDatabase(testbed.T, *testbed.Kafka) database
 }
 
 // A database is an empty one, for the life of one connector.
@@ -39,7 +51,9 @@ type database struct {
 	connector map[string]string
 	// topicStem is what precedes a table's name in that of its topic.
 	topicStem string
-	dialect   bank.Dialect
+	// otherTopics are those that the connector writes besides its tables' and its trail.
+	otherTopics []string
+	dialect     bank.Dialect
 	// confirmed reads the position that the server holds to be confirmed. It is
 	// called by one goroutine at a time.
 	confirmed func(context.Context) (uint64, error)

@@ -2,7 +2,6 @@ package faults
 
 import (
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -153,37 +152,49 @@ func (d *deck[C]) deal() C {
 	return d.cards[i]
 }
 
-func TestEverySeedPlansAFullSoak(t *testing.T) {
-	for seed := range uint64(200) {
-		planned := newTally()
-		for i, l := range lanesOf(postgres) {
-			rounds := l.plan(150, randomOf(seed, i))
-			if !reflect.DeepEqual(rounds, l.plan(150, randomOf(seed, i))) {
-				t.Fatalf("seed %d gives two plans", seed)
-			}
-			for _, f := range slices.Concat(rounds...) {
-				planned.count(l, f)
-			}
+func (f fixture) planned(faults int, seed uint64) *tally {
+	planned := newTally()
+	for i, l := range lanesOf(f) {
+		for _, fault := range slices.Concat(l.plan(f.share(faults)/2, randomOf(seed, i))...) {
+			planned.count(l, fault)
 		}
-		if err := planned.shortfall(10); err != nil || planned.total() != 300 {
-			t.Fatalf("seed %d plans %d faults: %v", seed, planned.total(), err)
+	}
+	return planned
+}
+
+func TestEverySeedPlansAFullSoak(t *testing.T) {
+	for _, f := range []fixture{postgres, mysql} {
+		for seed := range uint64(200) {
+			planned := f.planned(300, seed)
+			if !slices.EqualFunc(planned.faults, f.planned(300, seed).faults, func(a, b struck) bool { return a.fault == b.fault }) {
+				t.Fatalf("%s: seed %d gives two plans", f.name, seed)
+			}
+			if err := planned.shortfall(f.share(10)); err != nil || planned.total() != f.share(300) {
+				t.Fatalf("%s: seed %d plans %d faults: %v", f.name, seed, planned.total(), err)
+			}
 		}
 	}
 }
 
-func TestTheShortRunHasEveryPhaseAndTheMainKinds(t *testing.T) {
-	var all []fault
-	for i, l := range lanesOf(postgres) {
-		all = append(all, slices.Concat(l.plan(shortRun/2, randomOf(shortSeed, i))...)...)
-	}
-	for _, p := range phases {
-		if !slices.ContainsFunc(all, func(f fault) bool { return f.phase == p }) {
-			t.Errorf("no fault is in phase %q; choose another shortSeed", p)
+func TestTheShortRunHasTheMainPhasesAndKinds(t *testing.T) {
+	for _, c := range []struct {
+		fixture
+		phases []phase
+		kinds  []kind
+	}{
+		{postgres, phases, []kind{kill, longFreeze, loseMessage, cutDatabase, crashDatabase, killBroker}},
+		{mysql, []phase{inSnapshot, atSeam, inTransaction, beforeOffset}, []kind{kill, cutDatabase, crashDatabase}},
+	} {
+		planned := c.planned(shortRun, c.shortSeed)
+		for _, p := range c.phases {
+			if planned.where(func(s struck) bool { return s.phase == p }) == 0 {
+				t.Errorf("%s: no fault is in phase %q; choose another shortSeed", c.name, p)
+			}
 		}
-	}
-	for _, k := range []kind{kill, longFreeze, loseMessage, cutDatabase, crashDatabase, killBroker} {
-		if !slices.ContainsFunc(all, func(f fault) bool { return f.kind == k }) {
-			t.Errorf("no fault is to %s; choose another shortSeed", k)
+		for _, k := range c.kinds {
+			if planned.where(func(s struck) bool { return s.kind == k }) == 0 {
+				t.Errorf("%s: no fault is to %s; choose another shortSeed", c.name, k)
+			}
 		}
 	}
 }

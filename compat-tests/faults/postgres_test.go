@@ -17,8 +17,8 @@ import (
 func TestPostgres(t *testing.T) { check(t, postgres) }
 
 var postgres = fixture{
-	name: "PostgreSQL",
-	start: func(t testbed.T) server {
+	name: "PostgreSQL", shortSeed: 49858,
+	start: func(t testbed.T, _ bool) server {
 		return postgresServer{testbed.StartPostgres(t, testbed.PostgresOptions{Settings: map[string]string{
 			"wal_sender_timeout": millis(silenceLimit),
 			"max_wal_size":       "128MB", // which bounds the recovery after a crash
@@ -35,7 +35,7 @@ var postgres = fixture{
 
 type postgresServer struct{ *testbed.Postgres }
 
-func (s postgresServer) newDatabase(t testbed.T) database {
+func (s postgresServer) newDatabase(t testbed.T, _ *testbed.Kafka) database {
 	db := s.NewDatabase(t)
 	connector := db.ConnectorConfig()
 	maps.Copy(connector, map[string]string{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -49,7 +50,7 @@ type worker struct {
 }
 
 func (s stage) play(t *testing.T, faults []fault, seed uint64) {
-	db, properties := s.server.newDatabase(t), s.kafka.WorkerProperties()
+	db, properties := s.server.newDatabase(t, s.kafka.Kafka), s.kafka.WorkerProperties()
 	prefix := db.connector["topic.prefix"]
 	r := &round{stage: s, t: t, opening: map[phase]*trap{}, names: names{
 		connector: "bank", group: properties["group.id"], offsetLog: properties["offset.storage.topic"],
@@ -86,7 +87,7 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	stopFollowing()
 	stopSampling()
 	r.audit()
-	r.deleteTopics(properties)
+	r.deleteTopics(properties, db.otherTopics)
 }
 
 // beside runs work until stop is called, or the round ends.
@@ -166,9 +167,9 @@ func (r *round) createConnector(config map[string]string) {
 }
 
 // deleteTopics keeps a long run from slowing the brokers' starts. It does not matter if it fails.
-func (r *round) deleteTopics(properties map[string]string) {
+func (r *round) deleteTopics(properties map[string]string, others []string) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), requestTimeout)
 	defer cancel()
-	_, _ = r.kafka.admin.DeleteTopics(ctx, append(r.tableTopics(),
+	_, _ = r.kafka.admin.DeleteTopics(ctx, append(slices.Concat(r.tableTopics(), others),
 		r.trail, r.state, r.offsetLog, properties["config.storage.topic"], properties["status.storage.topic"])...)
 }

@@ -52,6 +52,7 @@ func Prove(sound Evidence) (planted int, err error) {
 		e := sound
 		e.Records, e.Deliveries, e.Samples = slices.Clone(e.Records), slices.Clone(e.Deliveries), slices.Clone(e.Samples)
 		switch {
+		case f.rule == Premature && len(e.Samples) == 0: // a database that is told of no position
 		case !f.plant(&e):
 			err = errors.Join(err, fmt.Errorf("the evidence has no place for %s", f.name))
 		case !slices.ContainsFunc(check(e, h).Violations, func(v Violation) bool { return v.Rule == f.rule }):
