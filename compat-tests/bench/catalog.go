@@ -13,6 +13,8 @@ type workload struct {
 	name, description string
 	rows              int64
 	perTransaction    int64
+	// mysql has the rows written there, and not to PostgreSQL.
+	mysql bool
 	// snapshot has the rows read from the table, by a new connector in each run.
 	snapshot bool
 	// study, if set, measures something other than the rate.
@@ -50,6 +52,18 @@ var workloads = []workload{
 	{
 		name: "trail-one-row", description: "the trail of 12 partitions with lz4, one row a transaction",
 		rows: 200_000, perTransaction: 1, study: (*bench).trail,
+	},
+	{
+		name: "mysql-bulk", description: "MySQL, 1,000 rows a transaction", mysql: true,
+		rows: 1_000_000, perTransaction: 1000, target: ratios{rate: 3, cpu: 4, memory: 8},
+	},
+	{
+		name: "mysql-one-row", description: "MySQL, one row a transaction", mysql: true,
+		rows: 400_000, perTransaction: 1, target: ratios{rate: 2, cpu: 4, memory: 8},
+	},
+	{
+		name: "mysql-snapshot", description: "MySQL, initial snapshot", mysql: true,
+		rows: 1_000_000, perTransaction: 100_000, snapshot: true,
 	},
 }
 

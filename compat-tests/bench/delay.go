@@ -22,8 +22,7 @@ type percentiles struct{ p50, p99 float64 }
 // delay writes one row a millisecond, and times each from the moment that its
 // commit is sent until a consumer has it. The first sixth of a run does not count.
 func (b *bench) delay(t testbed.T, w workload) {
-	db := b.postgres.NewDatabase(t)
-	db.Exec(t, createTable)
+	db := b.newPostgres(t)
 	contenders := b.start(t, db, b.arms)
 	for _, c := range contenders {
 		c.tuning = merged(c.tuning, c.forDelay)
@@ -34,7 +33,7 @@ func (b *bench) delay(t testbed.T, w workload) {
 	rows := backlog{first: 1, rows: w.rows}
 	for round := range b.runs + 1 {
 		for _, c := range contenders {
-			p := b.timeRows(t, c, rows)
+			p := b.timeRows(t, c, db, rows)
 			t.Logf("%s, run %d: %-13s median %.1f ms, 99th percentile %.1f ms", w.name, round, c.name, p.p50, p.p99)
 			if rows.first += rows.rows; round > 0 {
 				results[c.name] = append(results[c.name], p)
@@ -59,7 +58,7 @@ func (b *bench) delay(t testbed.T, w workload) {
 	_ = table.Flush()
 }
 
-func (b *bench) timeRows(t testbed.T, c *contender, rows backlog) percentiles {
+func (b *bench) timeRows(t testbed.T, c *contender, db postgresDatabase, rows backlog) percentiles {
 	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
 	defer cancel()
 	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.kafka.BootstrapServers()), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
@@ -83,7 +82,7 @@ func (b *bench) timeRows(t testbed.T, c *contender, rows backlog) percentiles {
 		}
 		return nil
 	}
-	conn := c.db.Connect(t)
+	conn := db.Connect(t)
 	defer conn.Close(ctx)
 	insert := func(id int64) {
 		_, err := conn.Exec(ctx, "CALL load($1, $1, 1)", id)

@@ -1,6 +1,6 @@
 // Bench measures spoor, on its default settings, against a tuned Debezium.
 //
-// Both workers read the same backlog of one PostgreSQL server into one real
+// Both workers read the same backlog of one database server into one real
 // broker, in turn. The first round only warms them up. In each later one the last
 // nine tenths are timed at the topic, and then every record is checked. Only
 // ratios within one run of the program mean anything. It needs Linux.
@@ -38,10 +38,10 @@ func main() {
 		os.Exit(2)
 	}
 	testbed.Program(func(t testbed.T) {
-		b := bench{options: opts, postgres: testbed.StartPostgres(t, testbed.PostgresOptions{})}
+		b := bench{options: opts}
 		b.kafka = testbed.StartKafka(t, testbed.KafkaOptions{JVM: testbed.JVM{Java: opts.java, Flags: []string{"-Xmx1g"}}})
 		b.admin = b.kafka.Admin(t)
-		fmt.Printf("%d cores, PostgreSQL %d; the broker and Debezium run on %s\n", runtime.NumCPU(), b.postgres.Version, javaVersion(t, opts.java))
+		fmt.Printf("%d cores; the broker and Debezium run on %s\n", runtime.NumCPU(), javaVersion(t, opts.java))
 		for _, w := range opts.workloads {
 			if w.study != nil {
 				w.study(&b, t, w)

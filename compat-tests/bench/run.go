@@ -13,9 +13,25 @@ import (
 
 type bench struct {
 	options
+	kafka *testbed.Kafka
+	admin *kadm.Client
+	// Each starts with the first workload that needs it.
 	postgres *testbed.Postgres
-	kafka    *testbed.Kafka
-	admin    *kadm.Client
+	mysql    *testbed.MySQL
+}
+
+// A database has the table of orders. A connector's name is also its topic prefix.
+type database interface {
+	load(t testbed.T, rows backlog, perTransaction int64)
+	topic(connector string) string
+	settings(t testbed.T, connector string) settings
+	awaitReading(t testbed.T, connector string)
+	// awaitGone waits until the server has let go of a connector that is stopped.
+	awaitGone(t testbed.T, connector string)
+	// markEnd returns a wait until spoor has delivered all that is logged by now.
+	markEnd(t testbed.T) func(*contender)
+	// forget drops what the server keeps for a connector.
+	forget(t testbed.T, connector string)
 }
 
 // A contender is an arm at work on one workload. While another runs, its
@@ -23,24 +39,27 @@ type bench struct {
 type contender struct {
 	arm
 	worker *testbed.Worker
-	db     *testbed.Database
-	// connector also names the slot and the topic prefix. All such names have
-	// one length, so that the payloads do too.
+	db     database
+	// All connectors' names have one length, so that the payloads do too.
 	connector string
 	// partitions is the number that its topic gets, if not 1.
 	partitions int32
 }
 
-func (c *contender) topic() string { return c.connector + topicSuffix }
+func (c *contender) topic() string { return c.db.topic(c.connector) }
 
 // run returns the measured runs by the name of their arm.
 func (b *bench) run(t testbed.T, w workload) map[string][]result {
-	db := b.postgres.NewDatabase(t)
-	db.Exec(t, createTable)
+	var db database
+	if w.mysql {
+		db = b.newMySQL(t)
+	} else {
+		db = b.newPostgres(t)
+	}
 	contenders := b.start(t, db, slices.DeleteFunc(slices.Clone(b.arms), func(a arm) bool { return a.delayOnly }))
 	rows := backlog{first: 1, rows: w.rows}
 	if w.snapshot {
-		rows.load(t, db, w.perTransaction)
+		db.load(t, rows, w.perTransaction)
 	} else {
 		b.takePositions(t, db, contenders)
 	}
@@ -49,7 +68,7 @@ func (b *bench) run(t testbed.T, w workload) map[string][]result {
 	for round := range b.runs + 1 {
 		if !w.snapshot {
 			rows.first = 1 + int64(round)*w.rows
-			rows.load(t, db, w.perTransaction)
+			db.load(t, rows, w.perTransaction)
 		}
 		for _, c := range contenders {
 			r := b.drain(t, c, w)
@@ -71,12 +90,13 @@ func (b *bench) run(t testbed.T, w workload) map[string][]result {
 func dismiss(t testbed.T, contenders []*contender) {
 	for _, c := range contenders {
 		c.worker.Stop(t)
-		c.dropSlot(t)
+		c.db.forget(t, c.connector)
 	}
 }
 
-func (b *bench) start(t testbed.T, db *testbed.Database, arms []arm) []*contender {
+func (b *bench) start(t testbed.T, db database, arms []arm) []*contender {
 	var contenders []*contender
+	_, withMySQL := db.(mysqlDatabase)
 	for _, a := range arms {
 		properties := merged(b.kafka.WorkerProperties(), b.worker)
 		if a.exactlyOnce {
@@ -85,6 +105,7 @@ func (b *bench) start(t testbed.T, db *testbed.Database, arms []arm) []*contende
 		worker := testbed.StartWorker(t, testbed.WorkerOptions{
 			Implementation: a.implementation,
 			Properties:     properties,
+			WithMySQL:      withMySQL,
 			JVM:            testbed.JVM{Java: b.java, Flags: a.jvmFlags},
 		})
 		t.Logf("%s is process %d, at %s", a.name, worker.PID(), worker.URL)
@@ -95,13 +116,13 @@ func (b *bench) start(t testbed.T, db *testbed.Database, arms []arm) []*contende
 
 // takePositions leaves each contender with a stopped connector that has an
 // offset. Without one, Debezium would resume at the end of the log.
-func (b *bench) takePositions(t testbed.T, db *testbed.Database, contenders []*contender) {
+func (b *bench) takePositions(t testbed.T, db database, contenders []*contender) {
 	for _, c := range contenders {
 		b.createConnector(t, c)
 		c.worker.AwaitState(t, c.connector, "RUNNING")
-		db.AwaitStreaming(t, c.connector)
+		db.awaitReading(t, c.connector)
 	}
-	backlog{first: 0, rows: 1}.load(t, db, 1)
+	db.load(t, backlog{first: 0, rows: 1}, 1)
 	for _, c := range contenders {
 		b.kafka.AwaitRecords(t, c.topic(), 1)
 		c.stop(t)
@@ -114,18 +135,17 @@ func (b *bench) createConnector(t testbed.T, c *contender) {
 	if _, err := b.admin.CreateTopic(context.Background(), max(c.partitions, 1), 1, nil, c.topic()); err != nil {
 		t.Fatalf("create topic %s: %v", c.topic(), err)
 	}
-	own := settings{"slot.name": c.connector, "topic.prefix": c.connector}
-	c.worker.Create(t, c.connector, merged(c.db.ConnectorConfig(), converters, c.tuning, b.connector, own))
+	c.worker.Create(t, c.connector, merged(c.db.settings(t, c.connector), converters, c.tuning, b.connector))
 }
 
 // drain has a contender publish the rows that wait for it, and stops it again.
 func (b *bench) drain(t testbed.T, c *contender, w workload) result {
 	m := meter{pid: c.worker.PID(), admin: b.admin}
 	m.resetPeak(t)
-	end := logEnd(t, c.db)
+	awaitDelivery := c.db.markEnd(t)
 	var base int64
 	if w.snapshot {
-		c.dropSlot(t)
+		c.db.forget(t, c.connector)
 		b.createConnector(t, c)
 	} else {
 		base = endOffset(t, b.admin, c.topic())
@@ -137,30 +157,16 @@ func (b *bench) drain(t testbed.T, c *contender, w workload) result {
 		}
 	})
 	if c.exactlyOnce { // its offsets count the markers of transactions too
-		c.awaitConfirmed(t, end)
+		awaitDelivery(c)
 	}
 	c.stop(t)
 	return r
 }
 
-func logEnd(t testbed.T, db *testbed.Database) string {
-	return testbed.Query[string](t, db, "SELECT pg_current_wal_flush_lsn()::text")
-}
-
-// awaitConfirmed waits until spoor has delivered all that precedes a position.
-func (c *contender) awaitConfirmed(t testbed.T, lsn string) {
-	c.db.AwaitStreaming(t, c.connector)
-	c.db.Await(t, "SELECT confirmed_flush_lsn >= $2::pg_lsn FROM pg_replication_slots WHERE slot_name = $1", c.connector, lsn)
-}
-
 func (c *contender) stop(t testbed.T) {
 	c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/stop", nil)
 	c.worker.AwaitState(t, c.connector, "STOPPED")
-	c.db.Await(t, "SELECT NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND active)", c.connector)
-}
-
-func (c *contender) dropSlot(t testbed.T) {
-	c.db.Exec(t, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1", c.connector)
+	c.db.awaitGone(t, c.connector)
 }
 
 // inspect checks a run's records, and returns their mean size before compression.

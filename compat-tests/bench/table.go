@@ -11,44 +11,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
-
-// Every column is a function of the id, here and in appendRow.
-const createTable = `
-CREATE TABLE orders (
-	id bigint PRIMARY KEY, account_id bigint NOT NULL, quantity int NOT NULL, status int NOT NULL,
-	customer text NOT NULL, email text NOT NULL, reference text NOT NULL,
-	amount numeric(12,2) NOT NULL, created_at timestamptz NOT NULL, paid boolean NOT NULL);
-
-CREATE PUBLICATION dbz_publication FOR TABLE orders;
-
-CREATE PROCEDURE load(first bigint, last bigint, step bigint) LANGUAGE plpgsql AS $$
-BEGIN
-	WHILE first <= last LOOP
-		INSERT INTO orders
-		SELECT i, i * 7919 % 1000003, i % 100, i % 7,
-			'customer name ' || i, 'u' || i || '@example.com', left(md5(i::text), 20),
-			i % 1000000 / 100.0, timestamptz '2026-01-01 00:00:00.123457Z' + i * interval '1 second', i % 2 = 0
-		FROM generate_series(first, least(first + step - 1, last)) i;
-		COMMIT;
-		first := first + step;
-	END LOOP;
-END $$`
-
-const topicSuffix = ".public.orders"
 
 // A backlog is a range of ids.
 type backlog struct{ first, rows int64 }
-
-func (b backlog) load(t testbed.T, db *testbed.Database, perTransaction int64) {
-	db.Exec(t, fmt.Sprintf("CALL load(%d, %d, %d)", b.first, b.first+b.rows-1, perTransaction))
-	// Otherwise the first arm to run would pay for setting hint bits, or share
-	// the machine with the writing of pages.
-	db.Exec(t, "VACUUM orders")
-	db.Exec(t, "CHECKPOINT")
-}
 
 const rowOpening = `{"id":`
 

@@ -19,8 +19,7 @@ import (
 // trail measures what the trail adds to the bytes that the broker stores, and
 // how fast the consistent consumer reads through it. Debezium has neither.
 func (b *bench) trail(t testbed.T, w workload) {
-	db := b.postgres.NewDatabase(t)
-	db.Exec(t, createTable)
+	db := b.newPostgres(t)
 	var ours []arm
 	for _, a := range b.arms {
 		if a.implementation == testbed.Spoor {
@@ -36,13 +35,13 @@ func (b *bench) trail(t testbed.T, w workload) {
 		c.stop(t)
 	}
 	rows := backlog{first: 1, rows: w.rows}
-	rows.load(t, db, w.perTransaction)
-	end := logEnd(t, db)
+	db.load(t, rows, w.perTransaction)
+	awaitDelivery := db.markEnd(t)
 
 	fmt.Printf("\n%s: %s; %d rows; median (least-most)\n", w.name, w.description, w.rows)
 	for _, c := range contenders {
 		c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/resume", nil)
-		c.awaitConfirmed(t, end)
+		awaitDelivery(c)
 		c.stop(t)
 		var rates []float64
 		for range b.runs {
