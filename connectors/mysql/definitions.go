@@ -118,8 +118,8 @@ func (s *server) precedes(p history.Position, own bool, o *storedOffset) bool {
 		return reached.ContainsAll(recorded) && (exact || !recorded.Equal(reached))
 	}
 	base, _ := splitFile(p.File)
-	if other, _ := splitFile(o.File); other != base {
-		return true // from an earlier server
+	if other, _ := splitFile(o.File); other != base || p.GTIDs == "" && !o.gtids.IsEmpty() {
+		return true // from an earlier server, or from before it had GTIDs
 	}
 	order := comparePlaces(binlog.Position{File: p.File, Offset: uint64(p.Pos)}, o.Position)
 	return order < 0 || order == 0 && (exact || p.Event == 0)

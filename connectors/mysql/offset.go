@@ -29,6 +29,7 @@ const (
 const (
 	keyExactEvent  = "spoor_event"
 	keyExactRow    = "spoor_row"
+	keyPrepared    = "spoor_xa"
 	keyServer      = "spoor_server"
 	keyGeneration  = "spoor_generation"
 	keyLoadFile    = "spoor_load_file"
@@ -66,11 +67,14 @@ func (l lineage) offsetAt(p position, micros int64, serverID uint32) offsets.Off
 	if !p.inherited {
 		o[keyExactEvent], o[keyExactRow] = p.done.event, rows
 	}
-	// Debezium would skip that much of the next transaction that has a BEGIN.
-	if !p.prepared && p.done.event > 0 {
+	if p.prepared { // Debezium would skip that much of the next transaction that has a BEGIN
+		o[keyPrepared] = true
+		return o
+	}
+	if p.done.event > 0 {
 		o[keyEvent] = p.done.event
 	}
-	if !p.prepared && rows > 0 {
+	if rows > 0 {
 		o[keyRow] = rows
 	}
 	return o
@@ -127,8 +131,8 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	theirs, ours := mark{r.Count(keyEvent), r.Count(keyRow)}, mark{r.Count(keyExactEvent), r.Count(keyExactRow)}
 	_, isOurs := o[keyExactEvent]
 	switch {
-	case isOurs && (theirs == ours || theirs == mark{}):
-		s.partial, s.done, s.prepared = true, ours, theirs != ours
+	case isOurs && (theirs == ours || r.Flag(keyPrepared)):
+		s.partial, s.done, s.prepared = true, ours, r.Flag(keyPrepared)
 	case theirs.event > 0 || s.transaction != "":
 		s.partial, s.done, s.inherited = true, theirs, true
 		// Debezium gives an offset with no row only after the event. A user means one before it.

@@ -62,7 +62,7 @@ func (s *streamer) fit(ctx context.Context, name ddl.Name, wire *binlog.TableMap
 	if tb == nil {
 		return nil, err
 	}
-	l, err := tb.fit(wire, s.db.Server.Flavor)
+	l, err := tb.fit(wire, s.server.Server)
 	if err != nil {
 		return nil, capture.BadChange{Err: fmt.Errorf("%w, as after DDL that was not logged", err)}
 	}

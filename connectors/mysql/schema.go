@@ -10,12 +10,15 @@ import (
 
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
+	"github.com/spoorcdc/spoor/connectors/mysql/internal/mytypes"
 )
 
 // A schema is the definitions as the server shows them.
 type schema struct {
 	databases []shown
 	tables    []shown // in order of name
+	// sequences are MariaDB's, whose changes are logged as rows and give no events.
+	sequences []shown
 }
 
 // A shown is a table or a database, and the statement that would create it.
@@ -49,12 +52,16 @@ func (t *task) readSchema(ctx context.Context) (*schema, error) {
 	if err := s.readDatabases(ctx, t.db); err != nil {
 		return nil, err
 	}
-	r, err := t.db.Select(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')")
+	r, err := t.db.Select(ctx, "SELECT table_schema, table_name, table_type FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED', 'SEQUENCE')")
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
 	for _, row := range r.Rows {
 		table := shown{name: ddl.Name{Database: row[0], Table: row[1]}}
+		if row[2] == "SEQUENCE" {
+			s.sequences = append(s.sequences, shown{name: table.name, text: "CREATE SEQUENCE " + quoted(table.name)})
+			continue
+		}
 		if table.captured, err = t.captures(table.name); err != nil {
 			return nil, err
 		}
@@ -84,7 +91,7 @@ func (t *task) showTable(ctx context.Context, name ddl.Name) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read the definition of %s: %w", name, withGrant(err, name))
 	}
-	return r.Get(0, "Create Table"), nil
+	return mytypes.RestoreLabels(ctx, t.db.Query, name, r.Get(0, "Create Table"), t.log)
 }
 
 func quoted(name ddl.Name) string { return conn.QuoteName(name.Database, name.Table) }
@@ -119,7 +126,7 @@ func (s *schema) differences(other *schema) (names map[ddl.Name]bool, captured b
 
 func (s *schema) catalog(server *server) *ddl.Catalog {
 	c := ddl.NewCatalog(server.Server)
-	for _, item := range slices.Concat(s.databases, s.tables) {
+	for _, item := range slices.Concat(s.databases, s.tables, s.sequences) {
 		item.addTo(c, server)
 	}
 	return c

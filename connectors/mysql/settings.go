@@ -39,7 +39,7 @@ var (
 	oldFailures = events.Enum("event.deserialization.failure.handling.mode", "fail", "warn", "skip").Default("fail").FormerValue("ignore", "skip").
 			Doc("An old name of `event.processing.failure.handling.mode`, which counts while that is not set.")
 	bufferSize = events.Int("binlog.buffer.size", connect.Int, 0, math.MaxInt32).Default("0").
-			Doc("Above 0, every transaction is held back until its commit, on disk if it is large. Otherwise only those are that show that they may be rolled back.")
+			Doc("Above 0, every transaction is held back until its commit, on disk if it is large. On MariaDB all are anyway, and on MySQL XA transactions and what follows a savepoint.")
 
 	sourceIncludes = capture.PatternList(events, "gtid.source.includes").Doc("Regular expressions for the servers whose transactions count: their UUIDs, or on MariaDB `domain-server`.")
 	sourceExcludes = connect.Declare(events, "gtid.source.excludes", connect.String, capture.ParsePatterns).Doc("The same for those that do not. It cannot be set with the other.")

@@ -107,6 +107,7 @@ func (s *snapshotter) keep(catalog *ddl.Catalog, statements []ddl.Change) {
 		effect := &history.Effect{}
 		if i == 0 {
 			effect.Databases = catalog.Databases()
+			effect.Tables = slices.DeleteFunc(catalog.Tables(), func(t *ddl.Table) bool { return !t.Sequence })
 		} else if change.Table != nil {
 			effect.Tables = []*ddl.Table{change.Table}
 		}

@@ -38,7 +38,7 @@ func (s *streamer) apply(ctx context.Context, c *ddl.Catalog, e *binlog.Event) (
 	}
 	session := s.server.session()
 	session.Database, session.SQLMode = string(e.Query.Database), ddl.Mode(logged.SQLMode)
-	session.Thread, session.ThreadSpecific = e.Query.Thread, e.Query.ThreadSpecific
+	session.Thread, session.ThreadSpecific, session.Failed = e.Query.Thread, e.Query.ThreadSpecific, e.Query.ErrorCode != 0
 	session.ServerCharset = cmp.Or(s.server.CharsetOfCollation(int(logged.ServerCollation)), session.ServerCharset)
 	if logged.HasExplicitDefaults {
 		session.ImplicitTimestampDefaults = !logged.ExplicitDefaults
@@ -57,10 +57,11 @@ func (s *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	}
 	s.noteChanges(st.Changes)
 	s.stampEvent(e, startOfEvent(e))
+	s.stamp.micros -= s.stamp.micros % 1000 // as in Debezium, though not for rows
 	switch st.Kind {
 	case ddl.XAStart:
-		s.tx.lone = false
-		s.holder.begin(e.File, envelope.Int(int64(e.Query.Thread)))
+		s.tx.lone, s.stamp.thread = false, envelope.Int(int64(e.Query.Thread))
+		s.holder.begin(e.File, s.stamp.thread)
 	case ddl.XACommit, ddl.XARollback:
 		return s.endXA(ctx, e, st)
 	case ddl.Savepoint, ddl.RollbackTo:
@@ -187,7 +188,8 @@ func (s *streamer) report(ctx context.Context, e *binlog.Event, st statement) er
 	published := byDebezium || s.tracker.has(m)
 	for _, change := range changes {
 		if change.Op == ddl.TruncateTable {
-			if published {
+			// After a failover, a place before Debezium's offset is no proof.
+			if s.tracker.has(m) || endOfEvent(e) == s.tracker.stored {
 				return nil
 			}
 			return s.truncate(ctx, change.Name)

@@ -131,6 +131,8 @@ func (s *streamer) connect(ctx context.Context) error {
 
 func (s *streamer) explain(err error) error {
 	switch {
+	case errors.Is(err, binlog.ErrSameServerID): // which may be a worker that has lost this task
+		return startOver{err}
 	case !errors.Is(err, binlog.ErrPurged) && !errors.Is(err, binlog.ErrNotInLog):
 		return fmt.Errorf("stream after %v: %w", s.tracker.Position, err)
 	case (s.mode.Recovers || s.mode.Always) && !s.mode.ignoresGap:
@@ -161,6 +163,9 @@ func (s *streamer) follow(ctx context.Context, stop <-chan struct{}) error {
 		if err != nil {
 			return err
 		}
+	}
+	if s.tracker.open {
+		return connect.ErrStopping
 	}
 	return nil
 }

@@ -93,9 +93,13 @@ type cellReader struct {
 }
 
 // fit checks a plan against all that a table map says.
-func (tb *table) fit(wire *binlog.TableMap, flavor conn.Flavor) (*layout, error) {
+func (tb *table) fit(wire *binlog.TableMap, server ddl.Server) (*layout, error) {
+	flavor := conn.MySQL
+	if server.MariaDB {
+		flavor = conn.MariaDB
+	}
 	columns := tb.def.Columns
-	if !hasWidth(tb.def, wire, flavor) {
+	if extra := len(wire.Columns) - len(columns); extra < 0 || extra > tb.def.MaxExtraColumns(server) {
 		return nil, fmt.Errorf("its definition has %d columns, and the binlog %d", len(columns), len(wire.Columns))
 	}
 	details, err := wire.Details(flavor)
@@ -103,7 +107,7 @@ func (tb *table) fit(wire *binlog.TableMap, flavor conn.Flavor) (*layout, error)
 		return nil, err
 	}
 	l := &layout{table: tb, rowEnd: slices.IndexFunc(columns, func(c ddl.Column) bool { return c.RowEnd })}
-	for i, c := range columns[:min(len(columns), len(wire.Columns))] {
+	for i, c := range columns {
 		if wire.SetFraction(i, c.Scale); !c.Hidden && len(details.Names) > i && !strings.EqualFold(details.Names[i], c.Name) {
 			return nil, fmt.Errorf("column %d is defined as %s, and the binlog calls it %s", i+1, c.Name, details.Names[i])
 		}
@@ -121,17 +125,6 @@ func (tb *table) fit(wire *binlog.TableMap, flavor conn.Flavor) (*layout, error)
 		l.cells = append(l.cells, cellReader{decode: decode, index: c.index, slot: c.slot, nullable: c.Schema.Optional, borrows: !isInteger})
 	}
 	return l, nil
-}
-
-// hasWidth lets the two differ in the hashes that MariaDB adds last for long unique
-// keys, since which keys get one depends on the engine.
-func hasWidth(def *ddl.Table, wire *binlog.TableMap, flavor conn.Flavor) bool {
-	shared := min(len(def.Columns), len(wire.Columns))
-	if flavor != conn.MariaDB || !slices.ContainsFunc(def.Indexes, func(i ddl.Index) bool { return i.Unique && i.Name != "PRIMARY" }) {
-		return len(def.Columns) == len(wire.Columns)
-	}
-	return !slices.ContainsFunc(def.Columns[shared:], func(c ddl.Column) bool { return !c.Hidden || c.RowStart || c.RowEnd }) &&
-		!slices.ContainsFunc(wire.Columns[shared:], func(c binlog.Column) bool { return c.Type != binlog.TypeLongLong })
 }
 
 var (

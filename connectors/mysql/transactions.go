@@ -43,7 +43,7 @@ func endOfEvent(e *binlog.Event) binlog.Position { return binlog.Position{File: 
 func (s *streamer) handle(ctx context.Context, e *binlog.Event) error {
 	switch e.Kind {
 	case binlog.KindRotate, binlog.KindHeartbeat:
-		return s.idle(e)
+		return s.idle(ctx, e)
 	case binlog.KindOther:
 		return nil
 	case binlog.KindGroup:
@@ -89,7 +89,7 @@ func (s *streamer) publish(ctx context.Context, e *binlog.Event, at binlog.Posit
 
 // idle lets the offset follow the server through log that has nothing for us, so
 // that purging that log loses nothing.
-func (s *streamer) idle(e *binlog.Event) error {
+func (s *streamer) idle(ctx context.Context, e *binlog.Event) error {
 	if e.Kind == binlog.KindRotate {
 		s.stamp.row = 0
 	}
@@ -97,7 +97,22 @@ func (s *streamer) idle(e *binlog.Event) error {
 		return nil
 	}
 	s.moved = s.tracker.idle(endOfEvent(e)) || s.moved
+	if e.Kind == binlog.KindHeartbeat && s.tracker.gtids == nil && s.server.hasGTIDs() && !s.tracker.partial {
+		if err := s.learnGTIDs(ctx); err != nil {
+			return err
+		}
+	}
 	return s.checkLoad(endOfEvent(e))
+}
+
+// learnGTIDs lets a stream that began by file and position survive a failover. The
+// server's GTIDs are ours if nothing has been logged since the heartbeat.
+func (s *streamer) learnGTIDs(ctx context.Context) error {
+	end, err := s.server.logEnd(ctx, s.db)
+	if err == nil && end.Position == s.tracker.Position {
+		s.tracker.gtids, s.moved = end.gtids, true
+	}
+	return err
 }
 
 // checkLoad is told, between transactions, that all before a place is published.
@@ -111,12 +126,13 @@ func (s *streamer) checkLoad(before binlog.Position) error {
 
 // enter takes a transaction's first event.
 func (s *streamer) enter(e *binlog.Event, group binlog.Group) error {
-	if s.tracker.open && (s.tracker.partial || s.holder.open != nil || s.tx.changes != nil) {
+	if s.tracker.open && (s.tracker.partial || s.holder.open != nil && s.holder.open.size() > 0 || s.tx.changes != nil) {
 		return fmt.Errorf("the transaction at %v has no end in the binlog, as after a crash of the server, and a part of it may have been published. %s", s.tracker.start, gapCure)
 	}
 	if err := s.checkLoad(startOfEvent(e)); err != nil {
 		return err
 	}
+	s.holder.end()
 	s.tracker.enter(startOfEvent(e), group.ID)
 	s.tx = transaction{Group: group, micros: group.CommitMicros, name: s.tx.name, leftOut: s.leavesOut(group)}
 	if s.tx.micros == 0 {
@@ -172,8 +188,9 @@ func (s *streamer) begin(e *binlog.Event) error {
 	}
 	switch {
 	case tx.lone || tx.EndsXA:
-	// MariaDB logs a transaction that is rolled back only if it is not transactional.
-	case s.holdsBack || tx.PreparesXA || tx.ID.MariaDB && !tx.Transactional:
+	// MariaDB logs the rows of one that made a temporary table and was rolled back, and
+	// only its end tells.
+	case s.holdsBack || tx.ID.MariaDB:
 		s.holder.begin(e.File, s.stamp.thread)
 	default:
 		s.announce()

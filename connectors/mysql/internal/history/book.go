@@ -18,6 +18,9 @@ import (
 const (
 	pageVersion = 1
 	keyLayout   = "definition/%d/%d/%s"
+	// sealName is that of a page whose position is the earliest for which its edition
+	// is complete. Without it, none is.
+	sealName = "complete"
 )
 
 // A Book decides what the state topic holds. It does no I/O.
@@ -113,14 +116,8 @@ func (b *Book) Search(mark string, reached func(Position) bool) *ddl.Catalog {
 	last, ok := parseMark(mark)
 	var edition int64
 	for id, p := range b.pages {
-		if ok && id.version == 0 && id.edition > edition && id.edition <= last.edition && reached(p.Position) {
+		if ok && id.name == sealName && id.edition > edition && id.edition <= last.edition && reached(p.Position) {
 			edition = id.edition
-		}
-	}
-	// Past a version that is not reached, one that was removed may be needed.
-	for id, p := range b.pages {
-		if id.edition == edition && id.name == prunedName && !reached(p.Position) {
-			return nil
 		}
 	}
 	if edition == 0 {
@@ -170,6 +167,7 @@ func (b *Book) Begin(c *ddl.Catalog, at Position, now time.Time) {
 	for _, t := range c.Tables() {
 		b.write(c, t.Name, at, now)
 	}
+	b.put(pageID{b.edition, 0, sealName}, page{Millis: now.UnixMilli(), Position: at})
 }
 
 // Note adds a version. c has been changed, and at is the position after that.
@@ -216,49 +214,4 @@ func (b *Book) TakeUnwritten() []connect.StateEntry {
 func (b *Book) Forget() {
 	clear(b.pages)
 	b.unwritten = nil
-}
-
-// prunedName is that of a page whose position is the earliest for which its
-// edition is still complete.
-const prunedName = "complete"
-
-// Prune removes what had been superseded by the mark of the stored offset, and
-// before a time.
-func (b *Book) Prune(storedMark string, before time.Time) {
-	stored, ok := parseMark(storedMark)
-	if !ok {
-		return
-	}
-	ids := slices.SortedFunc(maps.Keys(b.pages), pageID.compare)
-	isOld := func(id pageID) bool { return b.pages[id].Millis < before.UnixMilli() }
-	var gone []pageID
-	var completeFrom *pageID
-	latest, editionIsOld := map[string]pageID{}, false
-	for _, id := range ids {
-		if id.edition != stored.edition || id.version > stored.version || id.name == prunedName || !isOld(id) {
-			continue
-		}
-		editionIsOld = true
-		if earlier, ok := latest[id.name]; ok {
-			gone, completeFrom = append(gone, earlier), &id
-		}
-		// A drop goes after what it hides, so that a write which stops halfway revives nothing.
-		if latest[id.name] = id; b.pages[id].isDrop() {
-			gone = append(gone, id)
-			delete(latest, id.name)
-		}
-	}
-	if completeFrom != nil {
-		p := b.pages[*completeFrom]
-		b.put(pageID{stored.edition, 0, prunedName}, page{Millis: p.Millis, Position: p.Position})
-	}
-	for _, id := range ids {
-		if editionIsOld && id.edition != stored.edition && id.edition != b.edition && isOld(id) {
-			gone = append(gone, id)
-		}
-	}
-	for _, id := range gone {
-		delete(b.pages, id)
-		b.unwritten = append(b.unwritten, connect.StateEntry{Key: id.key()})
-	}
 }
