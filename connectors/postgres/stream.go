@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/wal"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
@@ -40,6 +41,7 @@ type streamer struct {
 	messageEvents messageEvents
 	tracker       tracker
 	stamp         stamp
+	pacer         intake.Pacer
 	overdue       atomic.Bool // a stop has waited for stopGrace
 	inherited     bool        // the stream began inside a transaction, at an offset of Debezium's
 
@@ -250,7 +252,7 @@ func (s *streamer) rest(ctx context.Context) error {
 	if !holding || s.heldSince.IsZero() {
 		s.heldSince = now
 	}
-	step := wal.Pace(s.lastRead, now.Sub(s.heldSince))
+	step := s.pacer.Step(s.lastRead, now.Sub(s.heldSince))
 	if holding && step.Send || s.moved && !holding && now.Sub(s.lastSent) >= idleOffsets {
 		if err := s.send(ctx); err != nil {
 			return err
@@ -260,7 +262,7 @@ func (s *streamer) rest(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	time.Sleep(step.Pause)
+	s.wal.Pause(step.Pause)
 	if holding {
 		return s.wait(time.Millisecond)
 	}

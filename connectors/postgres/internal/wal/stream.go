@@ -18,6 +18,8 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 )
 
 const (
@@ -38,7 +40,7 @@ func Connect(ctx context.Context, config *pgconn.Config) (*pgconn.PgConn, error)
 		if err != nil {
 			return nil, err
 		}
-		return &socket{Conn: conn}, nil
+		return &intake.Socket{Conn: conn}, nil
 	}
 	return pgconn.ConnectConfig(ctx, config)
 }
@@ -47,7 +49,7 @@ func Connect(ctx context.Context, config *pgconn.Config) (*pgconn.PgConn, error)
 // one other may call SendStatus.
 type Stream struct {
 	conn   net.Conn // with TLS, if there is any
-	socket *socket
+	socket *intake.Socket
 
 	buf        []byte
 	start, end int // what buf holds that is not yet parsed
@@ -68,8 +70,8 @@ func Start(ctx context.Context, conn *pgconn.PgConn, command string) (*Stream, e
 	if secure, ok := beneath.(*tls.Conn); ok {
 		beneath = secure.NetConn()
 	}
-	s.socket = beneath.(*socket)
-	s.socket.buf = make([]byte, socketBuffer)
+	s.socket = beneath.(*intake.Socket)
+	s.socket.Start()
 	if err := s.send(&pgproto3.Query{String: command}); err != nil {
 		return nil, errors.Join(err, s.conn.Close())
 	}
@@ -165,7 +167,7 @@ func (s *Stream) frame() (kind byte, body []byte, err error) {
 		s.makeRoom(size)
 		n, err := s.conn.Read(s.buf[s.end:])
 		if s.end += n; n == 0 && err != nil {
-			if errors.Is(err, errDrained) {
+			if errors.Is(err, intake.ErrDrained) {
 				err = nil
 			}
 			return 0, nil, err
@@ -186,9 +188,12 @@ func (s *Stream) makeRoom(size int) {
 	s.start, s.end = 0, copy(s.buf, held)
 }
 
+// Pause may come between Drained and Wait, to let messages gather.
+func (s *Stream) Pause(d time.Duration) { s.socket.Pause(d) }
+
 // Wait follows Drained. It waits at most the given time for more to arrive, and
 // returns how many bytes did.
-func (s *Stream) Wait(limit time.Duration) (int, error) { return s.socket.fill(time.Now().Add(limit)) }
+func (s *Stream) Wait(limit time.Duration) (int, error) { return s.socket.Fill(time.Now().Add(limit)) }
 
 // SendStatus tells the server what has been received, and below which position
 // it may discard the log. A zero flushed confirms nothing; pglogrepl would put

@@ -13,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 )
 
 // A wire delivers its bytes in pieces.
@@ -23,6 +25,7 @@ type wire struct {
 	sent  bytes.Buffer
 }
 
+func (w *wire) RemoteAddr() net.Addr             { return nil }
 func (w *wire) SetReadDeadline(time.Time) error  { return nil }
 func (w *wire) SetWriteDeadline(time.Time) error { return nil }
 func (w *wire) Write(p []byte) (int, error)      { return w.sent.Write(p) }
@@ -37,7 +40,8 @@ func (w *wire) Read(p []byte) (int, error) {
 }
 
 func streamOver(w *wire) *Stream {
-	s := &socket{Conn: w, buf: make([]byte, socketBuffer)}
+	s := &intake.Socket{Conn: w}
+	s.Start()
 	return &Stream{conn: s, socket: s, buf: make([]byte, frameBuffer)}
 }
 
@@ -56,7 +60,7 @@ func (s *Stream) await() (Message, error) {
 func TestMessagesSurviveAnyCutOfTheStream(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sizes := rapid.SliceOfN(rapid.OneOf(rapid.IntRange(1, 50), rapid.IntRange(frameBuffer-40, 3*frameBuffer)), 0, 8).Draw(t, "sizes")
-		w := &wire{piece: func() int { return rapid.SampledFrom([]int{1, 7, 5000, socketBuffer}).Draw(t, "piece") }}
+		w := &wire{piece: func() int { return rapid.SampledFrom([]int{1, 7, 5000, 1 << 20}).Draw(t, "piece") }}
 		for i, size := range sizes {
 			header := append(binary.BigEndian.AppendUint64([]byte{'w'}, uint64(i)), make([]byte, 16)...)
 			w.rest, _ = (&pgproto3.CopyData{Data: append(header, bytes.Repeat([]byte{byte(i)}, size)...)}).Encode(w.rest)
@@ -92,17 +96,5 @@ func TestAStatusNeverConfirmsWhatWasOnlyReceived(t *testing.T) {
 	positions := w.sent.Bytes()[frameHeader+1:]
 	if received, flushed := binary.BigEndian.Uint64(positions), binary.BigEndian.Uint64(positions[8:]); received != 99 || flushed != 0 {
 		t.Errorf("it says received %d and flushed %d", received, flushed)
-	}
-}
-
-func TestATrickleIsSentAtOnceAndAFloodIsHeld(t *testing.T) {
-	for _, c := range []struct {
-		read int
-		held time.Duration
-		send bool
-	}{{0, 0, true}, {300, 0, true}, {busyRead, 0, false}, {fullRead, 0, false}, {busyRead, longestHold, true}, {fullRead, longestHold, true}} {
-		if got := Pace(c.read, c.held); got.Send != c.send {
-			t.Errorf("after %d bytes, held for %v: %+v", c.read, c.held, got)
-		}
 	}
 }
