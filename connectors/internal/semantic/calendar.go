@@ -40,8 +40,8 @@ func Days(year, month, day int64) int64 {
 	return cycle*daysPerCycle + year*365 + year/4 - year/100 + (153*(month-3)+2)/5 + day - 1 - daysBefore1970
 }
 
-// Date is the inverse of [Days].
-func (m Moment) Date() (year, month, day int64) {
+// date is the inverse of [Days].
+func (m Moment) date() (year, month, day int64) {
 	cycle, day := floorDiv(m.Days+daysBefore1970, daysPerCycle)
 	year = (day - day/1460 + day/36524 - day/(daysPerCycle-1)) / 365
 	day -= year*365 + year/4 - year/100
@@ -72,7 +72,7 @@ const isoRoom = len("+292278994-08-16T23:00:00.000000000Z")
 
 // appendDate writes ISO 8601, in which a year beyond four digits has a sign.
 func appendDate(dst []byte, m Moment) []byte {
-	year, month, day := m.Date()
+	year, month, day := m.date()
 	if year < 0 {
 		dst, year = append(dst, '-'), -year
 	} else if year > 9999 {

@@ -111,7 +111,7 @@ func StructuredElapsed(precision int) Encoding[time.Duration] {
 }
 
 func fillDate(slots []envelope.Value, m Moment) {
-	year, month, day := m.Date()
+	year, month, day := m.date()
 	slots[0], slots[1], slots[2] = envelope.Int(year), envelope.Int(month), envelope.Int(day)
 }
 

@@ -40,7 +40,7 @@ func ints(v envelope.Value) (n []int) {
 
 func TestCalendarAgreesWithPackageTime(t *testing.T) {
 	for v := time.Date(-401, 1, 1, 0, 0, 0, 0, time.UTC); v.Year() <= 401; v = v.Add(Day) {
-		year, month, day := momentOf(v).Date()
+		year, month, day := momentOf(v).date()
 		if int(year) != v.Year() || time.Month(month) != v.Month() || int(day) != v.Day() || Days(year, month, day) != momentOf(v).Days {
 			t.Fatalf("%v is %d-%d-%d, which is day %d", v, year, month, day, Days(year, month, day))
 		}

@@ -32,39 +32,25 @@ func (d dateTime) exists() bool {
 }
 
 func (o options) dateCodec(col *ddl.Column) *codec {
-	scale := col.Scale
+	c := &codec{zero: "1970-01-01", literal: dateLiteral(col), hasZeroDates: true}
 	var enc semantic.Encoding[dateTime]
-	var fromLog func(wire binlog.Column) func([]byte) (dateTime, bool)
 	switch col.Type {
 	case ddl.Date:
 		enc = o.calendar(o.Time.Date())
-		fromLog = func(wire binlog.Column) func([]byte) (dateTime, bool) {
-			if wire.Type == binlog.TypeDate || wire.Type == binlog.TypeNewDate {
-				return readDate
-			}
-			return nil
-		}
+		c.fromLog = only(binlog.TypeDate, via(readDate, enc, errDate))
 	case ddl.DateTime:
 		enc = o.calendar(o.Time.Timestamp(timePrecision(col)))
-		fromLog = temporalForms(scale, binlog.TypeDatetime2, readDateTime, binlog.TypeDatetime, readOldDateTime)
+		c.fromLog = temporalForms[dateTime]{binlog.TypeDatetime2, binlog.TypeDatetime, readDateTime, readOldDateTime}.fromLog(col.Scale, enc)
 	default:
-		enc = o.calendar(o.Time.ZonedTimestamp(timePrecision(col)))
-		fromLog = temporalForms(scale, binlog.TypeTimestamp2, readTimestamp, binlog.TypeTimestamp, readOldTimestamp)
+		instant := o.Time.ZonedTimestamp(timePrecision(col))
+		enc = o.calendar(instant)
+		c.fromLog = temporalForms[time.Duration]{binlog.TypeTimestamp2, binlog.TypeTimestamp, readTimestamp, readOldTimestamp}.
+			fromLog(col.Scale, sinceEpoch(instant, enc))
+		if o.Time != semantic.TimeStructured {
+			c.ownZero = envelope.String("1970-01-01T00:00:00Z") // Debezium writes no fraction here
+		}
 	}
-	c := &codec{
-		schema:   enc.Schema,
-		fromText: via(parseDateTime, enc, errDate),
-		fromLog: func(wire binlog.Column) Decoder {
-			read := fromLog(wire)
-			return when(read != nil, via(read, enc, errDate))
-		},
-		zero:         "1970-01-01",
-		literal:      dateLiteral(col),
-		hasZeroDates: true,
-	}
-	if col.Type == ddl.Timestamp && o.Time != semantic.TimeStructured {
-		c.ownZero = envelope.String("1970-01-01T00:00:00Z") // Debezium writes no fraction here
-	}
+	c.schema, c.fromText = enc.Schema, via(parseDateTime, enc, errDate)
 	return c
 }
 
@@ -75,21 +61,27 @@ func timePrecision(col *ddl.Column) int {
 	return col.Scale
 }
 
-// temporalForms chooses between today's form of a type, whose metadata is its
-// scale, and that from before MySQL 5.6, which has none.
-func temporalForms[T any](scale int, today binlog.ColumnType, read func([]byte, int) (T, bool),
-	old binlog.ColumnType, readOld func([]byte, int) (T, bool)) func(binlog.Column) func([]byte) (T, bool) {
-	return func(wire binlog.Column) func([]byte) (T, bool) {
-		switch {
-		case scale < 0 || scale > 6:
-			return nil
-		case wire.Type == today && int(wire.Meta) == scale:
-			return func(cell []byte) (T, bool) { return read(cell, scale) }
-		case wire.Type == old:
-			return func(cell []byte) (T, bool) { return readOld(cell, scale) }
-		default:
-			return nil
+// temporalForms are today's form of a type, whose metadata is its scale, and
+// that from before MySQL 5.6, which has none.
+type temporalForms[T any] struct {
+	today, old         binlog.ColumnType
+	readToday, readOld func(cell []byte, scale int) (T, bool)
+}
+
+func (f temporalForms[T]) fromLog(scale int, enc semantic.Encoding[T]) func(binlog.Column) Decoder {
+	return func(wire binlog.Column) Decoder {
+		read := f.readOld
+		if wire.Type == f.today {
+			read = f.readToday
 		}
+		fits := scale >= 0 && scale <= 6 && (wire.Type == f.old || wire.Type == f.today && int(wire.Meta) == scale)
+		return when(fits, func(cell []byte, a *envelope.Arena) (envelope.Value, error) {
+			v, ok := read(cell, scale)
+			if !ok {
+				return envelope.Value{}, errTime
+			}
+			return enc.Encode(v, a)
+		})
 	}
 }
 
@@ -175,31 +167,32 @@ func readOldDateTime(cell []byte, scale int) (dateTime, bool) {
 		len(cell) == [...]int{0, 6, 6, 7, 7, 7, 8}[scale]
 }
 
-func readTimestamp(cell []byte, scale int) (dateTime, bool) {
+func readTimestamp(cell []byte, scale int) (time.Duration, bool) {
 	if len(cell) != 4+fractionSize(scale) {
-		return dateTime{}, false
+		return 0, false
 	}
-	return sinceEpoch(bigEndian(cell[:4]), time.Duration(bigEndian(cell[4:]))*fractionUnit[len(cell)-4]), true
+	return time.Duration(bigEndian(cell[:4]))*time.Second + time.Duration(bigEndian(cell[4:]))*fractionUnit[len(cell)-4], true
 }
 
-func readOldTimestamp(cell []byte, scale int) (dateTime, bool) {
+func readOldTimestamp(cell []byte, scale int) (time.Duration, bool) {
 	switch {
 	case len(cell) != 4+fractionSize(scale):
-		return dateTime{}, false
+		return 0, false
 	case scale == 0:
-		return sinceEpoch(littleEndian(cell), 0), true
+		return time.Duration(littleEndian(cell)) * time.Second, true
 	default:
-		return sinceEpoch(bigEndian(cell[:4]), time.Duration(bigEndian(cell[4:]))*scaleUnit(scale)), true
+		return time.Duration(bigEndian(cell[:4]))*time.Second + time.Duration(bigEndian(cell[4:]))*scaleUnit(scale), true
 	}
 }
 
 // sinceEpoch takes the epoch itself as the zero date.
-func sinceEpoch(seconds uint64, fraction time.Duration) dateTime {
-	if seconds == 0 && fraction == 0 {
-		return dateTime{}
-	}
-	year, month, day := semantic.Moment{Days: int64(seconds / 86400)}.Date()
-	return dateTime{year, month, day, time.Duration(seconds%86400)*time.Second + fraction}
+func sinceEpoch(instant semantic.Encoding[semantic.Moment], date semantic.Encoding[dateTime]) semantic.Encoding[time.Duration] {
+	return semantic.Encoding[time.Duration]{Schema: instant.Schema, Encode: func(d time.Duration, a *envelope.Arena) (envelope.Value, error) {
+		if d == 0 {
+			return date.Encode(dateTime{}, a)
+		}
+		return instant.Encode(semantic.Moment{}.Add(d), a)
+	}}
 }
 
 // appendDate and appendDateTime write the servers' text.

@@ -3,6 +3,8 @@ package mytypes
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/spoorcdc/spoor/connectors/internal/semantic"
@@ -26,6 +28,9 @@ func decimalCodec(mode semantic.DecimalMode, col *ddl.Column) *codec {
 			return envelope.Value{}, errDecimal
 		}
 		return enc.Encode(a.Keep(text), a)
+	}
+	if mode == semantic.DecimalPrecise && precision <= 2*groupDigits && scale <= precision {
+		fromLog = smallDecimal(precision, scale)
 	}
 	return &codec{
 		schema: enc.Schema,
@@ -94,6 +99,38 @@ func appendDecimal(dst, packed []byte, precision, scale int) (_ []byte, ok bool)
 		dst = append(dst[:start], dst[firstDigit:]...)
 	}
 	return dst, true
+}
+
+// smallDecimal is a shorter way to a precise decimal that fits in 64 bits.
+func smallDecimal(precision, scale int) Decoder {
+	whole := precision - scale
+	groups := []int{whole % groupDigits}
+	for range whole/groupDigits + scale/groupDigits {
+		groups = append(groups, groupDigits)
+	}
+	groups = slices.DeleteFunc(append(groups, scale%groupDigits), func(digits int) bool { return digits == 0 })
+	size := packedSize(whole) + packedSize(scale)
+	return func(cell []byte, a *envelope.Arena) (envelope.Value, error) {
+		if len(cell) != size || size == 0 {
+			return envelope.Value{}, errDecimal
+		}
+		var n, flip uint64
+		if cell[0] < 0x80 {
+			flip = math.MaxUint64
+		}
+		signBit := uint64(0x80)
+		for _, digits := range groups {
+			size := groupSize[digits]
+			group := (bigEndian(cell[:size]) ^ signBit<<(8*size-8) ^ flip) & (1<<(8*size) - 1)
+			if group >= powersOfTen[digits] {
+				return envelope.Value{}, errDecimal
+			}
+			n, cell, signBit = n*powersOfTen[digits]+group, cell[size:], 0
+		}
+		n = (n ^ flip) - flip
+		length := bits.Len64(n^uint64(int64(n)>>63))/8 + 1
+		return envelope.Bytes(a.Keep(binary.BigEndian.AppendUint64(a.Reserve(8), n<<(64-8*length))[:length])), nil
+	}
 }
 
 func floatCodec(col *ddl.Column) *codec {

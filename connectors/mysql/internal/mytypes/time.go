@@ -32,16 +32,12 @@ func timeCodec(mode semantic.TimeMode, col *ddl.Column) *codec {
 			return ofDay(d, a)
 		}
 	}
-	forms := temporalForms(col.Scale, binlog.TypeTime2, readTime, binlog.TypeTime, readOldTime)
 	return &codec{
 		schema:   enc.Schema,
 		fromText: via(parseTime, enc, errTime),
-		fromLog: func(wire binlog.Column) Decoder {
-			read := forms(wire)
-			return when(read != nil, via(read, enc, errTime))
-		},
-		zero:    "00:00:00",
-		literal: timeLiteral(col.Scale),
+		fromLog:  temporalForms[time.Duration]{binlog.TypeTime2, binlog.TypeTime, readTime, readOldTime}.fromLog(col.Scale, enc),
+		zero:     "00:00:00",
+		literal:  timeLiteral(col.Scale),
 	}
 }
 

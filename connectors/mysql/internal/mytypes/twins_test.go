@@ -7,6 +7,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/spoorcdc/spoor/connectors/internal/semantic"
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 // packDecimal is the slow inverse of appendDecimal.
@@ -55,6 +58,13 @@ func TestDecimalsOfEveryShape(t *testing.T) {
 				got, ok := appendDecimal([]byte("x"), packDecimal(negative, whole, fraction), precision, scale)
 				if want := "x" + n.FloatString(scale); !ok || string(got) != want {
 					t.Fatalf("DECIMAL(%d,%d): got %s, %v; want %s", precision, scale, got, ok, want)
+				}
+				if precision <= 2*groupDigits {
+					var a envelope.Arena
+					slow, _ := semantic.DecimalPrecise.Fixed(precision, scale).Encode(got[1:], &a)
+					if fast, err := smallDecimal(precision, scale)(packDecimal(negative, whole, fraction), &a); err != nil || !fast.Equal(slow) {
+						t.Fatalf("%s: the short way gives %x, %v; want %x", got[1:], fast.Bytes(), err, slow.Bytes())
+					}
 				}
 			}
 		}
