@@ -7,7 +7,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 # Two packages at a time, because each may run a broker and a database of its own.
 GO_TEST := go test -count=1 -p 2
 # The tests whose outcome turns on the version of the database.
-MYSQL_BOUND := ./connectors/mysql/...
+MYSQL_BOUND := ./compat-tests/mysql... ./connectors/mysql/...
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./connectors/postgres/... $(MYSQL_BOUND)
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
