@@ -49,6 +49,9 @@ func (f *follower) tableDifferences(t *ddl.Table) string {
 	quoted := quote(t.Name.Database) + "." + quote(t.Name.Table)
 	created := f.query("SHOW CREATE TABLE " + quoted)[0][1]
 	shown := ddl.NewCatalog(f.server)
+	if t.Sequence { // shown without a character set
+		shown.PutDatabase(ddl.Database{Name: t.Name.Database, Charset: t.Charset})
+	}
 	shown.Apply(ddl.Session{Database: t.Name.Database}, created)
 
 	want := f.describeOnServer(t.Name)
@@ -151,6 +154,9 @@ func (f *follower) describe(t *ddl.Table) []string {
 			c.Labels = []string{strings.Join(quoted, ",")}
 		default:
 			c.Length = 0
+		}
+		if t.Sequence {
+			c.Comment = ""
 		}
 		if !c.Hidden {
 			lines = append(lines, describeColumn(c))

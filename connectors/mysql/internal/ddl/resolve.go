@@ -93,6 +93,10 @@ func (c *Column) convert(server Server, to charset) error {
 	if size := slices.Index(textTypes, c.Type); size >= 0 {
 		characters = blobBytes[size] / max(1, maxCharBytes(c.Charset))
 	}
+	if c.Type == VarChar && !server.MariaDB && c.Length*maxCharBytes(to.name) > blobBytes[1] {
+		// MySQL makes it a text type, and then takes its length for bytes.
+		c.Type, c.Length, characters = Text, 0, c.Length/max(1, maxCharBytes(c.Charset))
+	}
 	return c.setCharset(server, to, characters)
 }
 
