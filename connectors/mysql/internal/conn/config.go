@@ -9,13 +9,14 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
 )
 
 // A Config says how to reach a server. With only the first three fields set, it
-// connects without TLS and waits for ever.
+// connects without TLS and waits for ever. All its sessions are with one server.
 type Config struct {
 	Address        string // host:port
 	User, Password string
@@ -42,6 +43,8 @@ type Config struct {
 	// NetWriteTimeout and NetReadTimeout are in seconds; 0 is the server's own.
 	NetWriteTimeout, NetReadTimeout int64
 	AbortOnClose                    bool
+
+	reached atomic.Pointer[string] // the server of the first session
 }
 
 // NewConfig reads the [Settings] of a connector, and the files that they name.

@@ -96,7 +96,9 @@ func (c *Config) open(outer context.Context) (*Conn, error) {
 		conn.wire, version, conn.ID, err = c.login(ctx, conn.socket)
 		conn.Server, conn.packets.from = ParseServer(version), impatient{conn}
 		if stop() && err == nil {
-			return conn, nil
+			if err = c.checkServer(ctx, conn); err == nil {
+				return conn, nil
+			}
 		}
 		conn.HangUp()
 	}
@@ -104,6 +106,20 @@ func (c *Config) open(outer context.Context) (*Conn, error) {
 		err = context.Cause(ctx)
 	}
 	return nil, fmt.Errorf("connect to %s as %s: %w", c.Address, c.User, err)
+}
+
+// checkServer notices a name that has moved, as in a switchover. A lock, a view and
+// a place in the log mean nothing on another server.
+func (c *Config) checkServer(ctx context.Context, conn *Conn) error {
+	query := "SELECT @@global.server_uuid LIMIT 1"
+	if conn.Server.Flavor == MariaDB {
+		query = "SELECT @@global.server_id LIMIT 1"
+	}
+	identity, err := conn.Value(ctx, query)
+	if err == nil && !c.reached.CompareAndSwap(nil, &identity) && *c.reached.Load() != identity {
+		return fmt.Errorf("%w: the address led to server %s, and now leads to %s; %s must name one server at a time", ErrLost, *c.reached.Load(), identity, hostname.Name())
+	}
+	return err
 }
 
 // impatient gives up on a read that gets nothing for too long, as when packets

@@ -108,7 +108,8 @@ func TestAQueryThatIsCutShort(t *testing.T) {
 }
 
 func TestASilentFeedCountsAsLost(t *testing.T) {
-	config := &Config{Address: mock(t, false, packet(0, greeting), packet(2, "\x00\x00\x00\x02\x00\x00\x00")), Patience: 30 * time.Millisecond}
+	const ok = "\x00\x00\x00\x02\x00\x00\x00"
+	config := &Config{Address: mock(t, false, packet(0, greeting), packet(2, ok), packet(1, ok)), Patience: 30 * time.Millisecond}
 	c, err := config.DialReplica(t.Context())
 	must(t, err)
 	defer c.Close()
