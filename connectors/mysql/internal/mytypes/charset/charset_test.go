@@ -14,6 +14,10 @@ import (
 	"github.com/spoorcdc/spoor/connectors/mysql/localmysql"
 )
 
+// stride thins out the codes beyond Unicode's first plane, which are computed
+// and not looked up. The large run takes them all.
+var stride = 101
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -134,14 +138,18 @@ func characters(set *Set) (text []byte) {
 		last = unicode.MaxRune
 	}
 	for r := range last + 1 {
-		text = utf8.AppendRune(text, r)
+		if r <= 0xffff || int(r)%stride == 0 {
+			text = utf8.AppendRune(text, r)
+		}
 	}
 	return text
 }
 
 func fourByteCodes() (text []byte) {
 	for n := range 126 * 12600 {
-		text = append(text, byte(0x81+n/12600), byte('0'+n/1260%10), byte(0x81+n/10%126), byte('0'+n%10))
+		if n < 4*12600 || n%stride == 0 {
+			text = append(text, byte(0x81+n/12600), byte('0'+n/1260%10), byte(0x81+n/10%126), byte('0'+n%10))
+		}
 	}
 	return text
 }

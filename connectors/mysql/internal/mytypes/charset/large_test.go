@@ -1,0 +1,5 @@
+//go:build large
+
+package charset
+
+func init() { stride = 1 }
