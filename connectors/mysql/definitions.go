@@ -74,7 +74,7 @@ func (t *task) loadDefinitions(ctx context.Context, stored *storedOffset, start 
 			d.record(history.Describe(change, mytypes.IncludeComments(t.cfg)), history.EffectOf(d.catalog, []ddl.Change{change}), at)
 		}
 	}
-	return t.checkTableCount(d.catalog)
+	return t.checkTables(d.catalog)
 }
 
 // searchDefinitions is for an offset that Debezium or a user has written, or whose
@@ -125,13 +125,17 @@ func (s *server) precedes(p history.Position, own bool, o *storedOffset) bool {
 	return order < 0 || order == 0 && (exact || p.Event == 0)
 }
 
-func (t *task) checkTableCount(c *ddl.Catalog) error {
-	n := 0
+func (t *task) checkTables(c *ddl.Catalog) error {
+	n, warned := 0, ""
 	for _, table := range c.Tables() {
 		if ok, err := t.captures(table.Name); err != nil {
 			return err
-		} else if ok {
-			n++
+		} else if !ok {
+			continue
+		}
+		if n++; table.Name.Database != warned && !t.server.logs(table.Name.Database) {
+			warned = table.Name.Database
+			t.log.Warn("The server's binlog_do_db or binlog_ignore_db keeps a captured database out of the binlog, so its changes will not be published", "database", warned)
 		}
 	}
 	return t.rules.CheckTableCount(n)
@@ -161,15 +165,12 @@ func (d *definitions) record(change capture.SchemaChange, effect *history.Effect
 }
 
 // secure makes the definitions durable, and marks them in an offset. stored is to
-// be called once that is durable too. Once it has failed it always does.
+// be called once that is durable too. After a failure nothing may be sent.
 func (d *definitions) secure(ctx context.Context, offset offsets.Offset) (stored func(), err error) {
 	if d.book == nil {
 		return nil, nil
 	}
-	if d.failed == nil {
-		d.failed = d.write(ctx)
-	}
-	if d.failed != nil || d.state == nil {
+	if d.failed = d.write(ctx); d.failed != nil || d.state == nil {
 		return nil, d.failed
 	}
 	mark := d.book.Mark(placeOf(offset))

@@ -30,6 +30,7 @@ const (
 	keyExactEvent  = "spoor_event"
 	keyExactRow    = "spoor_row"
 	keyPrepared    = "spoor_xa"
+	keyQueries     = "spoor_queries"
 	keyServer      = "spoor_server"
 	keyGeneration  = "spoor_generation"
 	keyLoadFile    = "spoor_load_file"
@@ -94,6 +95,11 @@ type storedOffset struct {
 	serverID uint32
 	// transaction is Debezium's id of one whose BEGIN it has published.
 	transaction string
+	// withQueries is set if a partial position was counted under include.query.
+	withQueries bool
+	// insideXA is set for Debezium's offset of a row in an XA transaction. It sees no
+	// BEGIN there, and points just past the row's event.
+	insideXA bool
 	// snapshotting is set while the initial snapshot is unfinished.
 	snapshotting bool
 	// loadEnd is the place at which the last run of a snapshot read, until the
@@ -140,6 +146,7 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 			s.done.event--
 		}
 	}
+	s.withQueries, s.insideXA = r.Flag(keyQueries), !isOurs && theirs.event == 0 && theirs.rows > 0
 	if s.partial && s.done.rows == 0 {
 		s.done.rows = wholeEvent
 	}

@@ -114,6 +114,8 @@ type checkpoint struct {
 type sink struct {
 	// cut makes every batch full from the start.
 	cut bool
+	// refuses keeps the definition of table t out of the state.
+	refuses bool
 	// each is called after each batch, and can fail it.
 	each func(*sink) error
 
@@ -182,6 +184,9 @@ func (s *sink) Report(waitingFor error) {
 
 func (s *sink) Write(_ context.Context, entries ...connect.StateEntry) error {
 	for _, e := range entries {
+		if s.refuses && strings.HasSuffix(e.Key, "/t") {
+			return errors.New("refused")
+		}
 		if s.state[e.Key] = e.Value; e.Value == nil {
 			delete(s.state, e.Key)
 		}

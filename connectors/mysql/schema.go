@@ -103,8 +103,8 @@ func withGrant(err error, name ddl.Name) error {
 	return err
 }
 
-// differences gives the tables that are not the same in both, and whether a
-// captured one is among them.
+// differences gives the tables and databases that are not the same in both, and
+// whether a captured table is among them.
 func (s *schema) differences(other *schema) (names map[ddl.Name]bool, captured bool) {
 	type version struct {
 		name       ddl.Name
@@ -112,7 +112,7 @@ func (s *schema) differences(other *schema) (names map[ddl.Name]bool, captured b
 		captured   bool
 	}
 	count := map[version]int{}
-	for _, table := range slices.Concat(s.tables, other.tables) {
+	for _, table := range slices.Concat(s.databases, s.tables, other.databases, other.tables) {
 		count[version{table.name, table.definition(), table.captured}]++
 	}
 	names = map[ddl.Name]bool{}

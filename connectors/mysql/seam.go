@@ -51,7 +51,8 @@ func (s *snapshotter) openView(ctx context.Context) error {
 			return nil
 		case pinned && !captured && try > 1:
 			// Which of its definitions held at the seam is not known.
-			s.schema.tables = slices.DeleteFunc(s.schema.tables, func(t shown) bool { return altered[t.name] })
+			inDoubt := func(item shown) bool { return altered[item.name] }
+			s.schema.databases, s.schema.tables = slices.DeleteFunc(s.schema.databases, inDoubt), slices.DeleteFunc(s.schema.tables, inDoubt)
 			return nil
 		case try == mostTries:
 			return startOver{errAltered}
@@ -67,16 +68,23 @@ func (s *snapshotter) openView(ctx context.Context) error {
 // keeps all DDL out. It does if it can and is asked to.
 func (s *snapshotter) takeView(ctx context.Context, reread bool) (readLocked bool, err error) {
 	mode := lockingMode[s.flavor].Get(s.cfg)
-	switch {
-	case !s.server.hasLog():
+	if !s.server.hasLog() {
 		return false, s.beginView(ctx)
-	case s.server.MariaDB && mode != "extended":
-		return false, s.viewByServer(ctx)
-	case mode == "none":
+	}
+	lockless := s.server.MariaDB && mode != "extended"
+	if lockless {
+		if exact, err := s.viewWithoutXA(ctx); exact || err != nil {
+			return false, err
+		}
+	}
+	if mode == "none" {
 		return false, s.viewUnlocked(ctx)
 	}
 	global, err := s.locker.lock(ctx, s.schema.capturedNames(), mode)
-	if errors.Is(err, errNoRight) && !s.rows {
+	if errors.Is(err, errNoRight) && (lockless || !s.rows) {
+		if s.rows {
+			s.log.Warn("XA transactions are in use and the user may take no lock, so the stream may repeat changes that the snapshot has; grant RELOAD to prevent that")
+		}
 		return false, s.viewUnlocked(ctx)
 	}
 	if err == nil {
@@ -99,6 +107,24 @@ func (s *snapshotter) takeView(ctx context.Context, reread bool) (readLocked boo
 
 func (s *snapshotter) beginView(ctx context.Context) error {
 	return s.reader.Exec(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+}
+
+// viewWithoutXA reports whether no XA transaction can have been committing as it
+// took the view. MariaDB counts such a one into the view's place before its rows show.
+func (s *snapshotter) viewWithoutXA(ctx context.Context) (exact bool, err error) {
+	const commits = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'COM_XA_COMMIT'"
+	before, err := s.db.Value(ctx, commits)
+	if err != nil {
+		return false, err
+	}
+	if prepared, err := s.db.Value(ctx, "XA RECOVER"); err != nil || prepared != "" && s.rows {
+		return false, err
+	}
+	if err := s.viewByServer(ctx); err != nil || !s.rows {
+		return true, err
+	}
+	after, err := s.db.Value(ctx, commits)
+	return after == before, err
 }
 
 // viewByServer needs no lock, since MariaDB tells where in its log a view is.
@@ -124,8 +150,13 @@ func (s *snapshotter) viewUnlocked(ctx context.Context) (err error) {
 	if s.from, err = s.server.logEnd(ctx, s.reader); err != nil {
 		return err
 	}
-	if s.from.gtids == nil && s.rows {
-		// A transaction is in the log a moment before it is visible. Its GTID comes after.
+	if s.server.MariaDB {
+		if s.from.gtids, err = gtidsAt(ctx, s.db, s.from.Position); err != nil {
+			return err
+		}
+	}
+	if (s.from.gtids == nil || s.server.MariaDB) && s.rows {
+		// A transaction is in the log a moment before it is visible. On MySQL its GTID comes after.
 		if err := capture.Sleep(ctx, time.Second); err != nil {
 			return err
 		}

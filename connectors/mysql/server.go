@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
@@ -24,6 +26,8 @@ type server struct {
 	files  []binlog.Position // the end of each
 	end    position
 	purged *gtid.Set
+	// logged and unlogged are binlog_do_db and binlog_ignore_db.
+	logged, unlogged string
 	// replicating is set while it applies another's log.
 	replicating bool
 	// counts tells the sources of GTIDs that the settings admit.
@@ -32,6 +36,13 @@ type server struct {
 
 func (s *server) hasLog() bool   { return s.variables["log_bin"] == "ON" }
 func (s *server) hasGTIDs() bool { return s.MariaDB || s.variables["gtid_mode"] == "ON" }
+
+func (s *server) logs(database string) bool {
+	if s.logged != "" {
+		return slices.Contains(strings.Split(s.logged, ","), database)
+	}
+	return !slices.Contains(strings.Split(s.unlogged, ","), database)
+}
 
 // session is that of a statement which comes with none.
 func (s *server) session() ddl.Session {
@@ -45,7 +56,7 @@ func (s *server) check() error {
 		return errors.New("the server has no binlog; start it with log_bin and a server_id")
 	case cmp.Or(s.variables["binlog_format"], "ROW") != "ROW":
 		return fmt.Errorf("the server has binlog_format=%s, so its binlog lacks the rows; set binlog_format=ROW", s.variables["binlog_format"])
-	case s.variables["binlog_row_image"] != "FULL" && s.variables["binlog_row_image"] != "FULL_NODUP":
+	case s.variables["binlog_row_image"] != "FULL":
 		return fmt.Errorf("the server has binlog_row_image=%s, so its binlog lacks columns; set binlog_row_image=FULL", s.variables["binlog_row_image"])
 	case s.replicating && cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) == "OFF":
 		return errors.New("the server is a replica, and leaves what it replicates out of its binlog; start it with log_replica_updates, or on MariaDB log_slave_updates")
@@ -142,6 +153,7 @@ func (s *server) logEnd(ctx context.Context, db *conn.Conn) (p position, err err
 	if err != nil {
 		return p, err
 	}
+	s.logged, s.unlogged = r.Get(0, "Binlog_Do_DB"), r.Get(0, "Binlog_Ignore_DB")
 	if p.Position = parsePlace(r.Get(0, "File"), r.Get(0, "Position")); s.MariaDB {
 		p.gtids, err = selectGTIDs(ctx, db, "@@global.gtid_binlog_pos")
 	} else if s.hasGTIDs() {

@@ -236,7 +236,7 @@ func (s *snapshotter) order(ctx context.Context) (names []ddl.Name, err error) {
 
 // prepare plans every table before any is read.
 func (s *snapshotter) prepare(ctx context.Context, catalog *ddl.Catalog) (scans []scan, err error) {
-	if err := s.checkTableCount(catalog); err != nil || !s.rows {
+	if err := s.checkTables(catalog); err != nil || !s.rows {
 		return nil, err
 	}
 	names, err := s.order(ctx)

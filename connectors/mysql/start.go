@@ -18,13 +18,14 @@ type mode struct {
 	// needsOffset refuses a first start.
 	needsOffset bool
 	// ignoresGap leaves it to the server to refuse a position.
-	ignoresGap bool
+	ignoresGap  bool
+	withQueries bool
 }
 
 func modeOf(cfg connect.Config) mode {
 	name := snapshotMode.Get(cfg)
 	return mode{
-		Mode: capture.ModeOf(cfg, name), needsOffset: name == "recovery", ignoresGap: !checkPosition.Get(cfg),
+		Mode: capture.ModeOf(cfg, name), needsOffset: name == "recovery", ignoresGap: !checkPosition.Get(cfg), withQueries: includeQuery.Get(cfg),
 		repairs: name == "recovery" || name == "configuration_based" && configuredRepair.Get(cfg),
 	}
 }
@@ -46,7 +47,7 @@ func (s *server) gap(o *storedOffset) (gap string, lags bool) {
 	}
 	i := slices.IndexFunc(s.files, func(f binlog.Position) bool { return f.File == o.File })
 	switch {
-	case o.identity != "" && o.identity != s.identity:
+	case s.cannotPlace(o):
 		return fmt.Sprintf("the offset is in the binlog of server %s, this is %s, and without GTIDs the place cannot be found here", o.identity, s.identity), false
 	case i < 0:
 		return fmt.Sprintf("the offset is at %v, and the server has purged that binlog file or never had it; its oldest is %s", o.Position, s.files[0].File), false
@@ -54,6 +55,11 @@ func (s *server) gap(o *storedOffset) (gap string, lags bool) {
 		return fmt.Sprintf("position %v is beyond the end of its binlog file, %d", o.Position, s.files[i].Offset), false
 	}
 	return "", false
+}
+
+// cannotPlace reports whether the offset is another server's, and means nothing here.
+func (s *server) cannotPlace(o *storedOffset) bool {
+	return (o.gtids == nil || !s.hasGTIDs()) && o.identity != "" && o.identity != s.identity
 }
 
 // isAnother reports whether the offset's place is in another log than the server's.
@@ -95,7 +101,7 @@ func (m mode) decide(o *storedOffset, s *server) (start, error) {
 	}
 	gap, lags := s.gap(o)
 	switch {
-	case gap == "" || m.ignoresGap && !o.snapshotting && !m.Always:
+	case gap == "" || m.ignoresGap && !o.snapshotting && !m.Always && !s.cannotPlace(o):
 		return m.goOn(o, s), nil
 	case lags:
 		return start{}, startOver{errors.New("waiting for the replica to catch up: " + gap)}
@@ -120,6 +126,10 @@ func (m mode) goOn(o *storedOffset, s *server) start {
 	if s.isAnother(next.resume) {
 		next.afresh, next.resume.Position = true, s.oldest()
 		next.resume.generation++
+	}
+	// MariaDB sends the statements only if it is asked to, and they count as events.
+	if s.MariaDB && o.partial && !o.inherited && o.withQueries != m.withQueries {
+		next.afresh = true
 	}
 	// Where a new epoch begins, a transaction that is partly published begins again.
 	if next.afresh {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/gtid"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
@@ -84,6 +85,15 @@ func TestHowATaskStarts(t *testing.T) {
 		if got := strings.Join(words, " "); err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s at %s: got %q, %v; want %q", c.mode, c.offset, got, err, c.want)
 		}
+	}
+
+	maria := someServer()
+	maria.MariaDB = true
+	if start, _ := (mode{Mode: capture.Mode{Streams: true}, withQueries: true}).decide(offsetOf(strings.Replace(partial, "there", "here", 1)), maria); start.resume.partial {
+		t.Error("events that were counted without include.query are skipped with it")
+	}
+	if _, err := (mode{Mode: capture.Mode{Streams: true}, ignoresGap: true}).decide(offsetOf(`{"file":"b.9","pos":100,"spoor_server":"there"}`), someServer()); err == nil {
+		t.Error("another server's place is used")
 	}
 
 	replica := someServer()

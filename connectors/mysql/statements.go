@@ -183,6 +183,9 @@ func (s *streamer) report(ctx context.Context, e *binlog.Event, st statement) er
 	if err != nil {
 		return err
 	}
+	if len(changes) > 0 && !s.tx.lone {
+		s.announce() // which must come first, also if the rows of a CREATE TABLE ... SELECT are held back
+	}
 	m := mark{e.Ordinal, wholeEvent}
 	byDebezium := s.tracker.has(m) && s.tracker.inherited || s.tx.lone && s.tracker.hasStatement(endOfEvent(e))
 	published := byDebezium || s.tracker.has(m)

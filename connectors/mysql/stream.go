@@ -78,6 +78,11 @@ func (t *task) stream(ctx context.Context, from *storedOffset) (err error) {
 			return err
 		}
 	}
+	if from.gtids == nil && from.insideXA {
+		if from.position, err = t.transactionBefore(ctx, from.Position); err != nil {
+			return err
+		}
+	}
 	s := t.newStreamer(from)
 	defer s.holder.close()
 	if err := s.connect(ctx); err != nil {
@@ -97,7 +102,7 @@ func (t *task) stream(ctx context.Context, from *storedOffset) (err error) {
 		}
 	})()
 	s.out.Report(nil)
-	s.log.Info("Streaming", "from", from.Position.String(), "gtids", from.gtids.String())
+	s.log.Info("Streaming", "from", from.String(), "gtids", from.gtids.String())
 
 	// The first batch stores a position that no offset may have.
 	if err = s.send(work); err == nil {
@@ -226,6 +231,9 @@ func (s *streamer) send(ctx context.Context) error {
 	var offset offsets.Offset
 	if s.moved {
 		offset = s.lineage.offsetAt(s.tracker.position, s.stamp.micros, s.stamp.serverID)
+		if s.tracker.partial && s.withQueries {
+			offset[keyQueries] = true
+		}
 		if s.tracker.partial && s.emitter.TracksTransactions() && len(s.tx.name.bytes) > 0 {
 			offset[keyTransaction] = string(s.tx.name.bytes)
 			s.emitter.StoreCounts(offset, string(s.tx.name.bytes))

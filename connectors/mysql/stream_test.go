@@ -50,6 +50,10 @@ func TestEveryOffsetResumesWithExactlyTheRest(t *testing.T) {
 			"t {before={id=1,a=1}", "t tombstone", "t {after={id=4,a=4}", "t {after={id=5,a=5}", "t {after={id=6,b=6,a=6}", "t {after={id=7,b=7,a=7}",
 			"t {after={id=8,b=8}", "t {after={id=9,b=9}", "u {after={id=8,b=8}", "u {after={id=9,b=9}", "t {op=t}")
 
+		if all := strings.Join(whole.lines, "\n"); strings.Count(all, "status=BEGIN") != strings.Count(all, "status=END") {
+			r.Fatalf("a transaction lacks its BEGIN or its END:\n%s", all)
+		}
+
 		for i, c := range whole.checkpoints {
 			// A task may have written the next definitions before it died.
 			if later := whole.checkpoints[min(i+1, len(whole.checkpoints)-1)].state; i%2 == 1 {
@@ -75,6 +79,34 @@ func TestRowsPreparedBeforeTheSnapshotArriveAtTheirCommit(t *testing.T) {
 		r.exec("XA COMMIT 'x'", "XA START 'z'; INSERT INTO t VALUES (2); XA END 'z'; XA COMMIT 'z' ONE PHASE")
 		r.expect(r.catchUp(s, 1), "t {after={id=1},op=c}", "t {after={id=2},op=c}")
 	}, byPosition, mariaDB)
+}
+
+func TestDebeziumsOffsetInsideAnXATransactionLosesNothing(t *testing.T) {
+	on(t, func(r *rig) {
+		r.exec("CREATE TABLE t (id int PRIMARY KEY)")
+		s := r.start().sink()
+		r.exec("XA START 'x'; INSERT INTO t VALUES (1), (2); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x'")
+		task := r.newTask()
+		must(task, task.open(r.Context()))
+		defer task.close()
+		for _, e := range must(task.db.Select(r.Context(), fmt.Sprintf("SHOW BINLOG EVENTS IN '%s' FROM %d", s.offset[keyFile], s.offset[keyPos]))).Rows {
+			if e[2] == "Write_rows" {
+				s.offset[keyPos], s.offset[keyRow] = int64(parsePlace("", e[4]).Offset), int64(1)
+			}
+		}
+		r.expect(r.catchUp(s, 1), "t {after={id=1},op=c}", "t {after={id=2},op=c}")
+	}, byPosition)
+}
+
+func TestNothingIsSentAfterDefinitionsThatCouldNotBeStored(t *testing.T) {
+	on(t, func(r *rig) {
+		s := r.start().sink()
+		s.refuses = true
+		r.exec("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+		r.expectFailure(s, "store the definitions")
+		s.refuses = false
+		r.expect(r.catchUp(s, 1), "t {after={id=1},op=c}")
+	}, byPosition)
 }
 
 func TestHeldRowsPassThroughTheDisk(t *testing.T) {
@@ -120,6 +152,17 @@ func TestAChangeThatTheLogLacksFailsWithItsCure(t *testing.T) {
 			}, byGTID, mariaDB)
 		})
 	}
+}
+
+func TestACharacterSetThatDiffersFromTheLogFails(t *testing.T) {
+	on(t, func(r *rig) {
+		r.exec("CREATE TABLE t (id int PRIMARY KEY, note text CHARSET latin1)")
+		s := r.start().sink()
+		r.exec("SET sql_log_bin = 0; ALTER TABLE t MODIFY note text CHARSET cp1251", "INSERT INTO t VALUES (1, 'ж')")
+		r.expectFailure(s, "character set latin1, and the binlog has cp1251")
+		r.settings["snapshot.mode"] = "recovery"
+		r.expect(r.catchUp(s, 1), "t {after={id=1,note=ж},op=c}")
+	}, byGTID)
 }
 
 // purge removes every binlog file but a new one.
@@ -187,7 +230,7 @@ func TestFailoverGoesOnByGTID(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			ahead := s.checkpoint.sink()
+			ahead := s.sink()
 			r.catchUp(ahead, 2)
 
 			r.server, r.settings["database.port"] = replica, fmt.Sprint(replica.Port())

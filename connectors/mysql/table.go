@@ -122,6 +122,11 @@ func (tb *table) fit(wire *binlog.TableMap, server ddl.Server) (*layout, error) 
 		if isInteger && details.Unsigned != nil && flavor == conn.MySQL && details.Unsigned[c.index] != columns[c.index].Unsigned {
 			return nil, fmt.Errorf("the definition and the binlog differ on whether column %s is unsigned", c.Name)
 		}
+		if defined := columns[c.index].Charset; defined != "" && details.Collations != nil && flavor == conn.MySQL {
+			if logged := server.CharsetOfCollation(int(details.Collations[c.index])); logged != "" && logged != defined {
+				return nil, fmt.Errorf("column %s is defined in character set %s, and the binlog has %s", c.Name, defined, logged)
+			}
+		}
 		l.cells = append(l.cells, cellReader{decode: decode, index: c.index, slot: c.slot, nullable: c.Schema.Optional, borrows: !isInteger})
 	}
 	return l, nil

@@ -185,6 +185,9 @@ func (t *task) close() {
 
 // send sends the open batch. offset is nil if the position has not moved.
 func (t *task) send(ctx context.Context, offset offsets.Offset) error {
+	if err := t.definitions.failed; err != nil {
+		return err // the batch would go without the offset that it has lost
+	}
 	b := t.emitter.Batch()
 	if b.Describe = describe; offset == nil {
 		return t.emitter.Send(ctx)

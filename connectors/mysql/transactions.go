@@ -106,10 +106,11 @@ func (s *streamer) idle(ctx context.Context, e *binlog.Event) error {
 }
 
 // learnGTIDs lets a stream that began by file and position survive a failover. The
-// server's GTIDs are ours if nothing has been logged since the heartbeat.
+// server's GTIDs are ours if nothing has been logged since the heartbeat, and the
+// last transaction no longer waits for a replica.
 func (s *streamer) learnGTIDs(ctx context.Context) error {
 	end, err := s.server.logEnd(ctx, s.db)
-	if err == nil && end.Position == s.tracker.Position {
+	if last := s.tracker.id; err == nil && end.Position == s.tracker.Position && (last.IsZero() || end.gtids.Contains(last)) {
 		s.tracker.gtids, s.moved = end.gtids, true
 	}
 	return err

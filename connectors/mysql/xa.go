@@ -70,14 +70,13 @@ func (s *streamer) fetchPrepared(ctx context.Context, xid ddl.XID) error {
 	return s.connect(ctx)
 }
 
-// scanForPrepared reads a file up to a place, and leaves in h what is prepared there.
-func (s *streamer) scanForPrepared(ctx context.Context, h *holder, end binlog.Position) error {
-	stream, err := binlog.Start(ctx, s.dialer, binlog.Request{From: startOf(end.File), Statements: s.withQueries, Heartbeat: idleOffsets})
+// scanFile passes on the events of a file, up to a place in it.
+func (t *task) scanFile(ctx context.Context, end binlog.Position, each func(*binlog.Event) error) error {
+	stream, err := binlog.Start(ctx, t.dialer, binlog.Request{From: startOf(end.File), Statements: t.mode.withQueries, Heartbeat: idleOffsets})
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	scratch := ddl.NewCatalog(s.server.Server)
 	for err == nil {
 		var e *binlog.Event
 		switch e, err = stream.Next(); {
@@ -88,19 +87,46 @@ func (s *streamer) scanForPrepared(ctx context.Context, h *holder, end binlog.Po
 			}
 		case e.File != end.File || e.Start >= end.Offset:
 			return nil
+		default:
+			err = each(e)
+		}
+	}
+	return err
+}
+
+// transactionBefore returns the start of the last transaction that starts before a place.
+func (t *task) transactionBefore(ctx context.Context, at binlog.Position) (position, error) {
+	start := at
+	err := t.scanFile(ctx, at, func(e *binlog.Event) error {
+		if e.Kind == binlog.KindGroup {
+			start = startOfEvent(e)
+		}
+		return nil
+	})
+	if err != nil {
+		return position{}, fmt.Errorf("look for the start of the XA transaction at %v: %w", at, err)
+	}
+	return position{Position: start}, nil
+}
+
+// scanForPrepared reads a file up to a place, and leaves in h what is prepared there.
+func (s *streamer) scanForPrepared(ctx context.Context, h *holder, end binlog.Position) error {
+	scratch := ddl.NewCatalog(s.server.Server)
+	return s.scanFile(ctx, end, func(e *binlog.Event) error {
+		switch {
 		case e.Kind == binlog.KindGroup:
 			if h.end(); e.Group.PreparesXA {
 				h.begin(e.File, envelope.Value{})
 			}
 		case e.Kind == binlog.KindQuery:
-			err = s.scanStatement(ctx, h, scratch, e)
+			return s.scanStatement(ctx, h, scratch, e)
 		case e.Kind == binlog.KindPrepare && !e.OnePhase:
-			err = h.prepare(xidOf(e.XID))
+			return h.prepare(xidOf(e.XID))
 		case h.open != nil:
-			err = s.hold(h, e)
+			return s.hold(h, e)
 		}
-	}
-	return err
+		return nil
+	})
 }
 
 func (s *streamer) scanStatement(ctx context.Context, h *holder, scratch *ddl.Catalog, e *binlog.Event) error {

@@ -59,7 +59,11 @@ func (p *Replayer) Apply(r *Record) {
 	changes := p.catalog.Replay(&p.session, r.DDL)
 	for _, change := range r.Tables {
 		name := parseID(change.ID)
-		movedOn := slices.ContainsFunc(changes, func(c ddl.Change) bool { return c.Op == ddl.RenameTable && c.From == name })
+		movedOn := slices.ContainsFunc(changes, func(c ddl.Change) bool { return c.Op == ddl.RenameTable && c.From == name && c.Name != name })
+		// The record's database is the new one, so the statement may not have found the table.
+		if previous := parseID(change.PreviousID); !slices.ContainsFunc(changes, func(c ddl.Change) bool { return c.Name == previous }) {
+			p.catalog.Remove(previous)
+		}
 		switch {
 		case change.Type == "DROP":
 			p.catalog.Remove(name)

@@ -67,3 +67,10 @@ func TestADescriptionStandsInForStatementsThatAreMissing(t *testing.T) {
 		}
 	}
 }
+
+func TestARenameIntoAnotherDatabaseMovesTheTable(t *testing.T) {
+	got := replay(record(ddl.NewCatalog(server), false, "CREATE DATABASE d", "CREATE DATABASE e", "CREATE TABLE t (n int)", "RENAME TABLE t TO e.t")...)
+	if tables := got.Tables(); len(tables) != 1 || tables[0].Name.String() != "e.t" || len(tables[0].Columns) != 1 {
+		t.Errorf("got %s", contents(got))
+	}
+}
