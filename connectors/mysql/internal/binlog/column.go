@@ -71,8 +71,8 @@ func (col *Column) readMeta(c *cursor) {
 		col.Meta = uint16(c.uint(1)<<8 | c.uint(1))
 	case TypeString, TypeVarString, TypeEnum, TypeSet:
 		// Two bits of the real type, which are always set, lend room to a long CHAR's size.
-		real, size := c.uint(1), c.uint(1)
-		col.Type, col.Meta = ColumnType(real|0x30), uint16((^real&0x30)<<4|size)
+		typ, size := c.uint(1), c.uint(1)
+		col.Type, col.Meta = ColumnType(typ|0x30), uint16((^typ&0x30)<<4|size)
 	}
 }
 

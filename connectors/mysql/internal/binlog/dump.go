@@ -93,9 +93,10 @@ func (r Request) command(server conn.Server, serverID uint32) []byte {
 		b = le.AppendUint64(le.AppendUint32(b, 0), firstOffset) // no file
 		return append(le.AppendUint32(b, uint32(len(set))), set...)
 	}
-	if r.After != nil {
-		r.From = Position{}
+	var from Position
+	if r.After == nil {
+		from = r.From
 	}
-	b := le.AppendUint32([]byte{dump}, uint32(max(r.From.Offset, firstOffset)))
-	return append(le.AppendUint32(le.AppendUint16(b, flags), serverID), r.From.File...)
+	b := le.AppendUint32([]byte{dump}, uint32(max(from.Offset, firstOffset)))
+	return append(le.AppendUint32(le.AppendUint16(b, flags), serverID), from.File...)
 }

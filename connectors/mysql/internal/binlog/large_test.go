@@ -63,9 +63,10 @@ func TestAFilePastFourGigabytes(t *testing.T) {
 		var lastMap Position
 		var commitEnd uint64
 		f.read(Request{From: f.from}, func(e *Event) {
-			if e.Kind == KindTableMap {
+			switch e.Kind {
+			case KindTableMap:
 				lastMap = Position{e.File, e.Start}
-			} else if e.Kind == KindCommit {
+			case KindCommit:
 				commitEnd = e.End
 			}
 		})
