@@ -104,7 +104,7 @@ var (
 			Doc("`minimal` and its variants block writes for the moment that it takes to note the position, and `extended` for the whole snapshot. With `none`, the stream may repeat changes that the snapshot has."),
 		conn.MariaDB: flavored[conn.MariaDB].Group(capture.GroupSnapshot).
 			Enum("snapshot.locking.mode", "extended", "minimal", "minimal_at_least_once", "none").Default("minimal").RefuseValue("custom", capture.NeedsJVM).
-			Doc("`extended` blocks writes for the whole snapshot. The others take no lock, and are exact for InnoDB tables."),
+			Doc("`extended` blocks writes for the whole snapshot. The others need no lock for InnoDB tables. While XA transactions are in use, `minimal` takes one for a moment, and with `none` the stream may repeat changes."),
 	}
 )
 
