@@ -3,8 +3,10 @@ package binlog
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -188,6 +190,12 @@ func TestTableMapsAreBounded(t *testing.T) {
 	}
 }
 
+// poolsKeep is false under the race detector, which empties zstd's pools at random.
+func poolsKeep() bool {
+	info, _ := debug.ReadBuildInfo()
+	return !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 func TestSmallTransactionsDoNotAllocate(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		const each = 300
@@ -195,7 +203,7 @@ func TestSmallTransactionsDoNotAllocate(t *testing.T) {
 		f.mark()
 		for i := range 2 * each {
 			if i == each && f.flavor == conn.MySQL {
-				f.exec("SET binlog_transaction_compression = ON, gtid_next = 'AUTOMATIC:t'")
+				f.exec(fmt.Sprintf("SET binlog_transaction_compression = %v, gtid_next = 'AUTOMATIC:t'", poolsKeep()))
 			} else if i == each {
 				f.setGlobal("log_bin_compress", "ON")
 			}

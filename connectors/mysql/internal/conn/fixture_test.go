@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/mysql/localmysql"
@@ -136,6 +137,7 @@ func mock(t *testing.T, hangUp bool, packets ...[]byte) string {
 			return
 		}
 		defer client.Close()
+		_ = client.SetDeadline(time.Now().Add(time.Minute))
 		for _, packet := range packets {
 			_, _ = client.Write(packet)
 		}

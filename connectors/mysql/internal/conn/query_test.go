@@ -109,7 +109,7 @@ func TestAQueryThatIsCutShort(t *testing.T) {
 
 func TestASilentFeedCountsAsLost(t *testing.T) {
 	const ok = "\x00\x00\x00\x02\x00\x00\x00"
-	config := &Config{Address: mock(t, false, packet(0, greeting), packet(2, ok), packet(1, ok)), Patience: 30 * time.Millisecond}
+	config := &Config{Address: mock(t, false, packet(0, greeting), packet(2, ok), packet(1, ok)), ConnectTimeout: time.Minute, Patience: 30 * time.Millisecond}
 	c, err := config.DialReplica(t.Context())
 	must(t, err)
 	defer c.Close()
