@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,8 @@ type server struct {
 	files  []binlog.Position // the end of each
 	end    position
 	purged *gtid.Set
+	// committing may be in the log, and published, before end has them.
+	committing *gtid.Set
 	// logged and unlogged are binlog_do_db and binlog_ignore_db.
 	logged, unlogged string
 	// replicating is set while it applies another's log.
@@ -92,6 +95,11 @@ func (t *task) inspect(ctx context.Context) (*server, error) {
 }
 
 func (s *server) inspectLog(ctx context.Context, db *conn.Conn) (err error) {
+	if s.hasGTIDs() && !s.MariaDB {
+		if s.committing, err = ownedGTIDs(ctx, db); err != nil {
+			return err
+		}
+	}
 	if s.end, err = s.logEnd(ctx, db); err != nil {
 		return err
 	}
@@ -166,6 +174,17 @@ func (s *server) logEnd(ctx context.Context, db *conn.Conn) (p position, err err
 // starts there.
 func gtidsAt(ctx context.Context, db *conn.Conn, at binlog.Position) (*gtid.Set, error) {
 	return selectGTIDs(ctx, db, fmt.Sprintf("BINLOG_GTID_POS(%s, %d)", conn.QuoteText(at.File), at.Offset))
+}
+
+// gtid_owned names a thread after each number, and has no comma before the next UUID.
+var nextSource, owner = regexp.MustCompile(`[0-9a-f]{8}-[-0-9a-f]{27}`), regexp.MustCompile(`#\d+`)
+
+// ownedGTIDs are nil if they cannot be read, since they only tell a wait from a failure.
+func ownedGTIDs(ctx context.Context, db *conn.Conn) (*gtid.Set, error) {
+	text, err := db.Value(ctx, "SELECT @@global.gtid_owned")
+	text = owner.ReplaceAllString(nextSource.ReplaceAllString(text, ",$0"), "")
+	set, _ := gtid.Parse(strings.TrimPrefix(text, ","))
+	return set, err
 }
 
 func selectGTIDs(ctx context.Context, db *conn.Conn, expression string) (set *gtid.Set, err error) {

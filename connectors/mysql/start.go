@@ -38,7 +38,7 @@ func (s *server) gap(o *storedOffset) (gap string, lags bool) {
 	}
 	if o.gtids != nil && s.hasGTIDs() {
 		if missing := o.gtids.Subtract(s.end.gtids).Filter(s.counts); !missing.IsEmpty() {
-			return fmt.Sprintf("the server lacks transactions %v, which have been published", missing), s.replicating
+			return fmt.Sprintf("the server lacks transactions %v, which have been published", missing), s.replicating || s.committing.ContainsAll(missing)
 		}
 		if purged := s.purged.Subtract(o.gtids).Filter(s.counts); !purged.IsEmpty() {
 			return fmt.Sprintf("the server has purged the binlog of transactions %v, which follow the offset", purged), false
@@ -104,7 +104,7 @@ func (m mode) decide(o *storedOffset, s *server) (start, error) {
 	case gap == "" || m.ignoresGap && !o.snapshotting && !m.Always && !s.cannotPlace(o):
 		return m.goOn(o, s), nil
 	case lags:
-		return start{}, startOver{errors.New("waiting for the replica to catch up: " + gap)}
+		return start{}, startOver{errors.New("waiting for the server to catch up: " + gap)}
 	case m.Recovers || m.Always || o.snapshotting:
 		if fresh.warning = "Going on as the settings ask, although changes have been missed: " + gap; fresh.rows {
 			fresh.warning = "Reading the tables again, because " + gap + ". Rows that were deleted meanwhile stay in the topics"

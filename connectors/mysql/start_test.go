@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/gtid"
@@ -173,4 +174,20 @@ func TestWhichHistoryPrecedesAnOffset(t *testing.T) {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}
+}
+
+// So it is with one that waits for a semi-synchronous replica.
+func TestAPublishedTransactionThatIsStillCommittingIsWaitedFor(t *testing.T) {
+	on(t, func(r *rig) {
+		s := r.start().sink()
+		for id := range strings.FieldsSeq(sourceNames.Replace("B:7 A:3 B:2")) {
+			session := must(r.server.DB().Conn(r.Context()))
+			defer session.Close()
+			must(session.ExecContext(r.Context(), "SET gtid_next = '"+id+"'"))
+			s.offset[keyGTIDs] = fmt.Sprint(s.offset[keyGTIDs], ",", id)
+		}
+		if err := r.newTask().Run(r.Context(), s); !is[*connect.TransientError](err) || !strings.Contains(err.Error(), "catch up") {
+			r.Errorf("got %v, want a wait", err)
+		}
+	}, byGTID)
 }
