@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 
@@ -99,22 +98,13 @@ func (c *connector) Validate(ctx context.Context, cfg connect.Config) []connect.
 // CheckOffsets refuses a position that the server cannot replay from.
 func (c *connector) CheckOffsets(ctx context.Context, cfg connect.Config, entries []offsets.Entry) error {
 	t, _ := c.newTask(cfg, slog.New(slog.DiscardHandler))
-	for _, e := range entries {
-		if e.Offset == nil {
-			continue
-		}
-		if !maps.Equal(e.Partition, t.partition) {
-			return fmt.Errorf(`the connector would never read this offset; its partition is {"server":%q}`, t.partition["server"])
-		}
-		stored, err := t.parseOffset(e.Offset)
+	return capture.CheckOffsets(entries, t.partition, func(o offsets.Offset) error {
+		stored, err := t.parseOffset(o)
 		if err != nil {
 			return err
 		}
-		if err := t.checkReplay(ctx, stored); err != nil {
-			return err
-		}
-	}
-	return nil
+		return t.checkReplay(ctx, stored)
+	})
 }
 
 func (t *task) checkReplay(ctx context.Context, stored *storedOffset) error {

@@ -25,8 +25,6 @@ const (
 	// stopGrace is how long a stop waits for the open transaction, and those that are
 	// prepared, to end. Debezium resumes exactly from an offset after them.
 	stopGrace = 2 * time.Second
-	// lastSend is how much longer it has to send what it has.
-	lastSend = time.Second
 )
 
 // A streamer follows the log. This file has its waiting and sending, and
@@ -90,17 +88,8 @@ func (t *task) stream(ctx context.Context, from *storedOffset) (err error) {
 	}
 	defer func() { s.binlog.Close() }()
 
-	// The work outlives a stop by a moment, to finish what it can.
-	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	defer context.AfterFunc(ctx, func() {
-		if errors.Is(context.Cause(ctx), connect.ErrStopping) {
-			time.AfterFunc(stopGrace, func() { s.overdue.Store(true) })
-			time.AfterFunc(stopGrace+lastSend, abandon)
-		} else {
-			abandon()
-		}
-	})()
+	work, release := capture.Outlive(ctx, stopGrace, &s.overdue)
+	defer release()
 	s.out.Report(nil)
 	s.log.Info("Streaming", "from", from.String(), "gtids", from.gtids.String())
 

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 
@@ -84,22 +83,13 @@ func (connector) Validate(ctx context.Context, cfg connect.Config) []connect.Pro
 // would start at the slot's own position instead, and say nothing.
 func (connector) CheckOffsets(ctx context.Context, cfg connect.Config, entries []offsets.Entry) error {
 	t, _ := newTask(cfg, slog.New(slog.DiscardHandler))
-	for _, e := range entries {
-		if e.Offset == nil {
-			continue
-		}
-		if !maps.Equal(e.Partition, t.partition) {
-			return fmt.Errorf(`the connector would never read this offset; its partition is {"server":%q}`, t.partition["server"])
-		}
-		stored, err := parseOffset(e.Offset)
+	return capture.CheckOffsets(entries, t.partition, func(o offsets.Offset) error {
+		stored, err := parseOffset(o)
 		if err != nil {
 			return err
 		}
-		if err := t.checkReplay(ctx, stored); err != nil {
-			return err
-		}
-	}
-	return nil
+		return t.checkReplay(ctx, stored)
+	})
 }
 
 func (t *task) checkReplay(ctx context.Context, stored *storedOffset) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/wal"
 )
@@ -90,7 +91,7 @@ func openSQL(ctx context.Context, cfg connect.Config) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := prepareSession(ctx, db, splitStatements(initialStatements.Get(cfg))); err != nil {
+	if err := prepareSession(ctx, db, capture.SplitStatements(initialStatements.Get(cfg))); err != nil {
 		closeConn(db.PgConn())
 		return nil, err
 	}
@@ -111,16 +112,6 @@ func prepareSession(ctx context.Context, db *pgx.Conn, statements []string) erro
 	}
 	_, err := db.Exec(ctx, script)
 	return err
-}
-
-func splitStatements(text string) []string {
-	var statements []string
-	for statement := range strings.SplitSeq(strings.ReplaceAll(text, ";;", "\x00"), ";") {
-		if statement = strings.TrimSpace(statement); statement != "" {
-			statements = append(statements, strings.ReplaceAll(statement, "\x00", ";"))
-		}
-	}
-	return statements
 }
 
 // openReplication opens a connection for slots and streaming.

@@ -2,14 +2,13 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/intake"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/wal"
 	"github.com/spoorcdc/spoor/envelope"
@@ -23,11 +22,10 @@ const (
 	idleOffsets = time.Second
 	// stopGrace is how long a stop waits for the open transaction to end. A stop
 	// between two leaves an offset that any reader resumes from exactly.
+	// After that it still waits for a change at another LSN. Only then is the last
+	// one known to be published whole, which Debezium needs to resume inside a
+	// transaction without repeating it.
 	stopGrace = 2 * time.Second
-	// lsnGrace is how much longer it waits for a change at another LSN. Only then
-	// is the last one known to be published whole, which Debezium needs to resume
-	// inside a transaction without repeating it.
-	lsnGrace = time.Second
 )
 
 // A streamer follows the log. This file has its waiting and sending, and
@@ -130,17 +128,8 @@ func parseStreamParams(text string) ([]string, error) {
 }
 
 func (s *streamer) run(ctx context.Context, interval time.Duration) error {
-	// The work outlives a stop by a moment, to finish and confirm what it can.
-	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	defer context.AfterFunc(ctx, func() {
-		if errors.Is(context.Cause(ctx), connect.ErrStopping) {
-			time.AfterFunc(stopGrace, func() { s.overdue.Store(true) })
-			time.AfterFunc(stopGrace+lsnGrace, abandon)
-		} else {
-			abandon()
-		}
-	})()
+	work, release := capture.Outlive(ctx, stopGrace, &s.overdue)
+	defer release()
 	if err := s.awaitStart(ctx); err != nil {
 		return fmt.Errorf("start streaming from %s: %w", s.tracker.boundary, err)
 	}

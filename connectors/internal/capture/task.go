@@ -3,11 +3,16 @@ package capture
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
 	"regexp"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 var (
@@ -75,4 +80,48 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// Outlive returns a context for work that goes on for a moment after a stop, to
+// finish what it can. overdue is set after grace, and the context ends a second
+// later. If ctx ends for another cause, it does at once.
+func Outlive(ctx context.Context, grace time.Duration, overdue *atomic.Bool) (work context.Context, release func()) {
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), connect.ErrStopping) {
+			time.AfterFunc(grace, func() { overdue.Store(true) })
+			time.AfterFunc(grace+time.Second, abandon)
+		} else {
+			abandon()
+		}
+	})
+	return work, func() { stop(); abandon() }
+}
+
+// CheckOffsets refuses the entries of another partition than the connector's, and
+// passes the others to check, unless they delete the offset.
+func CheckOffsets(entries []offsets.Entry, partition offsets.Partition, check func(offsets.Offset) error) error {
+	for _, e := range entries {
+		if e.Offset == nil {
+			continue
+		}
+		if !maps.Equal(e.Partition, partition) {
+			return fmt.Errorf(`the connector would never read this offset; its partition is {"server":%q}`, partition["server"])
+		}
+		if err := check(e.Offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SplitStatements reads database.initial.statements, where ";;" is a semicolon.
+func SplitStatements(text string) []string {
+	var statements []string
+	for statement := range strings.SplitSeq(strings.ReplaceAll(text, ";;", "\x00"), ";") {
+		if statement = strings.TrimSpace(statement); statement != "" {
+			statements = append(statements, strings.ReplaceAll(statement, "\x00", ";"))
+		}
+	}
+	return statements
 }

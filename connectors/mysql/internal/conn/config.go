@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
 // A Config says how to reach a server. With only the first three fields set, it
@@ -55,7 +56,7 @@ func NewConfig(connector Flavor, cfg connect.Config) (*Config, error) {
 		User:    user.Get(cfg), Password: password.Get(cfg),
 		AllowKeyRetrieval: allowKeyRetrieval.Get(cfg),
 		ConnectTimeout:    connectTimeout.Get(cfg), QueryTimeout: queryTimeout.Get(cfg),
-		InitialStatements: splitStatements(initialStatements.Get(cfg)),
+		InitialStatements: capture.SplitStatements(initialStatements.Get(cfg)),
 		ServerID:          uint32(serverID.Get(cfg)),
 		NetWriteTimeout:   netWrite.Get(cfg), NetReadTimeout: netRead.Get(cfg),
 		AbortOnClose: abortOnClose.Get(cfg),
@@ -76,14 +77,4 @@ func NewConfig(connector Flavor, cfg connect.Config) (*Config, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-func splitStatements(text string) []string {
-	var statements []string
-	for statement := range strings.SplitSeq(strings.ReplaceAll(text, ";;", "\x00"), ";") {
-		if statement = strings.TrimSpace(statement); statement != "" {
-			statements = append(statements, strings.ReplaceAll(statement, "\x00", ";"))
-		}
-	}
-	return statements
 }
