@@ -40,7 +40,8 @@ func TestM2UnusualDDLDoesNotStopTheFeed(t *testing.T) {
 			"CREATE VIEW ranked AS WITH x AS (SELECT id, rank() OVER (ORDER BY n) k FROM item) SELECT * FROM x",
 			"CREATE TABLE other (id int, day date DEFAULT (curdate()), g geometry NOT NULL, SPATIAL KEY (g), CHECK (id <> 0))",
 			"CREATE TRIGGER stamp BEFORE INSERT ON other FOR EACH ROW SET NEW.id = 1",
-			// The binlog has no definition for a table that was made in secret, or for its copy.
+			// No parser could tell the columns of these tables from the binlog.
+			"SET binlog_format = STATEMENT; CREATE TABLE selected SELECT 1 + 1 AS two", "INSERT INTO selected VALUES (2)",
 			"SET sql_log_bin = 0; CREATE TABLE secret (id int)",
 			"ALTER TABLE secret ADD n int; CREATE TABLE copied LIKE secret; INSERT INTO copied VALUES (1, 1)",
 			insert(1),

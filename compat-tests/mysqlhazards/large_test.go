@@ -1,0 +1,120 @@
+//go:build large
+
+package mysqlhazards
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+	"github.com/spoorcdc/spoor/connectors/mysql/localmysql"
+)
+
+const memoryLimit = 200e6
+
+// newMeasuredRig has a server of its own, so that its gigabytes go with the test,
+// and a worker without the race detector, which multiplies its memory.
+func newMeasuredRig(t *testing.T, server testbed.MySQLOptions) *rig {
+	t.Helper()
+	options := workerOptions(longSession)
+	options.WithoutRaceDetector = true
+	r := newRig(t, testbed.StartMySQL(t, server), testbed.StartWorker(t, options))
+	if r.db.Server.IsMariaDB() {
+		r.sql("INSTALL SONAME 'ha_blackhole'")
+	}
+	r.sql(createDigits)
+	return r
+}
+
+// stayedSmall reads the peak from /proc: the one in a child's resource usage
+// starts at its parent's.
+func (r *rig) stayedSmall() {
+	r.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Worker.PID()))
+	r.must(err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	r.must(err)
+	peak := kibibytes * 1024
+	if r.Logf("peak memory: %.0f MB", peak/1e6); peak > memoryLimit {
+		r.Errorf("that is more than %.0f MB", memoryLimit/1e6)
+	}
+}
+
+func TestM12FiveMillionRowsInOneTransaction(t *testing.T) {
+	const rows = 5_000_000
+	for name, server := range map[string]testbed.MySQLOptions{
+		"plain":      {Version: mysqlVersion(), GTID: true},
+		"compressed": {Version: mysqlVersion(), GTID: true, Settings: map[string]string{"binlog_transaction_compression": "ON"}},
+		"MariaDB":    {Version: localmysql.MariaDB},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newMeasuredRig(t, server)
+			// The engine stores nothing, and the binlog has the rows all the same.
+			r.sql(createItem+" ENGINE BLACKHOLE", "CREATE TABLE n (i int PRIMARY KEY); INSERT INTO n SELECT i FROM "+thousand+" x")
+			r.start()
+			file, position := r.db.Server.Position(r)
+			r.sql("INSERT INTO item SELECT d.i * 1000000 + a.i * 1000 + b.i, 0 FROM digit d, n a, n b WHERE d.i < 5")
+			if name == "compressed" {
+				r.hasLogged(file, position, "Transaction_payload")
+			}
+			for arrived := int64(0); arrived < rows; time.Sleep(time.Second) {
+				before := arrived
+				r.Await(func() error { // only a standstill uses up the patience
+					if arrived = kafka.Count(r, r.topic("item")); arrived == before {
+						return fmt.Errorf("%d rows have arrived", arrived)
+					}
+					return nil
+				})
+			}
+			r.stayedSmall()
+			r.stop()
+			seen, count := make([]bool, rows), 0
+			kafka.Scan(r, func(record *kgo.Record) {
+				var key row
+				if err := json.Unmarshal(record.Key, &key); err != nil || seen[key.ID] {
+					r.Fatalf("key %s is wrong or repeated: %v", record.Key, err)
+				}
+				seen[key.ID] = true
+				count++
+			}, r.topic("item"))
+			r.same("the number of rows", rows, count)
+		})
+	}
+}
+
+// Without GTIDs, the connector stops inside the transaction, past 4 GiB of its file.
+func TestM19AFilePastFourGigabytes(t *testing.T) {
+	r := newMeasuredRig(t, testbed.MySQLOptions{Version: mysqlVersion()})
+	r.sql(createItem+" ENGINE BLACKHOLE", "CREATE TABLE filler (v mediumblob) ENGINE BLACKHOLE")
+	l := r.throughLink()
+	r.start("table.include.list="+r.db.Name+".item", "database.ssl.mode=disabled", "database.allowPublicKeyRetrieval=true")
+	const mebibytes = 4200
+	fill := func(mebibytes int) string {
+		return fmt.Sprintf("INSERT INTO filler SELECT repeat('x', 1 << 20) FROM %s n, digit d WHERE n.i * 10 + d.i < %d;", thousand, mebibytes)
+	}
+	l.StallAfter((mebibytes + 10) << 20)
+	r.sql("BEGIN;" + insert(1) + fill(mebibytes) + insert(2) + fill(20) + insert(3) + "COMMIT")
+	r.expect("item", created(1, 2)...)
+	l.Cut()
+	l.Resume()
+	r.sql(insert(4))
+	r.expect("item", created(1, 2, 3, 4)...)
+	var positions []int64
+	for _, record := range kafka.Read(r, r.topic("item")) {
+		var e struct{ Source struct{ Pos int64 } }
+		r.must(json.Unmarshal(record.Value, &e))
+		positions = append(positions, e.Source.Pos)
+	}
+	if positions[1] < mebibytes<<20 || positions[2] <= positions[1] {
+		r.Errorf("the rows are at %v", positions)
+	}
+	r.stayedSmall()
+}
