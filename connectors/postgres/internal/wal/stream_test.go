@@ -13,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 )
 
 // A wire delivers its bytes in pieces.
@@ -23,6 +25,7 @@ type wire struct {
 	sent  bytes.Buffer
 }
 
+func (w *wire) RemoteAddr() net.Addr             { return nil }
 func (w *wire) SetReadDeadline(time.Time) error  { return nil }
 func (w *wire) SetWriteDeadline(time.Time) error { return nil }
 func (w *wire) Write(p []byte) (int, error)      { return w.sent.Write(p) }
@@ -37,7 +40,8 @@ func (w *wire) Read(p []byte) (int, error) {
 }
 
 func streamOver(w *wire) *Stream {
-	s := &socket{Conn: w, buf: make([]byte, socketBuffer)}
+	s := &intake.Socket{Conn: w}
+	s.Start()
 	return &Stream{conn: s, socket: s, buf: make([]byte, frameBuffer)}
 }
 
@@ -56,7 +60,7 @@ func (s *Stream) await() (Message, error) {
 func TestMessagesSurviveAnyCutOfTheStream(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sizes := rapid.SliceOfN(rapid.OneOf(rapid.IntRange(1, 50), rapid.IntRange(frameBuffer-40, 3*frameBuffer)), 0, 8).Draw(t, "sizes")
-		w := &wire{piece: func() int { return rapid.SampledFrom([]int{1, 7, 5000, socketBuffer}).Draw(t, "piece") }}
+		w := &wire{piece: func() int { return rapid.SampledFrom([]int{1, 7, 5000, 1 << 20}).Draw(t, "piece") }}
 		for i, size := range sizes {
 			header := append(binary.BigEndian.AppendUint64([]byte{'w'}, uint64(i)), make([]byte, 16)...)
 			w.rest, _ = (&pgproto3.CopyData{Data: append(header, bytes.Repeat([]byte{byte(i)}, size)...)}).Encode(w.rest)
@@ -92,32 +96,5 @@ func TestAStatusNeverConfirmsWhatWasOnlyReceived(t *testing.T) {
 	positions := w.sent.Bytes()[frameHeader+1:]
 	if received, flushed := binary.BigEndian.Uint64(positions), binary.BigEndian.Uint64(positions[8:]); received != 99 || flushed != 0 {
 		t.Errorf("it says received %d and flushed %d", received, flushed)
-	}
-}
-
-func TestATrickleIsSentAtOnceAndAFloodIsHeld(t *testing.T) {
-	const ms = time.Millisecond
-	var p Pacer
-	for i, c := range []struct {
-		read int
-		held time.Duration
-		want Step
-	}{
-		{300, 0, Step{Send: true, Pause: ms}},
-		{floodRate, 0, Step{Pause: 2 * ms}},
-		{floodRate, 2 * ms, Step{Send: true, Pause: ms}}, // half the rate, after twice the pause
-		{socketBuffer, 0, Step{}},
-		{1, 0, Step{Pause: 2 * ms}}, // the rest of that draught
-		{2 * floodRate, 2 * ms, Step{Pause: 4 * ms}},
-		{4 * floodRate, 6 * ms, Step{Pause: 8 * ms}},
-		{8 * floodRate, 14 * ms, Step{Pause: longestPause}},
-		{16 * floodRate, longestHold, Step{Send: true, Pause: longestPause}},
-		{socketBuffer, longestHold, Step{Send: true}},
-		{0, 0, Step{Send: true}},
-		{300, 0, Step{Send: true, Pause: ms}},
-	} {
-		if got := p.Step(c.read, c.held); got != c.want {
-			t.Errorf("step %d is %+v, want %+v", i, got, c.want)
-		}
 	}
 }
