@@ -42,7 +42,7 @@ func (r *relay) audit(connector string) {
 		orders     = map[string][]int{} // the total_order of each transaction's events
 		findings   []string
 	)
-	for _, record := range r.kafka.Read(r, r.prefix(connector)+".public.item") {
+	for _, record := range r.kafka.Read(r, r.topic(connector)) {
 		id := idOf(record)
 		e, text := r.parse(record)
 		if p, seen := partitions[id]; seen && p != record.Partition {
@@ -50,7 +50,7 @@ func (r *relay) audit(connector string) {
 		}
 		got[id], partitions[id] = append(got[id], text), record.Partition
 		if e.Transaction != nil {
-			xid := xidOf(e.Transaction.ID)
+			xid := r.xidOf(e.Transaction.ID)
 			orders[xid] = append(orders[xid], e.Transaction.Order)
 		}
 	}
@@ -66,12 +66,15 @@ func (r *relay) audit(connector string) {
 		findings = append(findings, fmt.Sprintf("nobody has written %v", got))
 	}
 	if findings = append(findings, r.auditMetadata(connector, orders)...); len(findings) > 0 {
-		r.Errorf("connector %s has %d faults:\n%s", connector, len(findings), strings.Join(findings[:min(len(findings), 10)], "\n"))
+		r.Errorf("connector %s has %d faults:\n%s", r.prefix(connector), len(findings), strings.Join(findings[:min(len(findings), 10)], "\n"))
 	}
 }
 
-// xidOf leaves out the LSN, which differs from event to event.
-func xidOf(transactionID string) string {
+// xidOf leaves out PostgreSQL's LSN, which differs from event to event.
+func (c *cluster) xidOf(transactionID string) string {
+	if c.db == nil {
+		return transactionID
+	}
 	xid, _, _ := strings.Cut(transactionID, ":")
 	return xid
 }
@@ -86,7 +89,7 @@ func (r *relay) marks(connector string) map[string][]string {
 			Count      int `json:"event_count"`
 		}
 		r.must(json.Unmarshal(record.Value, &mark))
-		marks[xidOf(mark.ID)] = append(marks[xidOf(mark.ID)], fmt.Sprint(mark.Status, " ", mark.Count))
+		marks[r.xidOf(mark.ID)] = append(marks[r.xidOf(mark.ID)], fmt.Sprint(mark.Status, " ", mark.Count))
 	}
 	return marks
 }

@@ -20,7 +20,8 @@ type settings = map[string]string
 type cluster struct {
 	*testing.T
 	kafka       *testbed.Kafka
-	db          *testbed.Database
+	name        string            // of its database
+	db          *testbed.Database // nil for MySQL
 	properties  settings
 	java, spoor *testbed.Worker
 }
@@ -33,7 +34,15 @@ func inBothModes(t *testing.T, test func(*cluster)) {
 
 func newCluster(t *testing.T, exactlyOnce string) *cluster {
 	t.Parallel()
-	c := &cluster{T: t, kafka: testbed.SharedKafka(t), db: testbed.SharedPostgres(t).NewDatabase(t)}
+	c := newWorkers(t, exactlyOnce, testbed.WorkerOptions{WithFileSink: true})
+	c.db = testbed.SharedPostgres(t).NewDatabase(t)
+	c.name = c.db.Name
+	return c
+}
+
+// newWorkers returns a cluster with no database yet.
+func newWorkers(t *testing.T, exactlyOnce string, java testbed.WorkerOptions) *cluster {
+	c := &cluster{T: t, kafka: testbed.SharedKafka(t)}
 	c.properties = c.kafka.WorkerProperties()
 	maps.Copy(c.properties, settings{
 		"exactly.once.source.support":    exactlyOnce,
@@ -43,7 +52,8 @@ func newCluster(t *testing.T, exactlyOnce string) *cluster {
 		"task.shutdown.graceful.timeout.ms": "60000",
 		"offset.flush.timeout.ms":           "60000",
 	})
-	c.java = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: c.properties, WithFileSink: true})
+	java.Implementation, java.Properties = testbed.Connect, c.properties
+	c.java = testbed.NewWorker(t, java)
 	c.spoor = testbed.NewWorker(t, testbed.WorkerOptions{Properties: c.properties})
 	return c
 }
@@ -56,7 +66,7 @@ func (c *cluster) must(err error) {
 }
 
 // prefix is a connector's topic prefix, and the name of its slot and publication.
-func (c *cluster) prefix(connector string) string { return c.db.Name + "_" + connector }
+func (c *cluster) prefix(connector string) string { return c.name + "_" + connector }
 
 func (c *cluster) config(connector string, more settings) settings {
 	config := c.db.ConnectorConfig()
@@ -89,12 +99,14 @@ func (c *cluster) put(w *testbed.Worker, connector, action, state string) {
 type offset struct {
 	Snapshot string
 	Epoch    int64 `json:"spoor_epoch"`
+	// Event and Row are a place in one of MySQL's transactions.
+	Event, Row int
 }
 
 // storedOffset reads the offset topic, which works while no worker is up.
-func (c *cluster) storedOffset(connector string) (o offset) {
+func (c *cluster) storedOffset(name, prefix string) (o offset) {
 	c.Helper()
-	key, value := fmt.Sprintf(`[%q,{"server":%q}]`, connector, c.prefix(connector)), []byte("null")
+	key, value := fmt.Sprintf(`[%q,{"server":%q}]`, name, prefix), []byte("null")
 	for _, r := range c.kafka.Read(c, c.properties["offset.storage.topic"]) {
 		if string(r.Key) == key {
 			value = r.Value

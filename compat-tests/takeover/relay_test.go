@@ -25,6 +25,7 @@ var connectors = map[string]settings{
 // A relay hands its connectors from worker to worker, under a workload.
 type relay struct {
 	*workload
+	schema string     // of the table
 	link   *link.Link // to the database
 	worker *testbed.Worker
 	feeds  map[string]*feed
@@ -37,28 +38,35 @@ type stop struct {
 	offset offset
 }
 
-func startRelay(c *cluster, first *testbed.Worker) *relay {
-	r := &relay{workload: newWorkload(c), worker: first, feeds: map[string]*feed{}, stops: map[string][]stop{}}
+// newRelay creates the connectors on a worker that runs.
+func newRelay(l *workload, first *testbed.Worker, schema string, port int, configOf func(connector string) settings) *relay {
+	r := &relay{workload: l, schema: schema, worker: first, feeds: map[string]*feed{}, stops: map[string][]stop{}}
 	var err error
-	r.link, err = link.Open(c.db.Server.Port())
-	c.must(err)
-	c.Cleanup(r.link.Close)
-	first.Start(c)
+	r.link, err = link.Open(port)
+	r.must(err)
+	r.Cleanup(r.link.Close)
 	for name, more := range connectors {
-		config := c.config(name, more)
+		config := configOf(name)
+		maps.Copy(config, more)
 		maps.Copy(config, settings{
 			"database.port":                             strconv.Itoa(r.link.Port()),
 			"topic.creation.default.partitions":         "4",
 			"topic.creation.default.replication.factor": "1",
 		})
-		first.Create(c, name, config)
+		first.Create(r, r.prefix(name), config)
 	}
+	return r
+}
+
+func (r *relay) topic(connector string) string { return r.prefix(connector) + "." + r.schema + ".item" }
+
+// run starts the workload, once the connectors stream.
+func (r *relay) run(awaitStreaming func(t testbed.T, prefix string)) {
 	for name := range connectors {
-		c.db.AwaitStreaming(c, c.prefix(name))
-		r.feeds[name] = follow(c, c.prefix(name)+".public.item")
+		awaitStreaming(r, r.prefix(name))
+		r.feeds[name] = follow(r.cluster, r.topic(name))
 	}
 	r.start(func(id int) bool { return r.feeds["plain"].has(id) && r.feeds["chatty"].has(id) })
-	return r
 }
 
 // A feed tells which rows a connector has written, whether committed or not.
@@ -103,7 +111,7 @@ func (r *relay) awaitRow(id int) {
 	for name, f := range r.feeds {
 		testbed.Eventually(r, func() error {
 			if !f.has(id) {
-				return fmt.Errorf("connector %s has not written row %d", name, id)
+				return fmt.Errorf("connector %s has not written row %d", r.prefix(name), id)
 			}
 			return nil
 		})
@@ -117,54 +125,42 @@ func (r *relay) catchUp() {
 	r.awaitRow(r.main.next - 1)
 }
 
-// stopAnywhere stops the worker wherever the workload has it.
-func (r *relay) stopAnywhere() {
+// stall commits a statement of which the connectors get only the start. others
+// keeps the writers' transactions from coming first.
+func (r *relay) stall(others sync.Locker, s statement, rows int) {
 	r.Helper()
 	r.catchUp()
-	r.worker.Stop(r)
+	others.Lock()
+	defer others.Unlock()
+	r.catchUp()
+	r.link.StallAfter(40_000)
+	r.must(s(r.Context(), r.main, rows))
 }
 
-// stopInside stops the worker in a transaction that comes too slowly to end first,
-// and reports whether that has worked.
-func (r *relay) stopInside(s statement) bool {
-	r.Helper()
-	const rows, step = 6000, 4000 // about a megabyte, at 80 kB a second
-	r.catchUp()
-	func() {
-		r.commits.Lock()
-		defer r.commits.Unlock()
-		r.catchUp()
-		r.link.StallAfter(10 * step)
-		r.must(s(r.Context(), r.main, rows))
-	}()
-	r.awaitRow(r.main.next - rows + 10)
-
-	stopped := make(chan struct{})
+// trickle lets 80 kB a second through a stalled link, until it is resumed.
+func (r *relay) trickle() (resume func()) {
+	resumed := make(chan struct{})
 	var trickling sync.WaitGroup
 	trickling.Go(func() {
-		for pace := time.Tick(50 * time.Millisecond); ; r.link.StallAfter(step) {
+		for pace := time.Tick(50 * time.Millisecond); ; r.link.StallAfter(4000) {
 			select {
 			case <-pace:
-			case <-stopped:
+			case <-resumed:
 				r.link.Resume()
 				return
 			}
 		}
 	})
-	defer trickling.Wait()
-	defer close(stopped)
-	r.worker.Stop(r)
-	return !r.feeds["plain"].has(r.main.next - 1)
+	return func() { close(resumed); trickling.Wait() }
 }
 
-// handTo starts the next worker.
+// handTo notes what the last worker has left for w, which is yet to start.
 func (r *relay) handTo(w *testbed.Worker) {
 	r.Helper()
 	for name := range connectors {
-		r.stops[name] = append(r.stops[name], stop{r.worker, r.storedOffset(name)})
+		r.stops[name] = append(r.stops[name], stop{r.worker, r.storedOffset(r.prefix(name), r.prefix(name))})
 	}
 	r.worker = w
-	w.Start(r)
 }
 
 // finish ends the workload, and waits until all of it is committed to Kafka.
@@ -172,12 +168,15 @@ func (r *relay) finish() {
 	r.Helper()
 	r.stop()
 	r.catchUp()
-	xid := testbed.Query[string](r, r.db, "SELECT xmin::text FROM item WHERE id = $1", r.main.next-1)
 	testbed.Eventually(r, func() error {
-		if marks := r.marks("chatty")[xid]; len(marks) < 2 {
-			return fmt.Errorf("the last transaction has the marks %q", marks)
+		for _, record := range r.kafka.Read(r, r.topic("chatty")) {
+			if idOf(record) != r.main.next-1 {
+				continue
+			}
+			if e, _ := r.parse(record); e.Transaction != nil && len(r.marks("chatty")[r.xidOf(e.Transaction.ID)]) >= 2 {
+				return nil
+			}
 		}
-		return nil
+		return fmt.Errorf("the last transaction of %s has no END", r.prefix("chatty"))
 	})
-	r.worker.Stop(r)
 }

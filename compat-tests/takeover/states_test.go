@@ -124,7 +124,7 @@ func TestConnectorsKeepTheirStates(t *testing.T) {
 		z.expectRefusalToJoin()
 
 		c.java.Stop(c)
-		if o := c.storedOffset("quiet"); o.Snapshot == "" {
+		if o := c.storedOffset("quiet", c.prefix("quiet")); o.Snapshot == "" {
 			c.Fatalf("the offset is not that of a snapshot's last row: %+v", o)
 		}
 		before, sinkBefore := z.configRecords(""), z.configRecords(sink)

@@ -9,27 +9,27 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
-const (
-	createTable = "CREATE TABLE item (id int PRIMARY KEY, version int NOT NULL, padding text DEFAULT repeat('x', 120))"
-	tombstone   = "tombstone"
-)
+const tombstone = "tombstone"
 
 // A history lists the events of each key, as in "c 1", "u 2", "d" and "tombstone".
 // No key is used again, so each event is unique.
 type history map[int][]string
 
+// A session is a connection to either kind of database.
+type session interface {
+	exec(ctx context.Context, sql string) error
+}
+
 // A writer changes rows that no other does, and so knows their history.
 type writer struct {
-	conn    *pgx.Conn
+	session
 	history history
 	next    int // the first id that is not yet used
 }
 
-// A statement changes n rows of a writer's own, which it first inserts.
+// A statement changes n rows of a writer's own.
 type statement func(ctx context.Context, w *writer, n int) error
 
 // reserve returns the ids of n new rows.
@@ -45,51 +45,47 @@ func (w *writer) note(first, last int, events ...string) {
 	}
 }
 
-func (w *writer) exec(ctx context.Context, sql string, args ...any) error {
-	_, err := w.conn.Exec(ctx, sql, args...)
-	return err
-}
-
 func insert(ctx context.Context, w *writer, n int) error {
-	first, last := w.reserve(n)
-	return w.exec(ctx, "INSERT INTO item SELECT generate_series($1::int, $2), 1", first, last)
-}
-
-func copyIn(ctx context.Context, w *writer, n int) error {
-	var text strings.Builder
+	var rows []string
 	for id, last := w.reserve(n); id <= last; id++ {
-		fmt.Fprintf(&text, "%d\t1\n", id)
+		rows = append(rows, fmt.Sprintf("(%d, 1)", id))
 	}
-	_, err := w.conn.PgConn().CopyFrom(ctx, strings.NewReader(text.String()), "COPY item (id, version) FROM STDIN")
-	return err
+	return w.exec(ctx, "INSERT INTO item (id, version) VALUES "+strings.Join(rows, ", "))
 }
 
-// onNewRows runs sql on the rows from $1 to $2.
-func onNewRows(sql string, note func(w *writer, first, last int)) statement {
+// onLastRows runs sql on the writer's n newest rows.
+func (w *writer) onLastRows(ctx context.Context, n int, sql string, events ...string) error {
+	w.note(w.next-n, w.next-1, events...)
+	return w.exec(ctx, fmt.Sprintf("%s WHERE id BETWEEN %d AND %d", sql, w.next-n, w.next-1))
+}
+
+func update(ctx context.Context, w *writer, n int) error {
+	return w.onLastRows(ctx, n, "UPDATE item SET version = 2", "u 2")
+}
+
+func remove(ctx context.Context, w *writer, n int) error {
+	return w.onLastRows(ctx, n, "DELETE FROM item", "d", tombstone)
+}
+
+func changeKey(ctx context.Context, w *writer, n int) error {
+	defer w.reserve(n)
+	return w.onLastRows(ctx, n, fmt.Sprint("UPDATE item SET id = id + ", n), "d", tombstone)
+}
+
+func onNewRows(s statement) statement {
 	return func(ctx context.Context, w *writer, n int) error {
 		if err := insert(ctx, w, n); err != nil {
 			return err
 		}
-		first, last := w.next-n, w.next-1
-		note(w, first, last)
-		return w.exec(ctx, sql+" WHERE id BETWEEN $1 AND $2", first, last)
+		return s(ctx, w, n)
 	}
 }
-
-var (
-	update    = onNewRows("UPDATE item SET version = 2", func(w *writer, first, last int) { w.note(first, last, "u 2") })
-	remove    = onNewRows("DELETE FROM item", func(w *writer, first, last int) { w.note(first, last, "d", tombstone) })
-	changeKey = onNewRows("UPDATE item SET id = id + $2::int - $1::int + 1", func(w *writer, first, last int) {
-		w.note(first, last, "d", tombstone)
-		w.reserve(last - first + 1)
-	})
-)
 
 // touchOwnRow changes the one row of the writer's that lives through all spells,
 // and must stay on its partition.
 func touchOwnRow(ctx context.Context, w *writer, id int) error {
 	w.note(id, id, fmt.Sprint("u ", len(w.history[id])+1))
-	return w.exec(ctx, "UPDATE item SET version = version + 1 WHERE id = $1", id)
+	return w.exec(ctx, fmt.Sprint("UPDATE item SET version = version + 1 WHERE id = ", id))
 }
 
 // A workload commits small transactions from several sessions, whose changes
@@ -100,7 +96,10 @@ type workload struct {
 	writers []*writer
 	// commits is held to keep the writers from committing, though not from writing.
 	commits sync.RWMutex
-	stop    func()
+	// turns is held to keep them between transactions.
+	turns      sync.RWMutex
+	statements []statement
+	stop       func()
 }
 
 const (
@@ -109,13 +108,13 @@ const (
 )
 
 // newWorkload gives each writer a row, for the snapshot.
-func newWorkload(c *cluster) *workload {
-	l := &workload{cluster: c}
-	c.db.Exec(c, createTable)
+func newWorkload(c *cluster, connect func(writer int) session, more ...statement) *workload {
+	l := &workload{cluster: c, statements: append(more, insert, onNewRows(update), onNewRows(remove), onNewRows(changeKey))}
 	for i := range writers + 1 {
 		id := i * idsPerWriter
-		c.db.Exec(c, "INSERT INTO item VALUES ($1, 1)", id)
-		l.writers = append(l.writers, &writer{conn: c.db.Connect(c), history: history{id: {"r 1"}}, next: id + 1})
+		w := &writer{session: connect(i), history: history{id: {"r 1"}}, next: id + 1}
+		c.must(w.exec(c.Context(), fmt.Sprintf("INSERT INTO item (id, version) VALUES (%d, 1)", id)))
+		l.writers = append(l.writers, w)
 	}
 	l.main = l.writers[0]
 	return l
@@ -152,11 +151,12 @@ func (l *workload) start(published func(id int) bool) {
 // transact waits with its transaction open, so that others commit in its midst.
 func (l *workload) transact(w *writer, ownRow int, random *rand.Rand, wait func()) error {
 	ctx := context.Background()
-	statements := []statement{insert, copyIn, update, remove, changeKey}
+	l.turns.RLock()
+	defer l.turns.RUnlock()
 	if err := w.exec(ctx, "BEGIN"); err != nil {
 		return err
 	}
-	if err := statements[random.IntN(len(statements))](ctx, w, 1+random.IntN(4)); err != nil {
+	if err := l.statements[random.IntN(len(l.statements))](ctx, w, 1+random.IntN(4)); err != nil {
 		return err
 	}
 	wait()
