@@ -47,6 +47,7 @@ func start(ctx context.Context, config *conn.Config, req Request, reach uint64) 
 	s := &Stream{conn: c, hideStatements: c.Server.Flavor == conn.MariaDB && !req.Statements}
 	if req.After == nil && req.From.Offset > reach {
 		s.skipTo, req.From.Offset = req.From, firstOffset
+		req.Statements = true // or the goal might lie in a hole
 	}
 	if most := config.Patience / 3; most > 0 && (req.Heartbeat == 0 || req.Heartbeat > most) {
 		req.Heartbeat = max(most, time.Millisecond)

@@ -164,6 +164,13 @@ func TestStartsBeyondTheReachOfADump(t *testing.T) {
 			}
 		}))
 		f.expect(got, f.from.String(), "insert (b)", "commit")
+		var tableMap uint64 // which on MariaDB follows an event that is sent only on request
+		f.read(Request{From: f.from}, func(e *Event) {
+			if e.Kind == KindTableMap {
+				tableMap = e.Start
+			}
+		})
+		f.must(follow(open(tableMap), f.end(), func(*Event) {}))
 		for _, offset := range []uint64{f.from.Offset + 1, 1 << 33} {
 			if err := failure(open(offset)); !errors.Is(err, ErrNotInLog) {
 				f.Errorf("from %d: %v", offset, err)

@@ -184,7 +184,11 @@ func (f *fixture) compareTable(t *TableMap, twin *replication.TableMapEvent) {
 		_, nullable := twin.Nullable(i)
 		f.same("column", []any{col.Nullable, col.Type == TypeEnum, col.Type == TypeSet}, []any{nullable, twin.IsEnumColumn(i), twin.IsSetColumn(i)})
 		f.same("unsigned", d.Unsigned != nil && d.Unsigned[i], twin.UnsignedMap()[i])
-		if d.Collations != nil {
+		if col.Type == TypeVector {
+			const binary = 63
+			f.same("a vector's collation", d.Collations[i], binary)
+			d.Collations = nil // go-mysql does not count vectors, and so has the rest in the wrong places
+		} else if d.Collations != nil {
 			f.same("collation", d.Collations[i], twin.CollationMap()[i]+twin.EnumSetCollationMap()[i])
 		}
 		if d.Labels != nil {
