@@ -158,6 +158,9 @@ func (s *streamer) follow(ctx context.Context, stop <-chan struct{}) error {
 			return err
 		}
 	}
+	if s.holder.awaitsCommit() {
+		s.log.Warn("The task stops while an XA transaction is prepared. spoor will publish it at its commit, but Debezium never would; do not move the connector back until spoor has")
+	}
 	if s.tracker.open {
 		return connect.ErrStopping
 	}
