@@ -32,7 +32,8 @@ func TestM21SeamUnderWrites(t *testing.T) {
 		load.finish()
 		for name, each := range rigs {
 			r.Log(name)
-			if name == "none" && !r.db.Server.IsMariaDB() {
+			// With no lock MariaDB is exact only while no XA transaction is about, and other tests have some.
+			if name == "none" {
 				each.hasLoadAtLeastOnce()
 			} else {
 				each.hasLoadOnce()
