@@ -67,6 +67,9 @@ type Output interface {
 	Written(ctx context.Context, records []envelope.Record) (int, error)
 	// State returns the task's part of its trail's state topic.
 	State() State
+	// CheckOwned returns nil once the cluster has confirmed that the task has not
+	// moved. It comes before a write that the task makes itself, which nothing fences.
+	CheckOwned(ctx context.Context) error
 	// Report shows in the task's status what it is waiting for. Nil says that
 	// the source is connected and nothing holds the task up.
 	Report(waitingFor error)

@@ -17,14 +17,13 @@ type Trailer interface {
 	Trail() (source string, partition offsets.Partition)
 }
 
-// A State is what a [Trailer] keeps beside its offset, however long it is
-// stopped. It is written at once, in no Kafka transaction.
+// A State is what a [Trailer] keeps beside its offset, however long it is stopped.
 type State interface {
 	// Read returns all entries. There are none if the task cannot have a trail.
 	Read(ctx context.Context) (map[string][]byte, error)
-	// Write returns once all in-sync replicas have the entries, in their order. The
-	// task's first batch opens the trail, and must have been flushed. If there is no
-	// trail, the error is [ErrNoState], even for no entries.
+	// Write stores entries in their order, no later than the offsets of the next
+	// batch that is sent. The task's first batch opens the trail, and must have been
+	// flushed. If there is no trail, the error is [ErrNoState], even for no entries.
 	Write(ctx context.Context, entries ...StateEntry) error
 	// Retention is how long the trail is kept; below 0 is for ever.
 	Retention() time.Duration

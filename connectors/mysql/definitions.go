@@ -164,13 +164,13 @@ func (d *definitions) record(change capture.SchemaChange, effect *history.Effect
 	}
 }
 
-// secure makes the definitions durable, and marks them in an offset. stored is to
-// be called once that is durable too. After a failure nothing may be sent.
-func (d *definitions) secure(ctx context.Context, offset offsets.Offset) (stored func(), err error) {
+// secure stores the definitions, and marks them in an offset. stored is to be
+// called once that is durable. After a failure nothing may be sent.
+func (d *definitions) secure(ctx context.Context, out connect.Output, offset offsets.Offset) (stored func(), err error) {
 	if d.book == nil {
 		return nil, nil
 	}
-	if d.failed = d.write(ctx); d.failed != nil || d.state == nil {
+	if d.failed = d.write(ctx, out); d.failed != nil || d.state == nil {
 		return nil, d.failed
 	}
 	mark := d.book.Mark(placeOf(offset))
@@ -178,9 +178,13 @@ func (d *definitions) secure(ctx context.Context, offset offsets.Offset) (stored
 	return func() { d.stored.Store(&mark) }, nil
 }
 
-func (d *definitions) write(ctx context.Context) error {
+func (d *definitions) write(ctx context.Context, out connect.Output) error {
 	if records := d.records; len(records) > 0 {
 		d.records = nil
+		// Debezium would replay a replaced worker's old statements after its successor's.
+		if err := out.CheckOwned(ctx); err != nil {
+			return err
+		}
 		if err := d.topic.Write(ctx, records); err != nil {
 			return err
 		}

@@ -171,6 +171,7 @@ func (s *sink) Send(_ context.Context, b *connect.Batch) error {
 }
 
 func (s *sink) Flush(context.Context) error                             { return nil }
+func (s *sink) CheckOwned(context.Context) error                        { return nil }
 func (s *sink) Written(context.Context, []envelope.Record) (int, error) { return 1, nil }
 func (s *sink) State() connect.State                                    { return s }
 func (s *sink) Read(context.Context) (map[string][]byte, error)         { return s.state, nil }

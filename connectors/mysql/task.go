@@ -197,7 +197,7 @@ func (t *task) send(ctx context.Context, offset offsets.Offset) error {
 	}
 	// Only after the definitions, which a start from this offset will need.
 	var err error
-	if b.Stored, err = t.definitions.secure(ctx, offset); err != nil {
+	if b.Stored, err = t.definitions.secure(ctx, t.out, offset); err != nil {
 		return err
 	}
 	b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}

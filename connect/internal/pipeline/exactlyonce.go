@@ -41,7 +41,7 @@ type exactlyOnce struct {
 	copied   time.Time
 
 	mu     sync.Mutex
-	failed error // of the first trail or offset record that did
+	failed error // of the first trail, state or offset record that did
 }
 
 type producerID struct {
@@ -71,6 +71,9 @@ func (x *exactlyOnce) include(ctx context.Context, b parcel) (err error) {
 	}
 	x.through, x.state.lastBatch, x.state.inSource = b.number, time.Now(), b.InTransaction
 	x.state.bytes += b.Size()
+	for _, r := range b.state {
+		x.client.Produce(ctx, &kgo.Record{Topic: x.book.trail.state, Key: r.Key, Value: r.Value}, x.check)
+	}
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -28,6 +29,8 @@ type parcel struct {
 	*connect.Batch
 	charge int64
 	number uint64 // counts the attempt's batches from 1
+	// state is for the state topic, in the batch's Kafka transaction.
+	state []topiclog.Record
 }
 
 // output is the task's side of the pipeline.
@@ -86,7 +89,8 @@ func (o *output) Send(ctx context.Context, b *connect.Batch) error {
 	}
 	o.sent++
 	o.p.counts.read.Add(int64(len(b.Records)))
-	o.queue <- parcel{b, charge, o.sent} // never blocks: the queue holds all that the budget allows
+	o.queue <- parcel{b, charge, o.sent, o.state.unsent} // never blocks: the queue holds all that the budget allows
+	o.state.unsent = nil
 	return nil
 }
 
@@ -98,5 +102,9 @@ func (o *output) release(b parcel) {
 }
 
 func (o *output) Flush(ctx context.Context) error { return o.book.await(ctx, o.sent) }
+
+func (o *output) CheckOwned(ctx context.Context) error {
+	return o.p.patiently(ctx, onKafka, silent("for the worker's group"), func() error { return o.p.checkOwned(ctx) })
+}
 
 func (o *output) Report(waitingFor error) { o.p.waits.set(onSource, waitingFor) }

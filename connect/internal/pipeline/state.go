@@ -26,6 +26,9 @@ type state struct {
 	trail  *trail
 	client *kgo.Client // made for the first write
 	topic  *topiclog.Topic
+	// unsent waits for the next batch, under exactly-once delivery. In its Kafka
+	// transaction the entries are fenced as its records are.
+	unsent []topiclog.Record
 }
 
 func (o *output) State() connect.State { return &o.state }
@@ -107,16 +110,20 @@ func (s *state) Write(ctx context.Context, entries ...connect.StateEntry) error 
 	} else if len(entries) == 0 {
 		return nil
 	}
+	records := make([]topiclog.Record, len(entries))
+	for i, e := range entries {
+		records[i] = topiclog.Record{Key: []byte(sourcePrefix + e.Key), Value: e.Value}
+	}
+	if t.p.opts.TransactionalID != "" {
+		s.unsent = append(s.unsent, records...)
+		return nil
+	}
 	if s.client == nil {
 		client, log, err := s.open()
 		if err != nil {
 			return err
 		}
 		s.client, s.topic = client, log.Follow(t.state, nil)
-	}
-	records := make([]topiclog.Record, len(entries))
-	for i, e := range entries {
-		records[i] = topiclog.Record{Key: []byte(sourcePrefix + e.Key), Value: e.Value}
 	}
 	err := t.p.patiently(ctx, onKafka, silent("writes to the state topic"), func() error { return s.topic.Write(ctx, records...) })
 	if err != nil {
