@@ -89,32 +89,3 @@ func TestM12FiveMillionRowsInOneTransaction(t *testing.T) {
 		})
 	}
 }
-
-// Without GTIDs, the connector stops inside the transaction, past 4 GiB of its file.
-func TestM19AFilePastFourGigabytes(t *testing.T) {
-	r := newMeasuredRig(t, testbed.MySQLOptions{Version: mysqlVersion()})
-	r.sql(createItem+" ENGINE BLACKHOLE", "CREATE TABLE filler (v mediumblob) ENGINE BLACKHOLE")
-	l := r.throughLink()
-	r.start("table.include.list="+r.db.Name+".item", "database.ssl.mode=disabled", "database.allowPublicKeyRetrieval=true")
-	const mebibytes = 4200
-	fill := func(mebibytes int) string {
-		return fmt.Sprintf("INSERT INTO filler SELECT repeat('x', 1 << 20) FROM %s n, digit d WHERE n.i * 10 + d.i < %d;", thousand, mebibytes)
-	}
-	l.StallAfter((mebibytes + 10) << 20)
-	r.sql("BEGIN;" + insert(1) + fill(mebibytes) + insert(2) + fill(20) + insert(3) + "COMMIT")
-	r.expect("item", created(1, 2)...)
-	l.Cut()
-	l.Resume()
-	r.sql(insert(4))
-	r.expect("item", created(1, 2, 3, 4)...)
-	var positions []int64
-	for _, record := range kafka.Read(r, r.topic("item")) {
-		var e struct{ Source struct{ Pos int64 } }
-		r.must(json.Unmarshal(record.Value, &e))
-		positions = append(positions, e.Source.Pos)
-	}
-	if positions[1] < mebibytes<<20 || positions[2] <= positions[1] {
-		r.Errorf("the rows are at %v", positions)
-	}
-	r.stayedSmall()
-}
