@@ -4,8 +4,6 @@ package delivery
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +13,7 @@ import (
 )
 
 func TestAHugeTransactionPassesInConstantMemory(t *testing.T) {
-	const rows, memoryLimit, patience = 5_000_000, 200e6, 20 * time.Minute
+	const rows, patience = 5_000_000, 20 * time.Minute
 	r := newRigOn(t, testbed.StartKafka(t, testbed.KafkaOptions{Settings: settings{"transaction.max.timeout.ms": "3600000"}}), exactlyOnce)
 	r.config = r.db.ConnectorConfig() // past the link
 	r.worker = testbed.StartWorker(r, testbed.WorkerOptions{Properties: r.properties, WithoutRaceDetector: true})
@@ -32,10 +30,7 @@ func TestAHugeTransactionPassesInConstantMemory(t *testing.T) {
 	})
 	r.expectMetric("transaction_splits_total", 0)
 	r.expectMetric("retries_total", 0)
-	peak := r.peakMemory()
-	if t.Logf("peak memory: %.0f MB", peak/1e6); peak > memoryLimit {
-		t.Errorf("want at most %.0f MB", memoryLimit/1e6)
-	}
+	r.worker.StayedSmall(t)
 
 	// After the snapshot's row and its marker, with no other marker in between.
 	next := 1
@@ -49,13 +44,4 @@ func TestAHugeTransactionPassesInConstantMemory(t *testing.T) {
 		t.Errorf("the topic ends before row %d", next)
 	}
 	r.expectTrail("load [1]", fmt.Sprintf("[2-%d]", rows+1))
-}
-
-func (r *rig) peakMemory() (bytes float64) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.worker.PID()))
-	r.must(err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &bytes)
-	r.must(err)
-	return bytes * 1024
 }

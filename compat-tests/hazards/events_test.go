@@ -60,7 +60,7 @@ func (r *rig) count(table string) int {
 
 func (r *rig) awaitCount(table string, least int) {
 	r.Helper()
-	r.await(func() error {
+	r.Await(func() error {
 		if got := r.count(table); got < least {
 			return fmt.Errorf("the topic of %s has %d records, want %d", table, got, least)
 		}

@@ -34,7 +34,7 @@ func TestP8FailoverGoesOnOnlyInTheSameHistory(t *testing.T) {
 
 		r.moveTo(standby)
 		r.retry()
-		r.fails("changes would be missed", "does not exist")
+		r.Fails("changes would be missed", "does not exist")
 
 		// Now the slot is before the offset and the log's end after it, as if all were well.
 		r.sql(createSlot)
@@ -43,7 +43,7 @@ func TestP8FailoverGoesOnOnlyInTheSameHistory(t *testing.T) {
 		}
 		r.holds("SELECT confirmed_flush_lsn - '0/0' < $1"+theSlot, r.stored())
 		r.retry()
-		r.fails("changes would be missed", "not in the history", "timeline 2")
+		r.Fails("changes would be missed", "not in the history", "timeline 2")
 	})
 	parallel(t, "another database system", func(t *testing.T) {
 		other := testbed.StartPostgres(t, testbed.PostgresOptions{})
@@ -53,14 +53,14 @@ func TestP8FailoverGoesOnOnlyInTheSameHistory(t *testing.T) {
 		r.moveTo(other)
 		r.sql(createItem, createPublication, createSlot)
 		r.retry()
-		r.fails("changes would be missed", "database system")
+		r.Fails("changes would be missed", "database system")
 	})
 	parallel(t, "slot.failover", func(t *testing.T) {
 		r := newRig(t, on{postgres: testbed.StartPostgres(t, testbed.PostgresOptions{})})
 		r.sql(createItem)
 		r.start("slot.failover=true")
 		if r.db.Server.Version < 17 {
-			r.warns("without failover", "17")
+			r.Logs("WARN", "without failover", "17")
 			return
 		}
 		standby := startSynchronisedStandby(r)
@@ -92,7 +92,7 @@ func startSynchronisedStandby(r *rig) *testbed.Postgres {
 		copied.Exec(r, "ALTER SYSTEM SET "+setting)
 	}
 	standby.Restart(r)
-	r.await(func() error {
+	r.Await(func() error {
 		if testbed.Query[bool](r, copied, "SELECT EXISTS (SELECT"+theSlot+" AND synced AND NOT temporary)") {
 			return nil
 		}
@@ -113,15 +113,15 @@ func TestCaptureFromAStandby(t *testing.T) {
 		awaitReplay(r, standby, testbed.Query[int64](t, primary, "SELECT (pg_current_wal_flush_lsn() - '0/0')::bigint"))
 	}
 	r.moveTo(standby)
-	r.submit()
+	r.Submit()
 	if standby.Version < 16 {
-		r.fails("standby", "version 16", "primary")
+		r.Fails("standby", "version 16", "primary")
 		return
 	}
-	r.fails("on the primary", `CREATE PUBLICATION "dbz_publication"`)
+	r.Fails("on the primary", `CREATE PUBLICATION "dbz_publication"`)
 	write(createPublication)
 	r.retry()
-	r.await(func() error {
+	r.Await(func() error {
 		if primary.Exec(t, "SELECT pg_log_standby_snapshot()"); !r.db.Streaming(t, r.name) {
 			return errors.New("nothing streams from the standby")
 		}
@@ -131,7 +131,7 @@ func TestCaptureFromAStandby(t *testing.T) {
 	r.awaitCount("item", 2)
 	r.stop()
 	write("INSERT INTO item VALUES (3, 3)")
-	r.resume()
+	r.Resume()
 	r.awaitCount("item", 3)
 
 	promote(r, standby)

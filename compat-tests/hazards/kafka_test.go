@@ -52,14 +52,14 @@ func TestK1OversizeRecord(t *testing.T) {
 				r.start(settings...)
 			}
 			if r.sql(insert); phase == "snapshot" {
-				r.submit(settings...)
+				r.Submit(settings...)
 			}
 		}
 		scenario(t, "fails until both limits are raised, in the "+phase, func(r *rig) {
 			begin(r)
-			r.fails(append(namesTheRow, r.topic("wide"))...)
+			r.Fails(append(namesTheRow, r.topic("wide"))...)
 			r.retry(raised)
-			r.fails(namesTheRow...)
+			r.Fails(namesTheRow...)
 			r.alterTopic(r.topic("wide"), "max.message.bytes", "3000000")
 			r.retry()
 			r.catchUp()
@@ -71,7 +71,7 @@ func TestK1OversizeRecord(t *testing.T) {
 			op := map[string]string{"snapshot": "r", "stream": "c"}[phase]
 			r.expect("wide", op+` {"id":1,"big":"a"}`, op+` {"id":3,"big":"c"}`)
 			r.same("the skipped records", 1.0, r.metric("records_skipped_total"))
-			if !r.hasLogged("public.wide", "too large", "xxxxxxxx") {
+			if !r.HasLogged("public.wide", "too large", "xxxxxxxx") {
 				r.Error("the log does not show the skipped record")
 			}
 		})
@@ -164,13 +164,13 @@ func TestK6OffsetWaitsForTheSlowestPartition(t *testing.T) {
 	stalled := r.logEnd()
 	r.sql("INSERT INTO other VALUES (1)")
 	r.awaitCount("other", 1)
-	r.waits(kafkaStalled, r.topic("item"))
+	r.Waits(kafkaStalled, r.topic("item"))
 	if stored, confirmed := r.stored(), r.confirmed(); max(stored, confirmed) >= stalled {
 		t.Fatalf("the offset (%d) or the slot (%d) has passed a change of key whose last record Kafka does not have", stored, confirmed)
 	}
-	r.worker.Kill(t)
+	r.Worker.Kill(t)
 	kafka.Brokers[2].Start(t)
-	r.worker.Start(t)
+	r.Worker.Start(t)
 	r.catchUp()
 	r.foldsToTable("item")
 	r.foldsToTable("other")
@@ -182,16 +182,16 @@ func TestK11MissingAndCollidingTopics(t *testing.T) {
 		r := newFragileRig(t, longSession)
 		heartbeats := "__debezium-heartbeat." + r.name
 		r.sql(createItem)
-		r.submit("heartbeat.interval.ms=100", "errors.tolerance=all", "topic.creation.default.partitions", "topic.creation.default.replication.factor")
-		r.fails(heartbeats, "topic.creation.default.partitions")
+		r.Submit("heartbeat.interval.ms=100", "errors.tolerance=all", "topic.creation.default.partitions", "topic.creation.default.replication.factor")
+		r.Fails(heartbeats, "topic.creation.default.partitions")
 		r.retry("topic.creation.default.partitions=1", "topic.creation.default.replication.factor=1")
 		r.kafka.AwaitRecords(t, heartbeats, 1)
 	})
 	scenario(t, "impossible to create", func(r *rig) {
 		r.sql(createItem, "INSERT INTO item VALUES (1, 1)")
-		r.submit("topic.creation.default.partitions=1", "topic.creation.default.replication.factor=1",
+		r.Submit("topic.creation.default.partitions=1", "topic.creation.default.replication.factor=1",
 			"topic.creation.groups=safe", "topic.creation.safe.include=.*item", "topic.creation.safe.replication.factor=3")
-		r.fails(r.topic("item"), "replication factor")
+		r.Fails(r.topic("item"), "replication factor")
 	})
 	scenario(t, "deleted while in use", func(r *rig) {
 		r.sql(createItem, "INSERT INTO item VALUES (1, 1)")
@@ -211,13 +211,13 @@ func TestK11MissingAndCollidingTopics(t *testing.T) {
 	scenario(t, "two tables with one topic", func(r *rig) {
 		r.sql(`CREATE TABLE "a$b" (id int PRIMARY KEY); CREATE TABLE "a@b" (id int PRIMARY KEY)`)
 		r.start()
-		r.warns("share a topic", "public.a$b", "public.a@b", r.topic("a_b"))
+		r.Logs("WARN", "share a topic", "public.a$b", "public.a@b", r.topic("a_b"))
 	})
 	scenario(t, "no key for a compacted topic", func(r *rig) {
 		r.createTopic(r.topic("keyless"), map[string]string{"cleanup.policy": "compact"})
 		r.sql("CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL; INSERT INTO keyless VALUES (1)")
-		r.submit()
-		r.fails("table public.keyless", "no key", "message.key.columns")
+		r.Submit()
+		r.Fails("table public.keyless", "no key", "message.key.columns")
 		r.retry("message.key.columns=public.keyless:n")
 		r.expect("keyless", `r {"n":1}`)
 	})

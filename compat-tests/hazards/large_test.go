@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,8 +15,6 @@ import (
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
-
-const memoryLimit = 200e6
 
 var plainBinary = once(func(t testbed.T) *string {
 	dir, err := os.MkdirTemp("", "spoor-plain-")
@@ -41,22 +38,6 @@ func newMeasuredRig(t *testing.T) *rig {
 	}
 	kafka := testbed.StartKafka(t, testbed.KafkaOptions{})
 	return newRig(t, on{postgres: testbed.StartPostgres(t, testbed.PostgresOptions{}), kafka: kafka, worker: startWorker(t, kafka, longSession)})
-}
-
-// stayedSmall reads the peak from /proc: the one in a child's resource usage
-// starts at its parent's.
-func (r *rig) stayedSmall() {
-	r.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.worker.PID()))
-	r.must(err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(rest, &kibibytes)
-	r.must(err)
-	peak := kibibytes * 1024
-	if r.Logf("peak memory: %.0f MB", peak/1e6); peak > memoryLimit {
-		r.Errorf("that is more than %.0f MB", memoryLimit/1e6)
-	}
 }
 
 // hasEachRowOnce checks that a topic holds the ids from first to last in order,
@@ -87,7 +68,7 @@ func TestP12FiveMillionRowsInOneTransaction(t *testing.T) {
 	r.start()
 	r.sql(fmt.Sprintf("INSERT INTO item SELECT i, i FROM generate_series(1, %d) i", rows))
 	r.hasEachRowOnce("item", 1, rows, 1)
-	r.stayedSmall()
+	r.Worker.StayedSmall(r)
 }
 
 const largeRow, largeRows = 900_000, 1500
@@ -95,9 +76,9 @@ const largeRow, largeRows = 900_000, 1500
 func TestK8LargeRowsInASnapshot(t *testing.T) {
 	r := newMeasuredRig(t)
 	r.sql(createWide, fmt.Sprintf(insertWide, largeRow, largeRows))
-	r.submit()
+	r.Submit()
 	r.hasEachRowOnce("wide", 1, largeRows, largeRow)
-	r.stayedSmall()
+	r.Worker.StayedSmall(r)
 }
 
 // The stall outlasts the default wal_sender_timeout and every timeout of the Kafka client.
@@ -111,14 +92,14 @@ func TestK8LargeRowsWithTheBrokerStalled(t *testing.T) {
 	r.kafka.Brokers[0].Thaw(t)
 	r.hasEachRowOnce("wide", 0, largeRows, largeRow)
 	r.same("the process that streams", sender, r.senderPID())
-	r.stayedSmall()
+	r.Worker.StayedSmall(r)
 }
 
 // The outage outlasts the worker's session, so its tasks stop and start again.
 func TestBrokerAwayForLong(t *testing.T) {
 	outlastBroker(t, func(r *rig) {
 		r.kafka.Brokers[0].Stop(t)
-		r.worker.AwaitLog(t, "Lost the session")
+		r.Worker.AwaitLog(t, "Lost the session")
 	})
 }
 
@@ -141,5 +122,5 @@ func TestK6LossInTheBrokerFailsTheTask(t *testing.T) {
 	r.must(os.Truncate(segment, kept.Size()))
 	kafka.Brokers[0].Start(t)
 	r.sql("INSERT INTO item VALUES (3, 3)")
-	r.fails(r.topic("item"), "has lost records")
+	r.Fails(r.topic("item"), "has lost records")
 }

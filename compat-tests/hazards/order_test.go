@@ -3,6 +3,8 @@ package hazards
 import (
 	"strings"
 	"testing"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
 func TestP9EarlierLSNsCanCommitLater(t *testing.T) {
@@ -16,7 +18,7 @@ func TestP9EarlierLSNsCanCommitLater(t *testing.T) {
 	r.awaitCount("item", 1)
 	r.stop()
 	slow("COMMIT")
-	r.resume()
+	r.Resume()
 	if events := r.expect("item", `c {"id":2,"n":2}`, `c {"id":1,"n":1}`); events[1].Source.LSN >= events[0].Source.LSN {
 		t.Errorf("the LSNs are %d and %d, so the hazard did not arise", events[0].Source.LSN, events[1].Source.LSN)
 	}
@@ -48,7 +50,7 @@ func TestP10RestartAmongEventsThatShareAnLSN(t *testing.T) {
 			}
 			markers := r.kafka.Read(r, r.name+".transaction")
 			r.same("the number of transaction markers", 2, len(markers))
-			r.must(mentions(string(markers[1].Value), `"status":"END"`, `"event_count":1000,`))
+			r.must(testbed.Mentions(string(markers[1].Value), `"status":"END"`, `"event_count":1000,`))
 		})
 	}
 	// Each message is followed by a row too large to pass the stall, at the message's LSN.
@@ -88,8 +90,8 @@ func TestP13SpilledTransactionsArriveOnlyAsCommitted(t *testing.T) {
 	r := newRig(t, on{})
 	r.setDefault("logical_decoding_work_mem = '64kB'")
 	r.sql("CREATE TABLE item (id int PRIMARY KEY)")
-	r.set("slot.stream.params=streaming=on")
-	r.refused("slot.stream.params", "streaming")
+	r.Set("slot.stream.params=streaming=on")
+	r.Refused("slot.stream.params", "streaming")
 	r.start("slot.stream.params")
 
 	r.sql("BEGIN; INSERT INTO item SELECT generate_series(2001, 3000); ROLLBACK")

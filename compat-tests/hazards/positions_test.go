@@ -42,7 +42,7 @@ func (r *rig) stored() int64 {
 			}
 		}
 	}
-	r.worker.Do(r, http.MethodGet, r.path("/offsets"), nil).Decode(r, &reply)
+	r.Worker.Do(r, http.MethodGet, r.Path("/offsets"), nil).Decode(r, &reply)
 	if len(reply.Offsets) == 0 {
 		return 0
 	}
@@ -65,7 +65,7 @@ func (r *rig) flushedMark() int64 {
 
 func (r *rig) awaitStored(position int64) {
 	r.Helper()
-	r.await(func() error {
+	r.Await(func() error {
 		if stored := r.stored(); stored < position {
 			return fmt.Errorf("the offset is at %d, want %d", stored, position)
 		}
@@ -91,5 +91,5 @@ func (r *rig) senderPID() int {
 func (r *rig) patchOffset(offset map[string]any) testbed.Reply {
 	r.Helper()
 	entry := map[string]any{"partition": map[string]string{"server": r.name}, "offset": offset}
-	return r.checked(http.MethodPatch, r.path("/offsets"), map[string]any{"offsets": []any{entry}})
+	return r.Checked(http.MethodPatch, r.Path("/offsets"), map[string]any{"offsets": []any{entry}})
 }

@@ -9,8 +9,8 @@ func TestP3KeylessTableIsNotPublished(t *testing.T) {
 	const createKeyless, useKeyless = "CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1)", "UPDATE keyless SET n = 2; DELETE FROM keyless"
 	scenario(t, "anywhere in the database", func(r *rig) {
 		r.sql(createItem, createKeyless)
-		r.submit("table.include.list=public.item")
-		r.fails("public.keyless", "filtered")
+		r.Submit("table.include.list=public.item")
+		r.Fails("public.keyless", "filtered")
 		r.sql(useKeyless)
 		r.holds(noPublication + " AND NOT EXISTS (SELECT" + theSlot + ")")
 
@@ -20,14 +20,14 @@ func TestP3KeylessTableIsNotPublished(t *testing.T) {
 		r.expect("item", `c {"id":1,"n":1}`)
 
 		r.retry("table.include.list=public.item,public.keyless")
-		r.fails("public.keyless", "REPLICA IDENTITY FULL")
+		r.Fails("public.keyless", "REPLICA IDENTITY FULL")
 		r.sql(useKeyless)
 	})
 	scenario(t, "keys that are no identity", func(r *rig) {
 		r.sql("CREATE TABLE deferred (id int PRIMARY KEY DEFERRABLE)", "CREATE TABLE only_unique (id int NOT NULL UNIQUE)",
 			"CREATE TABLE muted (id int PRIMARY KEY); ALTER TABLE muted REPLICA IDENTITY NOTHING")
-		r.submit()
-		r.fails("public.deferred", "public.only_unique", "public.muted")
+		r.Submit()
+		r.Fails("public.deferred", "public.only_unique", "public.muted")
 		r.holds(noPublication)
 	})
 	scenario(t, "an existing publication is used as it is", func(r *rig) {
@@ -50,15 +50,15 @@ func TestP4PartitionedTables(t *testing.T) {
 	for _, mode := range []string{"all_tables", "filtered"} {
 		scenario(t, "only the root listed, under "+mode, func(r *rig) {
 			r.sql(create)
-			r.submit("table.include.list=public.item", "publication.autocreate.mode="+mode)
-			r.fails("public.item", "publish_via_partition_root")
+			r.Submit("table.include.list=public.item", "publication.autocreate.mode="+mode)
+			r.Fails("public.item", "publish_via_partition_root")
 			r.expect("item")
 		})
 	}
 	scenario(t, "only a leaf listed, published as the root", func(r *rig) {
 		r.sql(create, createPublication+" WITH (publish_via_partition_root)")
-		r.submit("table.include.list=public.low")
-		r.fails("public.low", "publish_via_partition_root")
+		r.Submit("table.include.list=public.low")
+		r.Fails("public.low", "publish_via_partition_root")
 	})
 	scenario(t, "rows keep the leaves' names", func(r *rig) {
 		r.sql(create)
@@ -74,16 +74,16 @@ func TestP4PartitionedTables(t *testing.T) {
 		r.sql("DELETE FROM item")
 		r.expect("item", read, `d {"id":1,"code":"","note":null}`, `tombstone {"id":1}`)
 		r.expect("low")
-		r.warns("REPLICA IDENTITY FULL", "public.high", "public.low")
+		r.Logs("WARN", "REPLICA IDENTITY FULL", "public.high", "public.low")
 	})
 	scenario(t, "a key that only the root's identity covers", func(r *rig) {
 		r.sql(create, "ALTER TABLE item REPLICA IDENTITY FULL")
 		r.start("publish.via.partition.root=true", "message.key.columns=public.item:note")
 		r.sql("DELETE FROM item", "INSERT INTO item VALUES (2, 'b', 'y')")
-		r.fails("public.item", "replica identity", "each partition")
+		r.Fails("public.item", "replica identity", "each partition")
 		r.sql("ALTER TABLE low REPLICA IDENTITY FULL; ALTER TABLE high REPLICA IDENTITY FULL")
 		r.retry()
-		r.fails("public.item", "replica identity") // the delete was logged before
+		r.Fails("public.item", "replica identity") // the delete was logged before
 		r.expect("item", read)
 
 		r.sql("INSERT INTO item VALUES (3, 'c', NULL)", "DELETE FROM item WHERE id = 3")
@@ -92,8 +92,8 @@ func TestP4PartitionedTables(t *testing.T) {
 	})
 	scenario(t, "a leaf with no identity", func(r *rig) {
 		r.sql(create, "ALTER TABLE high REPLICA IDENTITY NOTHING")
-		r.submit("table.include.list=public.item", "publication.autocreate.mode=filtered", "publish.via.partition.root=true")
-		r.fails("public.high", "replica identity")
+		r.Submit("table.include.list=public.item", "publication.autocreate.mode=filtered", "publish.via.partition.root=true")
+		r.Fails("public.high", "replica identity")
 		r.holds(noPublication)
 	})
 	scenario(t, "attach, detach and a leaf's truncate give nothing", func(r *rig) {
@@ -112,13 +112,13 @@ func TestP5PublicationIsComparedWithTheConnector(t *testing.T) {
 		r.sql(createItem, createOther, "CREATE PUBLICATION dbz_publication FOR TABLE item")
 		r.start("table.include.list=public.item")
 		r.retry("table.include.list=public.item,public.other")
-		r.fails("public.other", `ALTER PUBLICATION "dbz_publication" ADD TABLE`)
+		r.Fails("public.other", `ALTER PUBLICATION "dbz_publication" ADD TABLE`)
 		r.expect("other")
 	})
 	scenario(t, "a table that a wide pattern matches is missing", func(r *rig) {
 		r.sql(createItem, createOther, "CREATE PUBLICATION dbz_publication FOR TABLE item")
 		r.start()
-		r.warns("public.other", "will not arrive")
+		r.Logs("WARN", "public.other", "will not arrive")
 	})
 	scenario(t, "row filter and column list", func(r *rig) {
 		r.sql("CREATE TABLE item (id int PRIMARY KEY, secret text, n int); INSERT INTO item VALUES (1, 'a', 1), (11, 'b', 2)",
@@ -130,8 +130,8 @@ func TestP5PublicationIsComparedWithTheConnector(t *testing.T) {
 	scenario(t, "only inserts", func(r *rig) {
 		r.sql(createItem, createPublication+" WITH (publish = 'insert')")
 		r.start()
-		r.warns("dbz_publication", "change=update")
-		r.warns("dbz_publication", "change=delete")
+		r.Logs("WARN", "dbz_publication", "change=update")
+		r.Logs("WARN", "dbz_publication", "change=delete")
 	})
 	scenario(t, "missing, with an older slot", func(r *rig) {
 		r.sql(createItem, createSlot, "INSERT INTO item VALUES (1, 1)")
@@ -141,8 +141,8 @@ func TestP5PublicationIsComparedWithTheConnector(t *testing.T) {
 	})
 	scenario(t, "younger than what the slot holds", func(r *rig) {
 		r.sql(createItem, createSlot, "INSERT INTO item VALUES (1, 1)", createPublication, "INSERT INTO item VALUES (2, 2)")
-		r.submit("snapshot.mode=no_data")
-		r.fails("dbz_publication", "younger than the slot", "drop slot "+r.name)
+		r.Submit("snapshot.mode=no_data")
+		r.Fails("dbz_publication", "younger than the slot", "drop slot "+r.name)
 		r.expect("item")
 	})
 	scenario(t, "dropped while the connector is stopped", func(r *rig) {
@@ -151,8 +151,8 @@ func TestP5PublicationIsComparedWithTheConnector(t *testing.T) {
 		r.catchUp()
 		r.stop()
 		r.sql("DROP PUBLICATION dbz_publication", "INSERT INTO item VALUES (1, 1)")
-		r.resume()
-		r.fails("changes would be missed", "publication does not exist")
+		r.Resume()
+		r.Fails("changes would be missed", "publication does not exist")
 		r.holds(noPublication)
 	})
 }
@@ -169,16 +169,16 @@ func TestLeastPrivilege(t *testing.T) {
 			r.awaitCount("item", 2)
 			r.stop()
 			r.sql("DELETE FROM item")
-			r.resume()
+			r.Resume()
 			r.expect("item", `r {"id":1,"n":1}`, `u {"id":1,"n":2}`, `d {"id":1,"n":null}`, `tombstone {"id":1}`)
 		})
 	}
 	scenario(t, "each missing right is named with its cure", func(r *rig) {
 		role := r.newRole("")
 		r.sql(createItem, "INSERT INTO item VALUES (1, 1)")
-		r.submit()
+		r.Submit()
 		for _, cure := range []string{`ALTER ROLE "` + role + `" REPLICATION`, `CREATE PUBLICATION "dbz_publication" FOR ALL TABLES`, `GRANT SELECT ON "public"."item" TO "` + role + `"`} {
-			r.fails(cure)
+			r.Fails(cure)
 			r.sql(cure)
 			r.retry()
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
 const (
@@ -73,9 +75,9 @@ func TestP2NoDeleteWithoutItsKey(t *testing.T) {
 	t.Parallel()
 	const create = "CREATE TABLE item (id int PRIMARY KEY, code text NOT NULL UNIQUE); INSERT INTO item VALUES (1, 'a')"
 	stopsAtDelete := func(r *rig, column string) {
-		r.warns("replica identity", "public.item", "column="+column)
+		r.Logs("WARN", "replica identity", "public.item", "column="+column)
 		r.sql("DELETE FROM item")
-		r.fails("public.item", "replica identity", "REPLICA IDENTITY FULL")
+		r.Fails("public.item", "replica identity", "REPLICA IDENTITY FULL")
 		r.expect("item", `r {"id":1,"code":"a"}`)
 	}
 	scenario(t, "identity on another index", func(r *rig) {
@@ -93,14 +95,14 @@ func TestP2NoDeleteWithoutItsKey(t *testing.T) {
 	scenario(t, "warns at a start with no snapshot", func(r *rig) {
 		r.sql(create)
 		r.start("message.key.columns=public.item:code", "snapshot.mode=no_data")
-		r.warns("replica identity", "column=code")
+		r.Logs("WARN", "replica identity", "column=code")
 	})
 	scenario(t, "identity changed while streaming", func(r *rig) {
 		r.sql(create)
 		r.start()
 		r.sql("ALTER TABLE item REPLICA IDENTITY USING INDEX item_code_key", "DELETE FROM item")
-		r.fails("public.item", "replica identity")
-		r.warns("replica identity", "column=id")
+		r.Fails("public.item", "replica identity")
+		r.Logs("WARN", "replica identity", "column=id")
 		r.expect("item", `r {"id":1,"code":"a"}`)
 	})
 	scenario(t, "FULL flags every column, and unsent ones are filled", func(r *rig) {
@@ -131,7 +133,7 @@ func TestP18OldRowsOutliveTheCatalog(t *testing.T) {
 		"INSERT INTO rekeyed VALUES (1, 5), (2, 6)", "DELETE FROM rekeyed WHERE id = 1",
 		"ALTER TABLE rekeyed DROP CONSTRAINT rekeyed_pkey, ADD PRIMARY KEY (c)", "DELETE FROM rekeyed",
 		"INSERT INTO dropped VALUES (1, 5)", "DELETE FROM dropped", "DROP TABLE dropped")
-	r.resume()
+	r.Resume()
 	r.expect("narrowed", `c {"id":1,"c":5}`, `c {"id":2}`)
 	r.expect("tightened", `c {"id":1,"c":null}`, `u {"id":1,"c":5}`)
 	r.expect("defaulted", `c {"id":1,"c":5}`, `c {"id":2,"c":6,"d":7}`)
@@ -146,7 +148,7 @@ func TestP19GeneratedColumnsAreInAllEventsOrNone(t *testing.T) {
 	scenario(t, "not published", func(r *rig) {
 		r.sql(create)
 		r.start()
-		r.warns("generated column", "public.item", "column=g")
+		r.Logs("WARN", "generated column", "public.item", "column=g")
 		r.sql("INSERT INTO item VALUES (2, 2)")
 		r.expect("item", `r {"id":1,"n":1}`, `c {"id":2,"n":2}`)
 	})
@@ -164,8 +166,8 @@ func TestP19GeneratedColumnsAreInAllEventsOrNone(t *testing.T) {
 	for _, mode := range []string{"initial", "no_data"} {
 		scenario(t, "refused as a key under "+mode, func(r *rig) {
 			r.sql(create)
-			r.submit("message.key.columns=public.item:g", "snapshot.mode="+mode)
-			r.fails("key column g", "public.item", "generated")
+			r.Submit("message.key.columns=public.item:g", "snapshot.mode="+mode)
+			r.Fails("key column g", "public.item", "generated")
 			r.expect("item")
 		})
 	}
@@ -180,7 +182,7 @@ func TestP20TypesAreResolvedOnDemand(t *testing.T) {
 	r.sql("INSERT INTO item VALUES (1, NULL, 5, '{}', '{1,NULL}')")
 	r.awaitCount("item", 1)
 	r.sql("ALTER TYPE e ADD VALUE 'x'", "INSERT INTO item VALUES (2, 'x', 6, '{x}', NULL)", "INSERT INTO item VALUES (3, 'x', 7, NULL, '{{1},{2}}')")
-	r.fails("public.item", "column list", "dimension")
+	r.Fails("public.item", "column list", "dimension")
 	r.expect("item", `c {"id":1,"label":null,"n":5,"tags":[],"list":[1,null]}`, `c {"id":2,"label":"x","n":6,"tags":["x"],"list":null}`)
 }
 
@@ -191,8 +193,8 @@ func TestP21ExtremeValues(t *testing.T) {
 	r := newRig(t, on{})
 	r.sql("CREATE TABLE item (id int PRIMARY KEY, nan numeric(5,2), f float8, late timestamp(3), early timestamp(3), zoned timestamptz, bc date, first timestamp)",
 		"INSERT INTO item VALUES (1"+values)
-	r.submit()
-	r.fails("public.item", "nan", "decimal.handling.mode")
+	r.Submit()
+	r.Fails("public.item", "nan", "decimal.handling.mode")
 	r.retry("decimal.handling.mode=string")
 	r.awaitStreaming()
 	r.sql("INSERT INTO item VALUES (2" + values)
@@ -208,7 +210,7 @@ func TestP22OddIdentifiers(t *testing.T) {
 	r.sql(`INSERT INTO "Größe.xy" VALUES (2)`, `UPDATE "Größe.x" SET "A" = 4`, `DELETE FROM "Größe.x"`)
 	r.expect("Gr__e.x", `r {"a":1,"A":2,"q\"r":3}`, `u {"a":1,"A":4,"q\"r":3}`, `d {"a":1,"A":null,"q\"r":null}`, `tombstone {"a":1}`)
 	r.expect("Gr__e.xy")
-	r.must(mentions(string(r.kafka.Read(r, r.topic("Gr__e.x"))[1].Value), `"schema":"public","table":"Größe.x"`))
+	r.must(testbed.Mentions(string(r.kafka.Read(r, r.topic("Gr__e.x"))[1].Value), `"schema":"public","table":"Größe.x"`))
 }
 
 func TestK12NullStaysApartFromTheDefault(t *testing.T) {

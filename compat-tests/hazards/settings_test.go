@@ -27,9 +27,9 @@ func TestOldSpellingsWorkWithAWarning(t *testing.T) {
 		"schema_only": "no_data", "sanitize.field.names": "field.name.adjustment.mode", "toasted.value.placeholder": "unavailable.value.placeholder",
 		"truncate.handling.mode": "skipped.operations", "driver.ApplicationName": "database.ApplicationName",
 	} {
-		r.warns(old, current)
+		r.Logs("WARN", old, current)
 	}
-	r.warns("Unknown setting", "tombstones.on.delet", "nearest", "tombstones.on.delete")
+	r.Logs("WARN", "Unknown setting", "tombstones.on.delet", "nearest", "tombstones.on.delete")
 }
 
 func TestSlotSettings(t *testing.T) {
@@ -70,9 +70,9 @@ func TestSlotSettings(t *testing.T) {
 	})
 	scenario(t, "slot.stream.params", func(r *rig) {
 		r.sql(createItem)
-		r.submit("slot.stream.params=origin=none")
+		r.Submit("slot.stream.params=origin=none")
 		if r.db.Server.Version < 16 {
-			r.fails("unrecognized pgoutput option: origin")
+			r.Fails("unrecognized pgoutput option: origin")
 			return
 		}
 		r.awaitStreaming()
@@ -97,8 +97,8 @@ func TestConnectionSettings(t *testing.T) {
 	for _, limits := range [][]string{{"database.connectTimeout=1"}, {"connection.validation.timeout.ms=200", "database.connectTimeout=0"}} {
 		scenario(t, limits[0], func(r *rig) {
 			r.throughLink().StallAfter(0)
-			r.set(limits...)
-			r.refused("Error while validating", "timeout")
+			r.Set(limits...)
+			r.Refused("Error while validating", "timeout")
 		})
 	}
 	scenario(t, "errors.max.retries", func(r *rig) {
@@ -106,7 +106,7 @@ func TestConnectionSettings(t *testing.T) {
 		r.sql(createItem)
 		r.start("errors.max.retries=2")
 		l.Close()
-		r.fails("gave up after 2 retries", "connection refused")
+		r.Fails("gave up after 2 retries", "connection refused")
 	})
 }
 
@@ -114,11 +114,11 @@ func TestGuardrail(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, on{})
 	r.sql(createItem, createWide)
-	r.submit("guardrail.collections.max=1", "guardrail.collections.limit.action=fail")
-	r.fails("2 tables", "guardrail.collections.max")
+	r.Submit("guardrail.collections.max=1", "guardrail.collections.limit.action=fail")
+	r.Fails("2 tables", "guardrail.collections.max")
 	r.holds(noPublication)
 	r.retry("guardrail.collections.limit.action")
-	r.warns("2 tables", "guardrail.collections.max")
+	r.Logs("WARN", "2 tables", "guardrail.collections.max")
 	r.awaitStreaming()
 }
 
@@ -131,8 +131,8 @@ func TestProcessingFailureModes(t *testing.T) {
 			r.sql("INSERT INTO item VALUES (3, 'NaN'), (4, NULL)")
 			r.expect("item", `r {"id":2,"price":null}`, `c {"id":4,"price":null}`)
 			warnings := 0
-			for _, line := range r.log() {
-				if mentions(line, "left out", "public.item", "price") == nil {
+			for _, line := range r.LogLines() {
+				if testbed.Mentions(line, "left out", "public.item", "price") == nil {
 					warnings++
 				}
 			}
@@ -160,11 +160,11 @@ func TestSnapshotSettings(t *testing.T) {
 	})
 	scenario(t, "configuration_based", func(r *rig) {
 		r.sql(createItem, "INSERT INTO item VALUES (1, 1)")
-		r.submit("snapshot.mode=configuration_based", configured+"snapshot.data=true")
+		r.Submit("snapshot.mode=configuration_based", configured+"snapshot.data=true")
 		r.expect("item", `r {"id":1,"n":1}`)
 		r.holds(noPublication + " AND NOT EXISTS (SELECT" + theSlot + ")")
 		r.stop()
-		r.worker.Do(r, http.MethodDelete, r.path("/offsets"), nil)
+		r.Worker.Do(r, http.MethodDelete, r.Path("/offsets"), nil)
 		r.retry(configured+"snapshot.data=false", configured+"start.stream=true")
 		r.awaitStreaming()
 		r.sql("INSERT INTO item VALUES (2, 2)")
@@ -172,7 +172,7 @@ func TestSnapshotSettings(t *testing.T) {
 		r.stop()
 		r.sql(dropSlot)
 		r.retry()
-		r.fails("changes would be missed")
+		r.Fails("changes would be missed")
 		r.retry(configured + "snapshot.on.data.error=true")
 		r.awaitStreaming()
 		r.sql("INSERT INTO item VALUES (3, 3)")

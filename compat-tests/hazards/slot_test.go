@@ -50,12 +50,12 @@ func (r *rig) missRow() {
 func TestP7AGapIsNeverPassedInSilence(t *testing.T) {
 	t.Parallel()
 	failsAndReadsAgain := func(r *rig, reason string) {
-		r.resume()
-		r.fails("changes would be missed", reason, "when_needed")
+		r.Resume()
+		r.Fails("changes would be missed", reason, "when_needed")
 		r.retry() // which must not find the gap papered over
-		r.fails("changes would be missed", reason)
+		r.Fails("changes would be missed", reason)
 		r.retry("snapshot.mode=when_needed")
-		r.warns(reason, "deleted")
+		r.Logs("WARN", reason, "deleted")
 		r.awaitStreaming()
 		r.sql("INSERT INTO item VALUES (3, 3)")
 		r.expect("item", `r {"id":1,"n":1}`, `r {"id":1,"n":1}`, `r {"id":2,"n":2}`, `c {"id":3,"n":3}`)
@@ -85,7 +85,7 @@ func TestP7AGapIsNeverPassedInSilence(t *testing.T) {
 		r.missRow()
 		r.sql(advanceSlot)
 		r.retry("offset.mismatch.strategy=trust_offset")
-		r.fails("has moved on", "trust_slot")
+		r.Fails("has moved on", "trust_slot")
 	})
 	for _, setting := range []string{
 		"lsn.flush.mode=connector_and_driver", "offset.mismatch.strategy=trust_slot",
@@ -108,15 +108,15 @@ func TestP14OpenTransactionsAreNamed(t *testing.T) {
 	blocker := r.db.Connect(t)
 	_, err := blocker.Exec(t.Context(), "BEGIN; INSERT INTO item VALUES (1, 1)")
 	r.must(err)
-	r.submit()
-	r.waits("replication slot", fmt.Sprint("process ", blocker.PgConn().PID()))
+	r.Submit()
+	r.Waits("replication slot", fmt.Sprint("process ", blocker.PgConn().PID()))
 	r.stop()
 	r.db.Await(t, "NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'spoor') AND NOT EXISTS (SELECT"+theSlot+")")
 
 	_, err = blocker.Exec(t.Context(), "PREPARE TRANSACTION 'first'")
 	r.must(err)
-	r.resume()
-	r.waits("replication slot", "prepared transaction 'first'")
+	r.Resume()
+	r.Waits("replication slot", "prepared transaction 'first'")
 	r.sql("COMMIT PREPARED 'first'")
 	r.awaitStreaming()
 	r.recovers()
@@ -127,7 +127,7 @@ func TestP14OpenTransactionsAreNamed(t *testing.T) {
 	r.expect("item", `r {"id":1,"n":1}`, `c {"id":4,"n":4}`)
 	r.stop()
 	r.sql("ROLLBACK PREPARED 'undone'", "COMMIT PREPARED 'kept'")
-	r.resume()
+	r.Resume()
 	r.expect("item", `r {"id":1,"n":1}`, `c {"id":4,"n":4}`, `c {"id":2,"n":2}`)
 }
 
@@ -144,7 +144,7 @@ func TestPatchedOffset(t *testing.T) {
 	for position, reason := range map[int64]string{early: "has moved on", r.logEnd() + 1<<40: "beyond the end"} {
 		reply := r.patchOffset(map[string]any{"lsn": position})
 		r.same("the status", http.StatusBadRequest, reply.Status)
-		r.must(mentions(string(reply.Body), reason, "earliest", fmt.Sprint("lsn ", r.confirmed())))
+		r.must(testbed.Mentions(string(reply.Body), reason, "earliest", fmt.Sprint("lsn ", r.confirmed())))
 	}
 	r.same("the offset after the refusals", stored, r.stored())
 
@@ -153,7 +153,7 @@ func TestPatchedOffset(t *testing.T) {
 	r.sql("INSERT INTO item VALUES (3, 3)")
 	r.same("the status", http.StatusOK, r.patchOffset(map[string]any{"lsn": r.confirmed()}).Status)
 	r.same("the status", http.StatusOK, r.patchOffset(map[string]any{"lsn": between}).Status)
-	r.resume()
+	r.Resume()
 	r.expect("item", `c {"id":1,"n":1}`, `c {"id":3,"n":3}`)
 }
 
@@ -162,12 +162,12 @@ func TestSlotOfAnotherPlugin(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, on{})
 	r.sql(createItem, "SELECT pg_create_logical_replication_slot(current_database(), 'test_decoding')", "INSERT INTO item VALUES (1, 1)")
-	r.set("plugin.name=decoderbufs")
-	r.refused("plugin.name=pgoutput", "docs/postgresql.md")
-	r.submit("plugin.name")
+	r.Set("plugin.name=decoderbufs")
+	r.Refused("plugin.name=pgoutput", "docs/postgresql.md")
+	r.Submit("plugin.name")
 	newSlot := r.name + "_pgoutput"
 	createNewSlot := "SELECT pg_create_logical_replication_slot('" + newSlot + "', 'pgoutput')"
-	r.fails("test_decoding", "create the publication", createNewSlot, "slot.name="+newSlot)
+	r.Fails("test_decoding", "create the publication", createNewSlot, "slot.name="+newSlot)
 	r.stop()
 
 	r.sql(createPublication, createNewSlot, "INSERT INTO item VALUES (2, 2)", "INSERT INTO item VALUES (3, 3)")
@@ -176,14 +176,14 @@ func TestSlotOfAnotherPlugin(t *testing.T) {
 		SELECT json_build_object('lsn', lsn, 'txId', xid::text::bigint, 'lsn_commit', (SELECT max(lsn) FROM read WHERE data LIKE 'COMMIT%' AND lsn <= last.lsn))
 		FROM read last WHERE data LIKE '%INSERT%' ORDER BY lsn DESC LIMIT 1`)
 	r.sql("INSERT INTO item VALUES (4, 4)")
-	r.submit("slot.name="+newSlot, "plugin.name=pgoutput")
+	r.Submit("slot.name="+newSlot, "plugin.name=pgoutput")
 	reply := r.patchOffset(map[string]any{
 		"lsn": debeziums["lsn"], "lsn_proc": debeziums["lsn"], "lsn_commit": debeziums["lsn_commit"], "txId": debeziums["txId"], "messageType": "INSERT",
 	})
 	if reply.Status != http.StatusOK {
 		t.Fatalf("Debezium's offset is refused: %s", reply)
 	}
-	r.resume()
+	r.Resume()
 	r.sql(dropSlot, "INSERT INTO item VALUES (5, 5)")
 	r.expect("item", `c {"id":4,"n":4}`, `c {"id":5,"n":5}`)
 }

@@ -19,7 +19,7 @@ func (r *rig) closeGate() gate {
 	r.Helper()
 	g := gate{r, r.session()}
 	g.keeper("SELECT pg_advisory_lock(1)")
-	r.set("database.initial.statements=SELECT pg_advisory_xact_lock_shared(1) FROM pg_stat_activity " +
+	r.Set("database.initial.statements=SELECT pg_advisory_xact_lock_shared(1) FROM pg_stat_activity " +
 		"WHERE datname = current_database() AND backend_type = 'walsender' AND state = 'idle in transaction'")
 	return g
 }
@@ -39,7 +39,7 @@ func TestP15SeamHasNoGapOrOverlap(t *testing.T) {
 			r.sql(setup...)
 			load.advance()
 			g := r.closeGate()
-			r.submit()
+			r.Submit()
 			g.awaitArrival()
 			load.advance()
 			g.open()
@@ -60,7 +60,7 @@ func (r *rig) stallInSnapshot(settings ...string) *link.Link {
 		"CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)")
 	l := r.throughLink()
 	l.StallAfter(50_000) // a row takes some 20 bytes
-	r.submit(settings...)
+	r.Submit(settings...)
 	r.awaitCount("bulk", 100)
 	return l
 }
@@ -77,7 +77,7 @@ func TestP16DDLDuringASnapshot(t *testing.T) {
 		scenario(t, name+" before the lock", func(r *rig) {
 			r.sql("CREATE TABLE item (id int PRIMARY KEY, n int, m int); INSERT INTO item VALUES (1, 2, 3)")
 			g := r.closeGate()
-			r.submit()
+			r.Submit()
 			g.awaitArrival()
 			r.sql(c.ddl)
 			g.open()
@@ -116,12 +116,12 @@ func TestP16DDLDuringASnapshot(t *testing.T) {
 	scenario(t, "snapshot.lock.timeout.ms", func(r *rig) {
 		r.sql(createItem, "INSERT INTO item VALUES (1, 1)")
 		g := r.closeGate()
-		r.submit("snapshot.lock.timeout.ms=100")
+		r.Submit("snapshot.lock.timeout.ms=100")
 		g.awaitArrival()
 		locker := r.session()
 		locker("BEGIN; LOCK TABLE item")
 		g.open()
-		r.warns("try again", "lock timeout")
+		r.Logs("WARN", "try again", "lock timeout")
 		locker("COMMIT")
 		r.expect("item", `r {"id":1,"n":1}`)
 	})
@@ -132,9 +132,9 @@ func TestP17RowLevelSecurityCannotHideRows(t *testing.T) {
 	r := newRig(t, on{})
 	role := r.newRole("REPLICATION")
 	r.sql(createItem, "INSERT INTO item VALUES (1, 1)", "ALTER TABLE item ENABLE ROW LEVEL SECURITY", "GRANT SELECT ON item TO "+role, createPublication)
-	r.submit()
+	r.Submit()
 	cure := `ALTER ROLE "` + role + `" BYPASSRLS`
-	r.fails("public.item", "row-level security", cure)
+	r.Fails("public.item", "row-level security", cure)
 	r.sql(cure)
 	r.retry()
 	r.expect("item", `r {"id":1,"n":1}`)
@@ -153,10 +153,10 @@ func TestInterruptedSnapshotFoldsToTheTable(t *testing.T) {
 	parallel(t, "kill -9", func(t *testing.T) {
 		r := newMortalRig(t)
 		l := r.stallInSnapshot()
-		r.worker.Kill(t)
+		r.Worker.Kill(t)
 		change(r)
 		l.Resume()
-		r.worker.Start(t)
+		r.Worker.Start(t)
 		check(r)
 	})
 	scenario(t, "lost connection", func(r *rig) {
@@ -179,7 +179,7 @@ func TestPauseAndResume(t *testing.T) {
 		if got := r.count("bulk"); got >= bulkRows {
 			r.Fatalf("all %d rows were published in the pause", got)
 		}
-		r.resume()
+		r.Resume()
 		r.expect("later", `r {"id":1}`)
 		r.expect("bulk", append(series(`r {"id":%d,"n":0}`, 1, bulkRows), `d {"id":1,"n":null}`, `tombstone {"id":1}`)...)
 	})
@@ -195,7 +195,7 @@ func TestPauseAndResume(t *testing.T) {
 		if r.confirmed() >= end {
 			r.Fatal("the slot has passed a change that the pause holds back")
 		}
-		r.resume()
+		r.Resume()
 		load.arrivedOnce()
 		r.expect("held", `c {"id":1}`)
 	})

@@ -65,8 +65,8 @@ func TestTLSModes(t *testing.T) {
 				servers.postgres = securePostgres(t)
 			}
 			r := newRig(t, servers)
-			if r.set(c.settings...); c.refusal != "" {
-				r.refused(c.refusal)
+			if r.Set(c.settings...); c.refusal != "" {
+				r.Refused(c.refusal)
 			} else {
 				r.captures(!c.plain)
 			}
@@ -116,14 +116,14 @@ func TestTLSClientCertificates(t *testing.T) {
 		parallel(t, name, func(t *testing.T) {
 			r := newRig(t, on{postgres: securePostgres(t)})
 			dir := r.clientCredentials()
-			r.set("database.sslmode=verify-full", "database.sslrootcert="+r.db.Server.Authority.CertFile, "database.sslpassword="+c.password)
+			r.Set("database.sslmode=verify-full", "database.sslrootcert="+r.db.Server.Authority.CertFile, "database.sslpassword="+c.password)
 			for key, file := range map[string]string{"database.sslcert": c.cert, "database.sslkey": c.key} {
 				if file != "" {
-					r.config[key] = filepath.Join(dir, file)
+					r.Config[key] = filepath.Join(dir, file)
 				}
 			}
 			if c.refusal != "" {
-				r.refused(c.refusal)
+				r.Refused(c.refusal)
 			} else {
 				r.captures(true)
 			}
@@ -140,7 +140,7 @@ func TestTLSBacklogWithLargeRows(t *testing.T) {
 	r.stop()
 	// Sizes on both sides of a TLS record and of the reader's buffers, among small rows.
 	r.sql("INSERT INTO wide SELECT i, repeat(md5(i::text), CASE WHEN i % 100 = 0 THEN i * i / 150 ELSE i % 9 END) FROM generate_series(1, 2000) i")
-	r.resume()
+	r.Resume()
 	r.catchUp()
 	r.foldsToTable("wide")
 	r.same("the number of records", 2000, r.count("wide"))
@@ -151,24 +151,24 @@ func TestPasswordsStayHidden(t *testing.T) {
 	t.Parallel()
 	properties := map[string]string{"config.providers": "file", "config.providers.file.class": "org.apache.kafka.common.config.provider.FileConfigProvider"}
 	r := newRig(t, on{postgres: securePostgres(t), worker: startWorker(t, testbed.SharedKafka(t), properties)})
-	r.worker.Do(t, http.MethodPut, "/admin/loggers/root", `{"level":"TRACE"}`)
+	r.Worker.Do(t, http.MethodPut, "/admin/loggers/root", `{"level":"TRACE"}`)
 	var shown []string
 	look := func() {
-		for _, path := range []string{r.path("/status"), "/connectors?expand=status", "/metrics"} {
-			shown = append(shown, r.worker.Do(t, http.MethodGet, path, nil).String())
+		for _, path := range []string{r.Path("/status"), "/connectors?expand=status", "/metrics"} {
+			shown = append(shown, r.Worker.Do(t, http.MethodGet, path, nil).String())
 		}
 	}
 	dir := r.clientCredentials()
-	r.set("database.sslkey="+filepath.Join(dir, "both.p12"), "database.sslpassword="+keyPassword, "database.password=mistaken-secret", quickRetries)
-	shown = append(shown, r.refused("password authentication failed").String(),
-		r.worker.Do(t, http.MethodPut, "/connector-plugins/PostgresConnector/config/validate", r.config).String())
-	r.set("database.password=" + superuserPassword)
+	r.Set("database.sslkey="+filepath.Join(dir, "both.p12"), "database.sslpassword="+keyPassword, "database.password=mistaken-secret", quickRetries)
+	shown = append(shown, r.Refused("password authentication failed").String(),
+		r.Worker.Do(t, http.MethodPut, "/connector-plugins/PostgresConnector/config/validate", r.Config).String())
+	r.Set("database.password=" + superuserPassword)
 	r.captures(true)
 	look()
 
 	rotate := func(password string) {
-		r.sql(fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", r.config["database.user"], password), "SELECT pg_terminate_backend(pid)"+theSender)
-		r.waits("password authentication failed")
+		r.sql(fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", r.Config["database.user"], password), "SELECT pg_terminate_backend(pid)"+theSender)
+		r.Waits("password authentication failed")
 		look()
 	}
 	rotate("second-secret")
@@ -181,7 +181,7 @@ func TestPasswordsStayHidden(t *testing.T) {
 	r.sql("INSERT INTO item VALUES (3, 3)")
 	r.awaitCount("item", 3)
 
-	for _, text := range append(shown, r.worker.Log()) {
+	for _, text := range append(shown, r.Worker.Log()) {
 		if i := strings.Index(text, "-secret"); i >= 0 {
 			t.Errorf("a password shows: %s", text[max(i-200, 0):i])
 		}

@@ -5,8 +5,6 @@ package mysqlhazards
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,8 +13,6 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 	"github.com/spoorcdc/spoor/connectors/mysql/localmysql"
 )
-
-const memoryLimit = 200e6
 
 // newMeasuredRig has a server of its own, so that its gigabytes go with the test,
 // and a worker without the race detector, which multiplies its memory.
@@ -30,22 +26,6 @@ func newMeasuredRig(t *testing.T, server testbed.MySQLOptions) *rig {
 	}
 	r.sql(createDigits)
 	return r
-}
-
-// stayedSmall reads the peak from /proc: the one in a child's resource usage
-// starts at its parent's.
-func (r *rig) stayedSmall() {
-	r.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Worker.PID()))
-	r.must(err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(rest, &kibibytes)
-	r.must(err)
-	peak := kibibytes * 1024
-	if r.Logf("peak memory: %.0f MB", peak/1e6); peak > memoryLimit {
-		r.Errorf("that is more than %.0f MB", memoryLimit/1e6)
-	}
 }
 
 func TestM12FiveMillionRowsInOneTransaction(t *testing.T) {
@@ -74,7 +54,7 @@ func TestM12FiveMillionRowsInOneTransaction(t *testing.T) {
 					return nil
 				})
 			}
-			r.stayedSmall()
+			r.Worker.StayedSmall(r)
 			r.stop()
 			seen, count := make([]bool, rows), 0
 			kafka.Scan(r, func(record *kgo.Record) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,7 +23,7 @@ type Connector struct {
 func (w *Worker) NewConnector(t T, name string, config map[string]string) *Connector {
 	c := &Connector{Name: name, Config: config, Worker: w, t: t}
 	t.Cleanup(func() {
-		logIfFailed(t, "connector "+name, strings.Join(c.logLines(), ""))
+		logIfFailed(t, "connector "+name, strings.Join(c.LogLines(), ""))
 		_, _ = w.Try(http.MethodDelete, c.Path(""), nil) // the connector or the worker may be gone
 	})
 	return c
@@ -46,27 +47,29 @@ func (c *Connector) Set(settings ...string) {
 func (c *Connector) Submit(settings ...string) {
 	c.t.Helper()
 	c.Set(settings...)
-	if reply := c.put(); reply.Status >= http.StatusMultipleChoices {
+	if reply := c.Checked(http.MethodPut, c.Path("/config"), c.Config); reply.Status >= http.StatusMultipleChoices {
 		c.t.Fatalf("the settings are refused: %s", reply)
 	}
 }
 
 // Refused expects the worker to refuse Config, with a message that has all the parts.
-func (c *Connector) Refused(parts ...string) {
+func (c *Connector) Refused(parts ...string) Reply {
 	c.t.Helper()
-	reply := c.put()
+	reply := c.Checked(http.MethodPut, c.Path("/config"), c.Config)
 	if reply.Status != http.StatusBadRequest {
 		c.t.Fatalf("the settings are not refused: %s", reply)
 	}
-	must(c.t, mentions(string(reply.Body), parts), "the refusal")
+	must(c.t, Mentions(string(reply.Body), parts...), "the refusal")
+	return reply
 }
 
-// put tries again if a busy machine made the worker's check of the database too slow.
-func (c *Connector) put() (reply Reply) {
+// Checked makes a call that the worker checks against the database, and repeats
+// it if a busy machine made the check too slow.
+func (c *Connector) Checked(method, path string, body any) (reply Reply) {
 	c.t.Helper()
 	Eventually(c.t, func() error {
 		c.t.Helper()
-		if reply = c.Worker.CallSettled(c.t, http.MethodPut, c.Path("/config"), c.Config); strings.Contains(reply.String(), "source can be reached") {
+		if reply = c.Worker.CallSettled(c.t, method, path, body); strings.Contains(reply.String(), "source can be reached") {
 			return errors.New(reply.String())
 		}
 		return nil
@@ -113,7 +116,7 @@ func (c *Connector) Await(check func() error) {
 func (c *Connector) Fails(parts ...string) {
 	c.t.Helper()
 	trace, _ := c.Worker.AwaitState(c.t, c.Name, "FAILED").Failure()
-	must(c.t, mentions(trace, parts), "the failure")
+	must(c.t, Mentions(trace, parts...), "the failure")
 }
 
 // Waits waits for the status of the running task to give a reason with all the parts.
@@ -124,7 +127,7 @@ func (c *Connector) Waits(parts ...string) {
 		if len(tasks) == 0 || tasks[0].State != "RUNNING" || tasks[0].Trace == "" {
 			return errors.New("the task is not waiting")
 		}
-		return mentions(tasks[0].Trace, parts)
+		return Mentions(tasks[0].Trace, parts...)
 	})
 }
 
@@ -132,24 +135,28 @@ func (c *Connector) Waits(parts ...string) {
 func (c *Connector) Logs(parts ...string) {
 	c.t.Helper()
 	c.Await(func() error {
-		for _, line := range c.logLines() {
-			if mentions(line, parts) == nil {
-				return nil
-			}
+		if !c.HasLogged(parts...) {
+			return fmt.Errorf("no line of the log mentions %q", parts)
 		}
-		return fmt.Errorf("no line of the log mentions %q", parts)
+		return nil
 	})
+}
+
+// HasLogged is [Connector.Logs] without the wait.
+func (c *Connector) HasLogged(parts ...string) bool {
+	return slices.ContainsFunc(c.LogLines(), func(line string) bool { return Mentions(line, parts...) == nil })
 }
 
 // AwaitOffset waits until the stored offsets, as JSON, have all the parts.
 func (c *Connector) AwaitOffset(parts ...string) {
 	c.t.Helper()
 	c.Await(func() error {
-		return mentions(string(c.Worker.Call(c.t, http.MethodGet, c.Path("/offsets"), nil).Body), parts)
+		return Mentions(string(c.Worker.Call(c.t, http.MethodGet, c.Path("/offsets"), nil).Body), parts...)
 	})
 }
 
-func (c *Connector) logLines() (lines []string) {
+// LogLines returns the lines of the log that have the connector's name.
+func (c *Connector) LogLines() (lines []string) {
 	for line := range strings.Lines(c.Worker.Log()) {
 		if strings.Contains(line, c.Name) {
 			lines = append(lines, line)
@@ -158,7 +165,8 @@ func (c *Connector) logLines() (lines []string) {
 	return lines
 }
 
-func mentions(text string, parts []string) error {
+// Mentions names the first of the parts that text lacks.
+func Mentions(text string, parts ...string) error {
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
 			return fmt.Errorf("no %q in: %s", part, text)
