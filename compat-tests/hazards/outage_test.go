@@ -215,3 +215,23 @@ func TestK8QueuesAreBoundedInBytes(t *testing.T) {
 	r.catchUp()
 	r.same("the number of records", 1+rows, r.count("wide"))
 }
+
+func TestNothingOvertakesARejectedRecordWhileKafkaIsSilent(t *testing.T) {
+	t.Parallel()
+	r := newFragileRig(t, longSession)
+	r.sql(createWide, "INSERT INTO wide VALUES (1, '')")
+	r.start()
+	r.expect("wide", `r {"id":1,"big":""}`)
+
+	r.kafka.Brokers[0].Freeze(t)
+	read := r.metric("records_read_total")
+	for i, size := range []int{0, 2_000_000, 0} { // the client itself rejects the second
+		r.sql(fmt.Sprintf("INSERT INTO wide VALUES (%d, repeat('x', %d))", i+2, size))
+		r.awaitMetric("records_read_total", read+float64(i+1))
+	}
+	r.kafka.Brokers[0].Thaw(t)
+	r.Fails("too large")
+	if records := r.kafka.Read(t, r.topic("wide")); len(records) != 2 {
+		t.Errorf("the topic has %d records, want only the two before the large one", len(records))
+	}
+}

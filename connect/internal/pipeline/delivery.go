@@ -149,6 +149,13 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int) error {
 }
 
 func (d *delivery) launch(ctx context.Context, f *flight) error {
+	// The client goes on after a rejection, so f would overtake those records while
+	// an earlier flight waits for a broker.
+	if slices.ContainsFunc(d.flying, func(f *flight) bool { return f.troubled.Load() }) {
+		if err := d.settleDownTo(ctx, -1); err != nil {
+			return err
+		}
+	}
 	d.flying = append(d.flying, f)
 	d.flyingSize += f.size()
 	if len(d.flying) == 1 {

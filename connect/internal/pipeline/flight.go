@@ -41,6 +41,7 @@ type flight struct {
 	}
 
 	unanswered atomic.Int32
+	troubled   atomic.Bool              // rejected has an entry
 	landed     chan struct{}            // gets a token when nothing is unanswered
 	rejected   map[*kgo.Record]error    // the client's callbacks run one at a time
 	onAnswer   func(*kgo.Record, error) // f.answer, bound once
@@ -72,6 +73,7 @@ func (f *flight) empty() {
 	f.records, f.origins, f.topics, f.headerSlab = f.records[:0], f.origins[:0], f.topics[:0], f.headerSlab[:0]
 	f.setHeaders(nil, nil, nil)
 	f.last, f.bytes, f.rejected = false, 0, nil
+	f.troubled.Store(false)
 }
 
 func (f *flight) size() int { return f.arena.Size() + len(f.records)*int(unsafe.Sizeof(kgo.Record{})) }
@@ -114,6 +116,7 @@ func (f *flight) reject(r *kgo.Record, err error) {
 		f.rejected = map[*kgo.Record]error{}
 	}
 	f.rejected[r] = err
+	f.troubled.Store(true)
 }
 
 func (f *flight) countDown() {

@@ -29,7 +29,9 @@ func (p *Pipeline) connect(ctx context.Context) (client *kgo.Client, err error) 
 			return err
 		}
 		if p.opts.TransactionalID == "" {
-			client, err = p.newProducer()
+			// A proxy before a dead broker hangs up at once. The client would fail the
+			// records that wait, and then send later ones ahead of them.
+			client, err = p.newProducer(kgo.AlwaysRetryEOF())
 			return err
 		}
 		if client, err = p.newTransactionalProducer(ctx); err != nil {
