@@ -7,8 +7,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 # Two packages at a time, because each may run a broker and a database of its own.
 GO_TEST := go test -count=1 -p 2
 # The tests whose outcome turns on the version of the database.
-MYSQL_BOUND := ./compat-tests/mysql... ./connectors/mysql/...
-VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./connectors/postgres/... $(MYSQL_BOUND)
+VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
 .PHONY: build demo lint test test-all replay record compat soak bench docs servers
@@ -33,7 +32,7 @@ test: servers
 test-all: servers
 	$(GO_TEST) -timeout 60m -tags large ./...
 	SPOOR_TEST_POSTGRES=18 SPOOR_TEST_MYSQL=9 $(GO_TEST) -timeout 30m $(VERSION_BOUND)
-	SPOOR_TEST_MYSQL=mariadb $(GO_TEST) -timeout 30m $(MYSQL_BOUND)
+	SPOOR_TEST_MYSQL=mariadb $(GO_TEST) -timeout 30m ./compat-tests/mysql...
 
 replay: servers
 	$(CASES)

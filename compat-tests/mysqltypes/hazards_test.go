@@ -11,8 +11,8 @@ import (
 // The property test covers hazards M4 to M9 over whole ranges. These are the
 // parts that need a history of statements.
 func TestValuesAcrossStatements(t *testing.T) {
-	kafka := testbed.SharedKafka(t)
-	db, worker := testbed.SharedMySQL(t).NewDatabase(t), startWorker(t, kafka)
+	kafka, server := testbed.SharedKafka(t), testbed.SharedMySQL(t)
+	db, worker := server.NewDatabase(t), startWorker(t, kafka)
 	config := db.ConnectorConfig(t, kafka)
 	worker.Create(t, db.Name, config)
 	db.AwaitStreaming(t)
@@ -41,13 +41,15 @@ func TestValuesAcrossStatements(t *testing.T) {
 		wantValues(t, "labelled", `"e":"it's"`, `"e":""`, `"e":"\uD83D\uDE00"`)
 	})
 
-	t.Run("Hazard M10: an update is logged as several changes to JSON", func(t *testing.T) {
-		db.Exec(t, `CREATE TABLE partial (id int PRIMARY KEY, d json);
+	if !server.IsMariaDB() { // where JSON is text, and always logged whole
+		t.Run("Hazard M10: an update is logged as several changes to JSON", func(t *testing.T) {
+			db.Exec(t, `CREATE TABLE partial (id int PRIMARY KEY, d json);
 			INSERT INTO partial VALUES (1, JSON_OBJECT('a', 1, 'b', 2, 'c', 3, 'z', REPEAT('x', 200)));
 			SET binlog_row_value_options = PARTIAL_JSON;
 			UPDATE partial SET d = JSON_REMOVE(JSON_SET(d, '$.a', 5, '$.b', 6), '$.c')`)
-		wantValues(t, "partial", `{\"a\":1,\"b\":2,\"c\":3,`, `"after":{"id":1,"d":"{\"a\":5,\"b\":6,\"z\":\"xxx`)
-	})
+			wantValues(t, "partial", `{\"a\":1,\"b\":2,\"c\":3,`, `"after":{"id":1,"d":"{\"a\":5,\"b\":6,\"z\":\"xxx`)
+		})
+	}
 
 	t.Run("a value that does not fit stops the task until it is cured", func(t *testing.T) {
 		db.Exec(t, `CREATE TABLE invoice (id int PRIMARY KEY, due date);
