@@ -216,22 +216,25 @@ func TestK8QueuesAreBoundedInBytes(t *testing.T) {
 	r.same("the number of records", 1+rows, r.count("wide"))
 }
 
-func TestNothingOvertakesARejectedRecordWhileKafkaIsSilent(t *testing.T) {
+func TestNothingIsSentOnceARecordIsKnownToBeRejected(t *testing.T) {
 	t.Parallel()
 	r := newFragileRig(t, longSession)
-	r.sql(createWide, "INSERT INTO wide VALUES (1, '')")
+	r.sql(createItem, createWide, "INSERT INTO wide VALUES (1, '')")
 	r.start()
 	r.expect("wide", `r {"id":1,"big":""}`)
+	r.catchUp()
 
 	r.kafka.Brokers[0].Freeze(t)
 	read := r.metric("records_read_total")
-	for i, size := range []int{0, 2_000_000, 0} { // the client itself rejects the second
-		r.sql(fmt.Sprintf("INSERT INTO wide VALUES (%d, repeat('x', %d))", i+2, size))
+	for i, insert := range []string{
+		"INSERT INTO wide VALUES (2, '')",                   // waits for the broker
+		"INSERT INTO wide VALUES (3, repeat('x', 2000000))", // is rejected by the client, a moment later
+		"INSERT INTO item VALUES (1, 1)",                    // outwaits that moment, since its topic must be made
+	} {
+		r.sql(insert)
 		r.awaitMetric("records_read_total", read+float64(i+1))
 	}
 	r.kafka.Brokers[0].Thaw(t)
 	r.Fails("too large")
-	if records := r.kafka.Read(t, r.topic("wide")); len(records) != 2 {
-		t.Errorf("the topic has %d records, want only the two before the large one", len(records))
-	}
+	r.same("the records before and after the large one", []int{2, 0}, []int{r.count("wide"), r.count("item")})
 }
