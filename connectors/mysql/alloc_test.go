@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 )
 
@@ -23,7 +24,7 @@ func logged(r *rig, t *task, from binlog.Position) (events []binlog.Event) {
 	for {
 		e := must(stream.Next())
 		if e.Kind == binlog.KindDrained {
-			must(stream.Wait(idleTick))
+			must(stream.Wait(intake.IdleTick))
 			continue
 		} else if e.Kind != binlog.KindRotate && e.Kind != binlog.KindHeartbeat {
 			events = append(events, binlog.Event{File: e.File, Start: e.Start, End: e.End, Ordinal: e.Ordinal, Raw: bytes.Clone(e.Raw)})
@@ -47,7 +48,7 @@ func TestNoRowOrSmallTransactionAllocates(t *testing.T) {
 		must(task, task.open(r.Context()))
 		defer task.close()
 		task.server = must(task.inspect(r.Context()))
-		task.out, task.emitter = out, task.rules.NewEmitter(out)
+		task.attach(out)
 		task.definitions.catalog = must(task.readSchema(r.Context())).catalog(task.server)
 		from := must(parseOffset(first.offset))
 		events, s := logged(r, task, from.Position), task.newStreamer(from)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/mytypes"
@@ -69,7 +70,7 @@ func (c *connector) newTask(cfg connect.Config, log *slog.Logger) (*task, []conn
 	t.rules, problems[0] = capture.NewRules(cfg, c.name, log)
 	t.databases, problems[1] = databaseLists.Get(cfg)
 	t.sources, problems[2] = sourceFilter(cfg)
-	t.definitions.topic, problems[3] = history.NewTopic(cfg)
+	t.definitions.topic, problems[3] = schemahistory.NewTopic[history.Position, history.Effect](cfg)
 	problems[4] = mytypes.Check(cfg)
 	t.schemaEvents = t.rules.SchemaChangeShape(t.sourceBlock)
 	return t, slices.Concat(problems[:]...)

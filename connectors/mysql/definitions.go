@@ -9,6 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/gtid"
@@ -62,7 +63,7 @@ func (t *task) loadDefinitions(ctx context.Context, stored *storedOffset, start 
 		return nil
 	default:
 		return fmt.Errorf("neither the state topic nor %s has the definitions of the tables at %v. Name Debezium's history topic there; "+
-			"or, if no captured table has been altered since, set snapshot.mode=recovery; or stop the connector and delete its offsets", history.TopicName.Name(), stored.Position)
+			"or, if no captured table has been altered since, set snapshot.mode=recovery; or stop the connector and delete its offsets", schemahistory.TopicName.Name(), stored.Position)
 	}
 	at := placeOf(t.lineage.offsetAt(start.resume.position, 0, 0))
 	if !goesOn || start.afresh {
@@ -145,7 +146,7 @@ func (t *task) checkTables(c *ddl.Catalog) error {
 // definitions have a state topic.
 func (t *task) openTrail(ctx context.Context, afresh bool) error {
 	t.emitter.Batch().Afresh = afresh
-	if err := t.store(ctx, nil); err != nil {
+	if err := t.emitter.Store(ctx, nil); err != nil {
 		return err
 	}
 	switch err := t.out.State().Write(ctx); {
@@ -153,7 +154,7 @@ func (t *task) openTrail(ctx context.Context, afresh bool) error {
 		t.definitions.state = t.out.State()
 		return err
 	case t.definitions.topic == nil && t.mode.Streams:
-		return fmt.Errorf("the connector has no trail, and so nowhere to keep the definitions of tables; allow the trail, or set %s", history.TopicName.Name())
+		return fmt.Errorf("the connector has no trail, and so nowhere to keep the definitions of tables; allow the trail, or set %s", schemahistory.TopicName.Name())
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
-	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/mytypes"
 )
 
@@ -22,7 +22,7 @@ var (
 func allSettings(flavor conn.Flavor) *connect.Settings {
 	return (&connect.Settings{Word: capture.Word}).Include(conn.Settings(flavor)).
 		Include(new(connect.Settings).Include(capture.Settings).Omit("schema.include.list", "schema.exclude.list")).
-		Include(own).Include(&flavored[flavor]).Include(history.Settings).Include(mytypes.Settings).
+		Include(own).Include(&flavored[flavor]).Include(schemahistory.Settings).Include(mytypes.Settings).
 		WithDefault("topic.naming.strategy", "io.debezium.schema.DefaultTopicNamingStrategy")
 }
 

@@ -30,7 +30,6 @@ type snapshotter struct {
 	first  position
 	stamp  stamp
 	events *capture.Snapshot
-	logged time.Time
 }
 
 // A scan is the reading of one table.
@@ -131,7 +130,7 @@ func (s *snapshotter) begin(ctx context.Context, afresh bool) error {
 	// Before any row: after a crash, only this offset tells that rows were published
 	// whose deletes the stream from here must still bring.
 	s.events = s.emitter.NewSnapshot(s.stamp.micros)
-	return s.store(ctx, s.offset(false))
+	return s.emitter.Store(ctx, s.offset(false))
 }
 
 func (s *snapshotter) offset(done bool) offsets.Offset {
@@ -143,23 +142,16 @@ func (s *snapshotter) offset(done bool) offsets.Offset {
 }
 
 // makeRoom comes just before a record, since the last one's mark is set afterwards.
-func (s *snapshotter) makeRoom(ctx context.Context) error {
-	if !s.emitter.Batch().Full() {
-		return nil
-	} else if !s.rows {
-		return s.send(ctx, nil)
+func (s *snapshotter) makeRoom(ctx context.Context, table string) error {
+	if !s.rows && s.emitter.Batch().Full() {
+		return s.emitter.SendAt(ctx, nil)
 	}
-	if time.Since(s.logged) > 10*time.Second {
-		s.logged = time.Now()
-		s.log.Info("Still reading a table", "rows", s.events.Rows())
-	}
-	return s.send(ctx, s.offset(false))
+	return s.events.MakeRoom(ctx, table, s.offset)
 }
 
 func (s *snapshotter) publish(ctx context.Context, statements []ddl.Change, scans []scan) error {
-	s.logged = time.Now()
 	for i := 0; i < len(statements) && includeSchemaChanges.Get(s.cfg); i++ {
-		if err := s.makeRoom(ctx); err != nil {
+		if err := s.makeRoom(ctx, statements[i].Name.Table); err != nil {
 			return err
 		}
 		change := history.Describe(statements[i], mytypes.IncludeComments(s.cfg))
@@ -175,20 +167,11 @@ func (s *snapshotter) publish(ctx context.Context, statements []ddl.Change, scan
 	if err := s.locker.unlock(ctx); err != nil {
 		return fmt.Errorf("unlock the tables: %w", err)
 	}
-	s.events.End()
-	if err := s.heartbeat(ctx, time.Now()); err != nil {
-		return err
-	}
-	// Before the trail ends the load, or a crash could start it again after that.
-	if err := s.store(ctx, s.offset(true)); err != nil {
-		return err
-	}
-	s.log.Info("The snapshot is complete")
-	return nil
+	return s.events.Complete(ctx, s.offset(true))
 }
 
 func (s *snapshotter) publishRow(ctx context.Context, scan *scan, cells [][]byte) (err error) {
-	if err := s.makeRoom(ctx); err != nil {
+	if err := s.makeRoom(ctx, scan.events.Name()); err != nil {
 		return err
 	}
 	row, a := s.emitter.NewRow(scan.events), s.emitter.Arena()

@@ -18,10 +18,6 @@ import (
 )
 
 const (
-	// idleTick is how often a reader with nothing to read looks at the clock.
-	idleTick = 100 * time.Millisecond
-	// idleOffsets is how often an offset is sent that no record needs.
-	idleOffsets = time.Second
 	// stopGrace is how long a stop waits for the open transaction, and those that are
 	// prepared, to end. Debezium resumes exactly from an offset after them.
 	stopGrace = 2 * time.Second
@@ -44,14 +40,10 @@ type streamer struct {
 	withQueries, holdsBack bool
 	leftOut                map[gtid.ID]bool // by source; nil if all count
 
-	overdue      atomic.Bool // a stop has waited for stopGrace
-	moved        bool        // the position is not the one that was sent last
-	wasCut       bool        // the last batch ended inside a transaction
-	pacer        intake.Pacer
-	lastRead     int       // bytes
-	heldSince    time.Time // when the open batch was first seen with a record
-	lastSent     time.Time
-	commitMicros int64 // of the latest transaction, until its last records are sent
+	overdue atomic.Bool // a stop has waited for stopGrace
+	moved   bool        // the position is not the one that was sent last
+	wasCut  bool        // the last batch ended inside a transaction
+	pacer   intake.Pacer
 }
 
 func (t *task) newStreamer(from *storedOffset) *streamer {
@@ -93,25 +85,12 @@ func (t *task) stream(ctx context.Context, from *storedOffset) (err error) {
 	s.out.Report(nil)
 	s.log.Info("Streaming", "from", from.String(), "gtids", from.gtids.String())
 
-	// The first batch stores a position that no offset may have.
-	if err = s.send(work); err == nil {
-		err = s.out.Flush(work)
-	}
-	if err == nil {
-		err = s.follow(work, ctx.Done())
-	}
-	// Whatever ended it, the batch holds whole changes, and the position is theirs.
-	if sendErr := s.send(work); err == nil {
-		if err = sendErr; err == nil {
-			err = s.out.Flush(work)
-		}
-	}
-	return err
+	return s.emitter.Follow(work, s.send, func() error { return s.follow(work, ctx.Done()) })
 }
 
 // connect asks for the log from the tracker's position.
 func (s *streamer) connect(ctx context.Context) error {
-	request := binlog.Request{From: s.tracker.Position, Statements: s.withQueries, Heartbeat: idleOffsets}
+	request := binlog.Request{From: s.tracker.Position, Statements: s.withQueries, Heartbeat: intake.IdleOffsets}
 	if s.tracker.gtids != nil {
 		request.After = s.tracker.gtids.Union(s.server.purged.Filter(func(source string) bool { return !s.server.counts(source) }))
 	}
@@ -174,30 +153,20 @@ func (s *streamer) mayStop() bool {
 // rest does what is due when all that has arrived is handled, and waits for more.
 func (s *streamer) rest(ctx context.Context) (err error) {
 	now := time.Now()
-	if s.emitter.HeartbeatDue(now) {
-		if err := s.heartbeat(ctx, now); err != nil {
-			return err
-		}
+	if err := s.emitter.BeatIfDue(ctx, now); err != nil {
+		return err
 	}
-	holding := len(s.emitter.Batch().Records) > 0 || len(s.emitter.Batch().Spans) > 0 || len(s.definitions.records) > 0 || s.wasCut && !s.tracker.partial
-	if !holding || s.heldSince.IsZero() {
-		s.heldSince = now
-	}
-	step := s.pacer.Step(s.lastRead, now.Sub(s.heldSince))
-	if holding && step.Send || s.moved && !holding && now.Sub(s.lastSent) >= idleOffsets {
+	step, limit := s.pacer.Rest(now, s.emitter.Holding() || len(s.definitions.records) > 0 || s.wasCut && !s.tracker.partial, s.moved)
+	if step.Send {
 		if err := s.send(ctx); err != nil {
 			return err
 		}
-		holding = false
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	limit := idleTick
-	if s.binlog.Pause(step.Pause); holding {
-		limit = time.Millisecond
-	}
-	if s.lastRead, err = s.binlog.Wait(limit); err != nil {
+	s.binlog.Pause(step.Pause)
+	if s.pacer.LastRead, err = s.binlog.Wait(limit); err != nil {
 		return s.explain(err)
 	}
 	return nil
@@ -212,12 +181,7 @@ func (s *streamer) sendIfFull(ctx context.Context) error {
 
 func (s *streamer) send(ctx context.Context) error {
 	b := s.emitter.Batch()
-	if s.commitMicros != 0 {
-		b.SourceTime = time.UnixMicro(s.commitMicros)
-	}
-	if !s.tracker.open {
-		s.commitMicros = 0
-	}
+	s.emitter.StampCommitTime(s.tracker.open)
 	b.InTransaction = s.tracker.begun && s.tracker.partial
 	s.wasCut = b.InTransaction
 	var offset offsets.Offset
@@ -231,7 +195,8 @@ func (s *streamer) send(ctx context.Context) error {
 			s.emitter.StoreCounts(offset, string(s.tx.name.bytes))
 		}
 	}
-	s.moved, s.heldSince, s.lastSent = false, time.Time{}, time.Now()
+	s.moved = false
+	s.pacer.Sent(time.Now())
 	s.stamp.gtid.copied, s.stamp.query.copied, s.tx.name.copied = envelope.Value{}, envelope.Value{}, envelope.Value{}
-	return s.task.send(ctx, offset)
+	return s.emitter.SendAt(ctx, offset)
 }

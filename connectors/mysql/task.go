@@ -47,7 +47,7 @@ func (t *task) Trail() (string, offsets.Partition) {
 }
 
 func (t *task) Run(ctx context.Context, out connect.Output) error {
-	t.out, t.emitter = out, t.rules.NewEmitter(out)
+	t.attach(out)
 	err := t.run(ctx)
 	if err != nil && !is[*connect.TransientError](err) && (is[startOver](err) || conn.MayPass(err)) {
 		return capture.Transient(t.cfg, err)
@@ -134,7 +134,7 @@ func (t *task) finishLoad(ctx context.Context, o *storedOffset, offset offsets.O
 	if err := t.endLoad(); err != nil {
 		return err
 	}
-	return t.send(ctx, offset)
+	return t.emitter.SendAt(ctx, offset)
 }
 
 // endLoad tells the trail that the stream has reached the snapshot's place. The
@@ -183,48 +183,26 @@ func (t *task) close() {
 	}
 }
 
-// send sends the open batch. offset is nil if the position has not moved.
-func (t *task) send(ctx context.Context, offset offsets.Offset) error {
-	if err := t.definitions.failed; err != nil {
+func (t *task) attach(out connect.Output) {
+	t.out, t.emitter = out, t.rules.NewEmitter(out)
+	t.emitter.SetSource(capture.Source{Partition: t.partition, Describe: describe, Prepare: t.prepareBatch, Exec: t.runHeartbeatQuery})
+}
+
+func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) (err error) {
+	if err := t.definitions.failed; err != nil || offset == nil {
 		return err // the batch would go without the offset that it has lost
-	}
-	b := t.emitter.Batch()
-	if b.Describe = describe; offset == nil {
-		return t.emitter.Send(ctx)
 	}
 	if t.loadEnd.File != "" {
 		offset[keyLoadFile], offset[keyLoadEnd] = t.loadEnd.File, int64(t.loadEnd.Offset)
 	}
 	// Only after the definitions, which a start from this offset will need.
-	var err error
-	if b.Stored, err = t.definitions.secure(ctx, t.out, offset); err != nil {
-		return err
-	}
-	b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}
-	return t.emitter.Send(ctx)
+	t.emitter.Batch().Stored, err = t.definitions.secure(ctx, t.out, offset)
+	return err
 }
 
-// store sends the open batch, and waits until its offset is durable.
-func (t *task) store(ctx context.Context, offset offsets.Offset) error {
-	if err := t.send(ctx, offset); err != nil {
-		return err
-	}
-	return t.out.Flush(ctx)
-}
-
-// heartbeat publishes one and runs its query, if heartbeats are on.
-func (t *task) heartbeat(ctx context.Context, now time.Time) error {
-	query := capture.HeartbeatQuery.Get(t.cfg)
-	if !t.emitter.Heartbeat(now) || query == "" {
-		return nil
-	}
-	err := t.db.Exec(ctx, query)
-	if err != nil && (!is[*conn.Error](err) || conn.HasCode(err, conn.CodeDatabaseDenied, conn.CodeUnknownDatabase, conn.CodeUnknownTable, conn.CodeTableDenied)) {
-		return fmt.Errorf("run %s: %w", capture.HeartbeatQuery.Name(), err)
-	} else if err != nil {
-		t.log.Error("The heartbeat's query failed", "error", err)
-	}
-	return nil
+func (t *task) runHeartbeatQuery(ctx context.Context, query string) (fatal bool, err error) {
+	err = t.db.Exec(ctx, query)
+	return !is[*conn.Error](err) || conn.HasCode(err, conn.CodeDatabaseDenied, conn.CodeUnknownDatabase, conn.CodeUnknownTable, conn.CodeTableDenied), err
 }
 
 // tolerate returns nil for a change that the settings allow to be left out.

@@ -176,7 +176,7 @@ func (s *streamer) begin(e *binlog.Event) error {
 	tr, tx := &s.tracker, &s.tx
 	tr.begin(startOfEvent(e))
 	s.emitter.OpenSpan(connect.Span{Commit: commit, Load: s.loadEnd.File != "", Micros: tx.micros}, tr.partial && !tr.inherited && tr.done.event > 0)
-	s.commitMicros = tx.micros
+	s.emitter.SetCommitTime(tx.micros)
 	s.stampEvent(e, startOfEvent(e))
 	if s.emitter.TracksTransactions() {
 		if tx.name.set(s.stamp.gtid.bytes); tx.ID.IsZero() {

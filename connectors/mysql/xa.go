@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 	"github.com/spoorcdc/spoor/envelope"
@@ -72,7 +73,7 @@ func (s *streamer) fetchPrepared(ctx context.Context, xid ddl.XID) error {
 
 // scanFile passes on the events of a file, up to a place in it.
 func (t *task) scanFile(ctx context.Context, end binlog.Position, each func(*binlog.Event) error) error {
-	stream, err := binlog.Start(ctx, t.dialer, binlog.Request{From: startOf(end.File), Statements: t.mode.withQueries, Heartbeat: idleOffsets})
+	stream, err := binlog.Start(ctx, t.dialer, binlog.Request{From: startOf(end.File), Statements: t.mode.withQueries, Heartbeat: intake.IdleOffsets})
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (t *task) scanFile(ctx context.Context, end binlog.Position, each func(*bin
 		case err != nil:
 		case e.Kind == binlog.KindDrained:
 			if err = ctx.Err(); err == nil {
-				_, err = stream.Wait(idleTick)
+				_, err = stream.Wait(intake.IdleTick)
 			}
 		case e.File != end.File || e.Start >= end.Offset:
 			return nil

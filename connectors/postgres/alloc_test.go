@@ -72,7 +72,7 @@ func realMessages(t *testing.T) (*task, []loggedMessage) {
 func TestNoRowAllocatesInDecodingTransformsOrEncoding(t *testing.T) {
 	task, messages := realMessages(t)
 	out := &oneBatch{}
-	task.out, task.emitter = out, task.rules.NewEmitter(out)
+	task.attach(out)
 	s := &streamer{task: task, relations: newRelations(task)}
 
 	unwrap, unwrapCfg := configured[connect.Transform](transforms.All(), ".ExtractNewRecordState", map[string]string{"add.fields": "op,lsn", "delete.tombstone.handling.mode": "rewrite"})

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"time"
+
+	"github.com/spoorcdc/spoor/connectors/internal/intake"
 )
 
 // watchForShutdown hangs up if the server shuts down before stop is called, and
@@ -20,7 +22,7 @@ func (s *streamer) watchForShutdown() (stop func()) {
 		conn := s.db.PgConn()
 		for ctx.Err() == nil && !conn.IsClosed() {
 			// In short turns, or the silence would count against the query timeout.
-			turn, endTurn := context.WithTimeout(ctx, idleTick)
+			turn, endTurn := context.WithTimeout(ctx, intake.IdleTick)
 			_ = conn.WaitForNotification(turn) // the state of the connection tells
 			endTurn()
 		}

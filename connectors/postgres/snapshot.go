@@ -24,7 +24,6 @@ type snapshotter struct {
 	from   lsn
 	stamp  stamp
 	events *capture.Snapshot
-	logged time.Time
 }
 
 // A scan is the reading of one table.
@@ -70,7 +69,7 @@ func (s *snapshotter) run(ctx context.Context) error {
 	// Before any row: after a crash, only this offset tells that rows were
 	// published whose deletes the stream from here must still bring.
 	s.events = s.emitter.NewSnapshot(s.stamp.micros)
-	if err := s.store(ctx, s.offset(false)); err != nil {
+	if err := s.emitter.Store(ctx, s.offset(false)); err != nil {
 		return err
 	}
 	s.out.Report(nil)
@@ -82,16 +81,7 @@ func (s *snapshotter) run(ctx context.Context) error {
 		s.log.Info("Read a table", "table", scan.id.String(), "rows", s.events.Rows())
 		s.events.EndTable()
 	}
-	s.events.End()
-	if err := s.heartbeat(ctx, time.Now()); err != nil {
-		return err
-	}
-	// Before the trail ends the load, or a crash could start it again after that.
-	if err := s.store(ctx, s.offset(true)); err != nil {
-		return err
-	}
-	s.log.Info("The snapshot is complete")
-	return nil
+	return s.events.Complete(ctx, s.offset(true))
 }
 
 // setStamp takes its transaction id on the other connection. One that lasted
@@ -234,7 +224,7 @@ func (s *snapshotter) read(ctx context.Context, scan scan) error {
 	defer cancel()
 	result := s.reader.PgConn().ExecParams(ctx, scan.query, nil, nil, nil, nil)
 	fields, err := scan.fieldsOf(result.FieldDescriptions())
-	for s.logged = time.Now(); err == nil && result.NextRow(); {
+	for err == nil && result.NextRow() {
 		err = s.publishRow(ctx, scan.table, fields, result.Values())
 	}
 	if err != nil && result.FieldDescriptions() == nil {
@@ -262,14 +252,8 @@ func (t *table) fieldsOf(described []pgconn.FieldDescription) ([]int, error) {
 
 func (s *snapshotter) publishRow(ctx context.Context, tb *table, fields []int, values [][]byte) error {
 	e := s.emitter
-	if e.Batch().Full() {
-		if err := s.send(ctx, s.offset(false)); err != nil {
-			return err
-		}
-		if time.Since(s.logged) > 10*time.Second {
-			s.logged = time.Now()
-			s.log.Info("Still reading a table", "table", tb.id.String(), "rows", s.events.Rows())
-		}
+	if err := s.events.MakeRoom(ctx, tb.events.Name(), s.offset); err != nil {
+		return err
 	}
 	for {
 		row := e.NewRow(tb.events)

@@ -16,10 +16,6 @@ import (
 )
 
 const (
-	// idleTick is how often a reader with nothing to read looks at the clock.
-	idleTick = 100 * time.Millisecond
-	// idleOffsets is how often an offset is sent that no record needs.
-	idleOffsets = time.Second
 	// stopGrace is how long a stop waits for the open transaction to end. A stop
 	// between two leaves an offset that any reader resumes from exactly.
 	// After that it still waits for a change at another LSN. Only then is the last
@@ -50,14 +46,10 @@ type streamer struct {
 
 	moved        bool // the position is not the one that was sent last
 	wasCut       bool // the last batch ended inside a transaction
-	lastRead     int  // bytes
 	silence      time.Duration
 	silenceLimit time.Duration
-	heldSince    time.Time // when the open batch was first seen with a record
-	lastSent     time.Time
 	xminRead     time.Time
 	xminEvery    time.Duration
-	commitMicros int64 // of the latest transaction, until its last records are sent
 }
 
 // stream publishes the changes after from.
@@ -141,29 +133,15 @@ func (s *streamer) run(ctx context.Context, interval time.Duration) error {
 	go func() { defer close(reported); s.feedback.run(reporting, interval) }()
 	defer func() { stopReporting(); <-reported }()
 
-	// The first batch opens the trail, and stores a position that no offset has.
 	s.checkLoad(s.tracker.boundary)
-	err := s.send(work)
-	if err == nil {
-		err = s.out.Flush(work)
-	}
-	if err == nil {
-		err = s.follow(work, ctx.Done())
-	}
-	// Whatever ended it, the batch holds whole changes, and the position is theirs.
-	if sendErr := s.send(work); err == nil {
-		if err = sendErr; err == nil {
-			err = s.out.Flush(work)
-		}
-	}
-	return err
+	return s.emitter.Follow(work, s.send, func() error { return s.follow(work, ctx.Done()) })
 }
 
 func (s *streamer) awaitStart(ctx context.Context) error {
 	for ctx.Err() == nil {
 		m, err := s.wal.Next()
 		if err == nil && m.Kind == wal.Drained {
-			err = s.wait(idleTick)
+			err = s.wait(intake.IdleTick)
 		}
 		if err != nil || m.Kind == wal.Started {
 			return err
@@ -232,38 +210,28 @@ func (s *streamer) idle(at lsn) error {
 // rest does what is due when all that has arrived is handled, and waits for more.
 func (s *streamer) rest(ctx context.Context) error {
 	now := time.Now()
-	if s.emitter.HeartbeatDue(now) {
-		if err := s.heartbeat(ctx, now); err != nil {
-			return err
-		}
+	if err := s.emitter.BeatIfDue(ctx, now); err != nil {
+		return err
 	}
-	holding := len(s.emitter.Batch().Records) > 0 || len(s.emitter.Batch().Spans) > 0
-	if !holding || s.heldSince.IsZero() {
-		s.heldSince = now
-	}
-	step := s.pacer.Step(s.lastRead, now.Sub(s.heldSince))
-	if holding && step.Send || s.moved && !holding && now.Sub(s.lastSent) >= idleOffsets {
+	step, limit := s.pacer.Rest(now, s.emitter.Holding(), s.moved)
+	if step.Send {
 		if err := s.send(ctx); err != nil {
 			return err
 		}
-		holding = false
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.wal.Pause(step.Pause)
-	if holding {
-		return s.wait(time.Millisecond)
-	}
-	return s.wait(idleTick)
+	return s.wait(limit)
 }
 
 func (s *streamer) wait(limit time.Duration) (err error) {
-	if s.lastRead, err = s.wal.Wait(limit); err != nil {
+	if s.pacer.LastRead, err = s.wal.Wait(limit); err != nil {
 		return s.explain(err)
 	}
 	// Counted, not read off the clock, which also runs while Kafka holds us up.
-	if s.silence += limit; s.lastRead > 0 {
+	if s.silence += limit; s.pacer.LastRead > 0 {
 		s.silence = 0
 	} else if s.silence > s.silenceLimit {
 		if s.silence = 0; !s.senderIsBusy() {
@@ -292,12 +260,7 @@ func (s *streamer) sendIfFull(ctx context.Context) error {
 
 func (s *streamer) send(ctx context.Context) error {
 	b := s.emitter.Batch()
-	if s.commitMicros != 0 {
-		b.SourceTime = time.UnixMicro(s.commitMicros)
-	}
-	if !s.tracker.open {
-		s.commitMicros = 0
-	}
+	s.emitter.StampCommitTime(s.tracker.open)
 	b.InTransaction = s.tracker.open && (s.tracker.inTransaction() || len(b.Records) > 0 || s.wasCut)
 	s.wasCut = b.InTransaction
 	var offset offsets.Offset
@@ -309,9 +272,10 @@ func (s *streamer) send(ctx context.Context) error {
 		boundary := s.tracker.boundary
 		b.Stored = func() { s.feedback.confirm(boundary) }
 	}
-	s.moved, s.heldSince, s.lastSent = false, time.Time{}, time.Now()
+	s.moved = false
+	s.pacer.Sent(time.Now())
 	defer s.watchForShutdown()()
-	return s.task.send(ctx, offset)
+	return s.emitter.SendAt(ctx, offset)
 }
 
 // refreshXmin reads the slot's xmin for the source block, when that is due.

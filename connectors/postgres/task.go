@@ -43,7 +43,7 @@ func (t *task) Trail() (string, offsets.Partition) {
 }
 
 func (t *task) Run(ctx context.Context, out connect.Output) error {
-	t.out, t.emitter = out, t.rules.NewEmitter(out)
+	t.attach(out)
 	err := t.run(ctx)
 	if err != nil && !is[*connect.TransientError](err) && mayPass(err) {
 		return capture.Transient(t.cfg, err)
@@ -76,7 +76,7 @@ func (t *task) run(ctx context.Context) error {
 	}
 	delete(offset, keyLoadEnd)
 	t.endLoad()
-	return t.send(ctx, offset)
+	return t.emitter.SendAt(ctx, offset)
 }
 
 // loadOnly reads the tables if that is still to do, and returns the offset then.
@@ -143,7 +143,7 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 	}
 	if stored != nil && start.snapshot && start.resume == nil {
 		// Before a new slot hides the gap that calls for this snapshot.
-		if err := t.store(ctx, t.lineage.snapshotOffset(server.end, 0, time.Now().UnixMicro(), false)); err != nil {
+		if err := t.emitter.Store(ctx, t.lineage.snapshotOffset(server.end, 0, time.Now().UnixMicro(), false)); err != nil {
 			return err
 		}
 	}
@@ -243,39 +243,21 @@ func (t *task) bounded(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithCancel(ctx)
 }
 
-// send sends the open batch. offset is nil if the position has not moved.
-func (t *task) send(ctx context.Context, offset offsets.Offset) error {
-	b := t.emitter.Batch()
+func (t *task) attach(out connect.Output) {
+	t.out, t.emitter = out, t.rules.NewEmitter(out)
+	t.emitter.SetSource(capture.Source{Partition: t.partition, Describe: describe, Prepare: t.prepareBatch, Exec: t.runHeartbeatQuery})
+}
+
+func (t *task) prepareBatch(_ context.Context, offset offsets.Offset) error {
 	if offset != nil && t.loadEnd != 0 {
 		offset[keyLoadEnd] = int64(t.loadEnd)
 	}
-	if b.Describe = describe; offset != nil {
-		b.Offsets = []offsets.Entry{{Partition: t.partition, Offset: offset}}
-	}
-	return t.emitter.Send(ctx)
-}
-
-// store sends the open batch, and waits until its offset is durable.
-func (t *task) store(ctx context.Context, offset offsets.Offset) error {
-	if err := t.send(ctx, offset); err != nil {
-		return err
-	}
-	return t.out.Flush(ctx)
-}
-
-// heartbeat publishes one and runs its query, if heartbeats are on.
-func (t *task) heartbeat(ctx context.Context, now time.Time) error {
-	query := capture.HeartbeatQuery.Get(t.cfg)
-	if !t.emitter.Heartbeat(now) || query == "" {
-		return nil
-	}
-	_, err := t.db.Exec(ctx, query)
-	if err != nil && (t.db.IsClosed() || hasCode(err, codeUndefinedTable)) {
-		return fmt.Errorf("run %s: %w", capture.HeartbeatQuery.Name(), err)
-	} else if err != nil {
-		t.log.Error("The heartbeat's query failed", "error", err)
-	}
 	return nil
+}
+
+func (t *task) runHeartbeatQuery(ctx context.Context, query string) (fatal bool, err error) {
+	_, err = t.db.Exec(ctx, query)
+	return t.db.IsClosed() || hasCode(err, codeUndefinedTable), err
 }
 
 // tolerate returns nil for a change that the settings allow to be left out.

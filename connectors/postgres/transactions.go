@@ -62,7 +62,8 @@ func (s *streamer) begin(ctx context.Context, body []byte, at lsn) error {
 	s.checkLoad(m.CommitLSN)
 	resumed := s.tracker.begin(m.XID, m.CommitLSN)
 	s.emitter.OpenSpan(connect.Span{Commit: format.Commit{Low: uint64(m.CommitLSN)}, Load: s.loadEnd != 0, Micros: m.CommitMicros}, resumed)
-	s.unproven, s.commitMicros = "", m.CommitMicros
+	s.unproven = ""
+	s.emitter.SetCommitTime(m.CommitMicros)
 	s.stamp.micros, s.stamp.xid = m.CommitMicros, envelope.Int(int64(m.XID))
 	s.stamp.origin, s.stamp.originLSN = envelope.Value{}, envelope.Value{}
 	if s.emitter.TracksTransactions() {

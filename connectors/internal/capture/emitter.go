@@ -3,6 +3,7 @@ package capture
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -18,8 +19,12 @@ import (
 // Rows and source blocks come from the emitter and belong to its current
 // batch, so no Send may fall between asking for them and handing them back.
 type Emitter struct {
-	out   connect.Output
-	batch *connect.Batch
+	out    connect.Output
+	batch  *connect.Batch
+	source Source
+	log    *slog.Logger
+
+	commitMicros int64 // of the latest transaction, until its last records are sent
 
 	headers  []envelope.Value
 	constant [SourceOwn]envelope.Value // of the source block
@@ -40,7 +45,7 @@ type Emitter struct {
 // NewEmitter starts a task's first batch.
 func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 	e := &Emitter{
-		out: out, batch: out.NewBatch(),
+		out: out, log: r.log, batch: out.NewBatch(),
 		skipCreates: r.Skips(OpCreate), skipUpdates: r.Skips(OpUpdate), skipDeletes: r.Skips(OpDelete), skipTruncates: r.Skips(OpTruncate),
 		tombstones: tombstones.Get(r.cfg), skipUnchanged: skipUnchanged.Get(r.cfg),
 		heartbeat: r.newHeartbeat(), transaction: r.newTransaction(),

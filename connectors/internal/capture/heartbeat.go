@@ -1,6 +1,8 @@
 package capture
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/spoorcdc/spoor/envelope"
@@ -11,6 +13,7 @@ type heartbeat struct {
 	key      envelope.Value
 	interval time.Duration // 0 for none
 	last     time.Time
+	query    string
 }
 
 func (r *Rules) newHeartbeat() heartbeat {
@@ -23,12 +26,35 @@ func (r *Rules) newHeartbeat() heartbeat {
 		key:      envelope.List([]envelope.Value{envelope.String(r.naming.prefix)}),
 		interval: heartbeatInterval.Get(r.cfg),
 		last:     time.Now(),
+		query:    HeartbeatQuery.Get(r.cfg),
 	}
 }
 
 // HeartbeatDue reports whether it is time for a heartbeat.
 func (e *Emitter) HeartbeatDue(now time.Time) bool {
 	return e.heartbeat.interval > 0 && now.Sub(e.heartbeat.last) >= e.heartbeat.interval
+}
+
+// Beat publishes a heartbeat and runs its query, if heartbeats are on. A query that
+// fails is only logged, unless its failure is fatal.
+func (e *Emitter) Beat(ctx context.Context, now time.Time) error {
+	if !e.Heartbeat(now) || e.heartbeat.query == "" {
+		return nil
+	}
+	if fatal, err := e.source.Exec(ctx, e.heartbeat.query); err != nil && fatal {
+		return fmt.Errorf("run %s: %w", HeartbeatQuery.Name(), err)
+	} else if err != nil {
+		e.log.Error("The heartbeat's query failed", "error", err)
+	}
+	return nil
+}
+
+// BeatIfDue does so when it is time.
+func (e *Emitter) BeatIfDue(ctx context.Context, now time.Time) error {
+	if !e.HeartbeatDue(now) {
+		return nil
+	}
+	return e.Beat(ctx, now)
 }
 
 // Heartbeat publishes a heartbeat, unless they are off, and reports whether it

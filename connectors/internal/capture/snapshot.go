@@ -1,8 +1,12 @@
 package capture
 
 import (
+	"context"
+	"time"
+
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A Snapshot publishes the rows of tables, and marks the first and the last of
@@ -15,6 +19,7 @@ type Snapshot struct {
 	emitter *Emitter
 	tables  int   // how many have been started
 	rows    int64 // of the current table
+	logged  time.Time
 }
 
 // NewSnapshot starts a snapshot at the given time. Send and flush the batch
@@ -22,7 +27,7 @@ type Snapshot struct {
 func (e *Emitter) NewSnapshot(micros int64) *Snapshot {
 	e.OpenSpan(connect.Span{Snapshot: true, Load: true, Micros: micros}, false)
 	e.currentSpan()
-	return &Snapshot{emitter: e}
+	return &Snapshot{emitter: e, logged: time.Now()}
 }
 
 // NewSchemaSnapshot starts one with no rows, which the trail does not list.
@@ -42,6 +47,32 @@ func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
 	first, key := len(e.batch.Records), t.keyOf(row, e.Arena())
 	e.event(t, t.event, key, e.headers, OpRead, envelope.Value{}, t.imageOf(row, e.Arena()), source)
 	e.list(t.name, OpRead, first)
+}
+
+// MakeRoom sends the batch if it is full. It comes just before a row of a table.
+func (s *Snapshot) MakeRoom(ctx context.Context, table string, offset func(done bool) offsets.Offset) error {
+	if !s.emitter.batch.Full() {
+		return nil
+	}
+	if time.Since(s.logged) > 10*time.Second {
+		s.logged = time.Now()
+		s.emitter.log.Info("Still reading a table", "table", table, "rows", s.rows)
+	}
+	return s.emitter.SendAt(ctx, offset(false))
+}
+
+// Complete ends the snapshot, and stores the offset that says so. That comes before
+// the trail ends the load, or a crash could start it again after that.
+func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
+	s.End()
+	if err := s.emitter.Beat(ctx, time.Now()); err != nil {
+		return err
+	}
+	if err := s.emitter.Store(ctx, offset); err != nil {
+		return err
+	}
+	s.emitter.log.Info("The snapshot is complete")
+	return nil
 }
 
 // Rows is how many rows of the current table have been published.

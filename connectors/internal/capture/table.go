@@ -44,6 +44,9 @@ type slotRewriter struct {
 	rewrite rewriter
 }
 
+// Name is the table's name in the trail and in logs.
+func (t *Table) Name() string { return t.name }
+
 // Slot returns the place of a column in the table's rows, or -1 if its events
 // do not need it.
 func (t *Table) Slot(column int) int { return t.slots[column] }

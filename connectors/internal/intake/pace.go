@@ -16,6 +16,13 @@ const (
 	longestHold = 20 * time.Millisecond
 )
 
+const (
+	// IdleTick is how often a reader with nothing to read looks at the clock.
+	IdleTick = 100 * time.Millisecond
+	// IdleOffsets is how often an offset is sent that no record needs.
+	IdleOffsets = time.Second
+)
+
 // A Step is what a reader does when it has drained the stream.
 type Step struct {
 	// Send says to send the open batch.
@@ -28,7 +35,29 @@ type Step struct {
 type Pacer struct {
 	pause    time.Duration // the latest
 	gathered int           // bytes since then
+
+	// LastRead is the size of the reader's last read, for [Pacer.Rest].
+	LastRead  int
+	heldSince time.Time // when the open batch was first seen with a record
+	lastSent  time.Time
 }
+
+// Rest decides for a reader that has handled all that has arrived. holding says that
+// its batch has records, and moved that its position is not the one sent last. After
+// the step, the reader waits for more, up to limit.
+func (p *Pacer) Rest(now time.Time, holding, moved bool) (step Step, limit time.Duration) {
+	if !holding || p.heldSince.IsZero() {
+		p.heldSince = now
+	}
+	step = p.Step(p.LastRead, now.Sub(p.heldSince))
+	if step.Send = holding && step.Send || moved && !holding && now.Sub(p.lastSent) >= IdleOffsets; holding && !step.Send {
+		return step, time.Millisecond
+	}
+	return step, IdleTick
+}
+
+// Sent is told of each batch that is sent.
+func (p *Pacer) Sent(now time.Time) { p.heldSince, p.lastSent = time.Time{}, now }
 
 // Step decides from the size of the last read, and the time for which the open
 // batch has held a record.
@@ -39,11 +68,11 @@ func (p *Pacer) Step(lastRead int, held time.Duration) Step {
 	case lastRead >= socketBuffer: // more is waiting
 		return Step{Send: held >= longestHold}
 	case lastRead == 0:
-		*p = Pacer{}
+		p.pause, p.gathered = 0, 0
 	case p.gathered < floodRate*int(pause.Milliseconds()):
-		*p = Pacer{pause: shortestPause}
+		p.pause, p.gathered = shortestPause, 0
 	default:
-		*p = Pacer{pause: min(2*pause, longestPause)}
+		p.pause, p.gathered = min(2*pause, longestPause), 0
 	}
 	return Step{Send: p.pause <= shortestPause || held >= longestHold, Pause: p.pause}
 }

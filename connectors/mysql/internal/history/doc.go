@@ -2,6 +2,5 @@
 // so that a task that starts again has those that held at its offset.
 //
 // They are kept in two places. A [Book] writes each version of each definition
-// to the trail's state topic. A [Topic] is Debezium's schema history, which
-// Debezium needs to take the connector back, and from which it is taken over.
+// to the trail's state topic. A [Topic] is Debezium's schema history.
 package history

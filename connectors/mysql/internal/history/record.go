@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 )
@@ -20,17 +21,12 @@ type Position struct {
 	Snapshot any `json:"snapshot,omitempty"`
 }
 
-// A Record is one of Debezium's history topic.
-type Record struct {
-	Source struct {
-		Server string `json:"server"`
-	} `json:"source"`
-	Position Position `json:"position"`
-	Millis   int64    `json:"ts_ms"`
-	capture.SchemaChange
-	// Own is in the records that spoor has written. Debezium ignores it.
-	Own *Effect `json:"spoor,omitempty"`
-}
+type (
+	// A Topic is Debezium's history topic.
+	Topic = schemahistory.Topic[Position, Effect]
+	// A Record is one of that topic.
+	Record = schemahistory.Record[Position, Effect]
+)
 
 // An Effect is what a statement has left, with all that Debezium's description
 // leaves out.

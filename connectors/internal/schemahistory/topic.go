@@ -1,4 +1,4 @@
-package history
+package schemahistory
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func init() {
 const silenceLimit = 30 * time.Second
 
 // A Topic is Debezium's history topic.
-type Topic struct {
+type Topic[P, O any] struct {
 	cfg                connect.Config
 	name, source       string
 	producer, consumer []kgo.Opt
@@ -61,8 +61,8 @@ type Topic struct {
 }
 
 // NewTopic does no I/O, and returns nil if the settings name no topic.
-func NewTopic(cfg connect.Config) (*Topic, []connect.Problem) {
-	t := &Topic{cfg: cfg, name: TopicName.Get(cfg), source: capture.TopicPrefix.Get(cfg)}
+func NewTopic[P, O any](cfg connect.Config) (*Topic[P, O], []connect.Problem) {
+	t := &Topic[P, O]{cfg: cfg, name: TopicName.Get(cfg), source: capture.TopicPrefix.Get(cfg)}
 	if t.name == "" {
 		return nil, nil
 	} else if servers.Get(cfg) == "" {
@@ -90,13 +90,13 @@ func NewTopic(cfg connect.Config) (*Topic, []connect.Problem) {
 }
 
 // Close ends its connections.
-func (t *Topic) Close() {
+func (t *Topic[P, O]) Close() {
 	if t.writer != nil {
 		t.writer.Close()
 	}
 }
 
-func (t *Topic) admin() (_ *kadm.Client, err error) {
+func (t *Topic[P, O]) admin() (_ *kadm.Client, err error) {
 	if t.writer == nil {
 		if t.writer, err = kgo.NewClient(slices.Concat(t.producer, []kgo.Opt{kgo.RecordPartitioner(kgo.ManualPartitioner())})...); err != nil {
 			return nil, err
@@ -105,7 +105,7 @@ func (t *Topic) admin() (_ *kadm.Client, err error) {
 	return kadm.NewClient(t.writer), nil
 }
 
-func (t *Topic) explain(step string, err error) error {
+func (t *Topic[P, O]) explain(step string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (t *Topic) explain(step string, err error) error {
 }
 
 // Prepare creates the topic if it is missing, and reports whether it is empty.
-func (t *Topic) Prepare(ctx context.Context) (empty bool, err error) {
+func (t *Topic[P, O]) Prepare(ctx context.Context) (empty bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
 	start, end, err := t.bounds(ctx)
@@ -134,7 +134,7 @@ func (t *Topic) Prepare(ctx context.Context) (empty bool, err error) {
 	return true, t.explain("create", err)
 }
 
-func (t *Topic) bounds(ctx context.Context) (start, end int64, err error) {
+func (t *Topic[P, O]) bounds(ctx context.Context) (start, end int64, err error) {
 	admin, err := t.admin()
 	if err != nil {
 		return 0, 0, err
@@ -167,7 +167,7 @@ func (t *Topic) bounds(ctx context.Context) (start, end int64, err error) {
 }
 
 // Read passes on the source's records, in order. The topic must exist.
-func (t *Topic) Read(ctx context.Context, each func(*Record)) error {
+func (t *Topic[P, O]) Read(ctx context.Context, each func(*Record[P, O])) error {
 	bounded, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
 	next, end, err := t.bounds(bounded)
@@ -190,7 +190,7 @@ func (t *Topic) Read(ctx context.Context, each func(*Record)) error {
 			if next = r.Offset + 1; r.Attrs.IsControl() || len(r.Value) == 0 {
 				continue
 			}
-			var record Record
+			var record Record[P, O]
 			if err := json.Unmarshal(r.Value, &record); err != nil {
 				return fmt.Errorf("the record at offset %d of topic %s is not of Debezium's history; check %s: %w", r.Offset, t.name, TopicName.Name(), err)
 			}
@@ -203,7 +203,7 @@ func (t *Topic) Read(ctx context.Context, each func(*Record)) error {
 }
 
 // Write returns once all in-sync replicas have the records.
-func (t *Topic) Write(ctx context.Context, records []Record) error {
+func (t *Topic[P, O]) Write(ctx context.Context, records []Record[P, O]) error {
 	if _, err := t.admin(); err != nil {
 		return err
 	}
