@@ -73,6 +73,8 @@ type Output interface {
 	// Report shows in the task's status what it is waiting for. Nil says that
 	// the source is connected and nothing holds the task up.
 	Report(waitingFor error)
+	// Meter returns the task's meter. The first attempt to ask creates it.
+	Meter(create func() Meter) Meter
 }
 
 // A TransientError is a failure that time may cure, such as a database that is

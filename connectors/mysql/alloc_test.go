@@ -15,6 +15,8 @@ type oneBatch struct {
 	batch connect.Batch
 }
 
+func (*oneBatch) Meter(create func() connect.Meter) connect.Meter { return create() }
+
 func (o *oneBatch) NewBatch() *connect.Batch { return &o.batch }
 
 // logged returns the events from a position to the end of the log.

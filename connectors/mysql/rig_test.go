@@ -131,6 +131,8 @@ func (s *sink) Offset(context.Context, offsets.Partition) (offsets.Offset, error
 
 var ballast = make([]byte, 0, 1<<20)
 
+func (*sink) Meter(create func() connect.Meter) connect.Meter { return create() }
+
 func (s *sink) NewBatch() *connect.Batch {
 	b := &connect.Batch{}
 	if s.cut {

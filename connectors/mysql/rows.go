@@ -50,7 +50,7 @@ func (s *streamer) layoutOf(ctx context.Context, wire *binlog.TableMap) (*layout
 	if is[capture.BadChange](err) {
 		err = fmt.Errorf("the rows of table %s at %v cannot be decoded: %w. If it has not been altered since, set snapshot.mode=recovery; otherwise stop the connector and delete its offsets", name, s.stamp.at, err)
 	}
-	if err = capture.Tolerate(err, unknownTables.Get(s.cfg), s.log); err != nil {
+	if err = s.emitter.Tolerate(err, unknownTables.Get(s.cfg)); err != nil {
 		return nil, err
 	}
 	b.layout, b.revision = l, s.revision

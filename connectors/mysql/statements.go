@@ -243,7 +243,7 @@ func (s *streamer) truncate(ctx context.Context, name ddl.Name) error {
 	}
 	tb, err := s.tableOf(ctx, name)
 	if err != nil {
-		return capture.Tolerate(fmt.Errorf("the truncation of table %s at %v: %w", name, s.stamp.at, err), unknownTables.Get(s.cfg), s.log)
+		return s.emitter.Tolerate(fmt.Errorf("the truncation of table %s at %v: %w", name, s.stamp.at, err), unknownTables.Get(s.cfg))
 	} else if tb != nil {
 		s.nameTransaction()
 		s.emitter.Truncate(tb.events, s.source(&s.stamp, tb.def.Name))

@@ -206,7 +206,7 @@ func (t *task) runHeartbeatQuery(ctx context.Context, query string) (fatal bool,
 }
 
 // tolerate returns nil for a change that the settings allow to be left out.
-func (t *task) tolerate(err error) error { return capture.Tolerate(err, failureMode(t.cfg), t.log) }
+func (t *task) tolerate(err error) error { return t.emitter.Tolerate(err, failureMode(t.cfg)) }
 
 func idOf(name ddl.Name) capture.TableID {
 	return capture.TableID{Database: name.Database, Name: name.Table}

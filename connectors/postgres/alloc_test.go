@@ -23,6 +23,8 @@ type oneBatch struct {
 	batch connect.Batch
 }
 
+func (*oneBatch) Meter(create func() connect.Meter) connect.Meter { return create() }
+
 func (o *oneBatch) NewBatch() *connect.Batch { return &o.batch }
 
 func must[T any](v T, err error) T {

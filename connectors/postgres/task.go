@@ -262,5 +262,5 @@ func (t *task) runHeartbeatQuery(ctx context.Context, query string) (fatal bool,
 
 // tolerate returns nil for a change that the settings allow to be left out.
 func (t *task) tolerate(err error) error {
-	return capture.Tolerate(err, capture.ProcessingFailures.Get(t.cfg), t.log)
+	return t.emitter.Tolerate(err, capture.ProcessingFailures.Get(t.cfg))
 }

@@ -36,8 +36,8 @@ type delivery struct {
 }
 
 type waiting struct {
-	since, sourceTime time.Time
-	topic             string
+	since time.Time
+	topic string
 }
 
 func newDelivery(p *Pipeline, client *kgo.Client, out *output, book *ledger) *delivery {
@@ -208,14 +208,13 @@ func (d *delivery) retire(ctx context.Context, written, bytes int) (err error) {
 	d.publishOldest()
 	d.p.counts.written.Add(int64(written))
 	d.p.counts.bytes.Add(int64(bytes))
+	d.p.counts.flow.land(time.Now(), written, f.last)
 	if d.book.trail.isOn() {
 		if d.landed, err = f.appendLandings(d.landed); err != nil {
 			return err
 		}
 	}
 	if f.last {
-		d.p.counts.setLag(f.batch.SourceTime)
-		d.p.counts.progress.Store(time.Now().UnixNano())
 		if err = d.book.reach(ctx, f.batch, d.landed); err == nil && d.transactions != nil {
 			err = d.transactions.produceFullEntries(ctx)
 		}
@@ -232,10 +231,10 @@ func (d *delivery) publishOldest() {
 		return
 	}
 	f := d.flying[0]
-	d.oldest.Store(&waiting{since: time.Now(), sourceTime: f.batch.SourceTime, topic: f.records[0].Topic})
+	d.oldest.Store(&waiting{since: time.Now(), topic: f.records[0].Topic})
 }
 
-// watch keeps the status and the lag true while Kafka is silent, when the
+// watch keeps the status true while Kafka is silent, when the
 // delivery itself may be blocked inside the client.
 func (d *delivery) watch(ctx context.Context) {
 	for stalled := false; sleep(ctx, time.Second) == nil; {
@@ -243,7 +242,6 @@ func (d *delivery) watch(ctx context.Context) {
 		switch {
 		case w != nil && time.Since(w.since) >= patience:
 			stalled = true
-			d.p.counts.setLag(w.sourceTime)
 			d.p.waits.set(onKafka, errors.New("Kafka does not acknowledge records, such as those for topic "+w.topic+
 				"; check that the brokers are up and its partitions have enough in-sync replicas"))
 		case stalled:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -137,7 +138,9 @@ func (l *ledger) take(due bool) (entries [][]byte, next *checkpoint, last bool) 
 	}
 	defer l.announce()
 	if due || l.closed || l.wanted > l.durable && l.pending.through >= l.wanted {
-		next = new(l.pending)
+		if next = new(l.pending); len(next.entries) > 0 {
+			l.p.counts.flow.beginCommit(time.Now())
+		}
 		next.entries = l.trail.stamp(next.entries, next.cursor)
 		l.pending = checkpoint{through: next.through}
 	}
@@ -148,7 +151,7 @@ func (l *ledger) take(due bool) (entries [][]byte, next *checkpoint, last bool) 
 // it: the source can discard whatever the task confirms, and a crash before
 // would need it.
 func (l *ledger) stored(c *checkpoint) {
-	if c.stored != nil {
+	if l.p.counts.flow.endCommit(time.Now()); c.stored != nil {
 		c.stored()
 	}
 	l.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -77,6 +78,9 @@ func (o *output) NewBatch() *connect.Batch { return batches.Get().(*connect.Batc
 
 func (o *output) Send(ctx context.Context, b *connect.Batch) error {
 	charge := int64(min(max(b.Size(), leastCharge), batchBudget))
+	if o.failed == nil {
+		o.p.counts.flow.offer(time.Now(), waitingBatch{b.SourceTime, int64(len(b.Records)), charge})
+	}
 	// An empty batch passes a pause, so that an idle task keeps answering its source.
 	if o.failed == nil && len(b.Records) > 0 && o.p.gate.isClosed() {
 		o.failed = o.p.gate.wait(o.reading)
@@ -88,6 +92,7 @@ func (o *output) Send(ctx context.Context, b *connect.Batch) error {
 		return o.failed
 	}
 	o.sent++
+	o.p.counts.flow.accept(time.Now())
 	o.p.counts.read.Add(int64(len(b.Records)))
 	o.queue <- parcel{b, charge, o.sent, o.state.unsent} // never blocks: the queue holds all that the budget allows
 	o.state.unsent = nil
@@ -107,4 +112,7 @@ func (o *output) CheckOwned(ctx context.Context) error {
 	return o.p.patiently(ctx, onKafka, silent("for the worker's group"), func() error { return o.p.checkOwned(ctx) })
 }
 
-func (o *output) Report(waitingFor error) { o.p.waits.set(onSource, waitingFor) }
+func (o *output) Report(waitingFor error) {
+	o.p.counts.flow.setConnected(time.Now(), waitingFor == nil)
+	o.p.waits.set(onSource, waitingFor)
+}

@@ -111,12 +111,17 @@ type Pipeline struct {
 
 // New returns a pipeline that is not yet running.
 func New(opts Options) *Pipeline {
-	return &Pipeline{opts: opts, waits: waits{tell: opts.OnWait}}
+	p := &Pipeline{opts: opts, waits: waits{tell: opts.OnWait}}
+	p.counts.flow.start(time.Now())
+	return p
 }
 
 // SetPaused holds the task's batches back, or lets them go again. The task
 // keeps its place in the source; one that starts paused does not touch it.
-func (p *Pipeline) SetPaused(paused bool) { p.gate.set(paused) }
+func (p *Pipeline) SetPaused(paused bool) {
+	p.gate.set(paused)
+	p.counts.flow.setPaused(time.Now(), paused)
+}
 
 const (
 	firstPause = 100 * time.Millisecond
@@ -131,7 +136,9 @@ const (
 func (p *Pipeline) Run(ctx context.Context) error {
 	for retries := 0; p.gate.wait(ctx) == nil; retries++ {
 		began, written := time.Now(), p.counts.written.Load()
+		p.counts.flow.beginAttempt(began)
 		err := p.attempt(ctx)
+		p.counts.flow.endAttempt(time.Now(), err == nil)
 		if ctx.Err() != nil {
 			if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, connect.ErrStopping) {
 				p.opts.Log.Warn("The task did not stop cleanly", "error", err)

@@ -1,8 +1,11 @@
 package pipeline
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/spoorcdc/spoor/connect"
 )
 
 // Stats tell what a pipeline has done since it was made.
@@ -19,18 +22,28 @@ type Stats struct {
 	Splits int64
 	// Trail tells whether a trail is being written.
 	Trail bool
-	// Lag is the time from the source's commit to Kafka's acknowledgement, for
-	// the latest batch, or the age of an older change that still waits for it.
-	Lag time.Duration
-	// LastProgress is when a batch was last acknowledged; zero if never.
-	LastProgress time.Time
+
+	// Failures counts the operations on a record that failed, Retries those that
+	// were tried again, Errors the records that were given up on, and Logged those
+	// of them that errors.log.enable put in the log.
+	Failures, Retries, Errors, Logged int64
+	// LastError is when an operation last failed; zero if never.
+	LastError time.Time
+
+	Flow
+	// Meter is the task's own, or nil.
+	Meter connect.Meter
 }
 
 type counts struct {
 	read, filtered, skipped, written, bytes, restarts, splits atomic.Int64
+	failures, retries, errors, logged                         atomic.Int64
+	lastError                                                 atomic.Int64 // milliseconds since the epoch
 	trail                                                     atomic.Bool
-	lag                                                       atomic.Int64 // nanoseconds
-	progress                                                  atomic.Int64 // nanoseconds since the epoch
+	flow                                                      flow
+
+	mu    sync.Mutex
+	meter connect.Meter
 }
 
 // Stats may be called at any time, from any goroutine.
@@ -38,19 +51,25 @@ func (p *Pipeline) Stats() Stats {
 	c := &p.counts
 	s := Stats{
 		Read: c.read.Load(), Filtered: c.filtered.Load(), Skipped: c.skipped.Load(), Written: c.written.Load(),
-		Bytes: c.bytes.Load(), Restarts: c.restarts.Load(), Lag: time.Duration(c.lag.Load()),
-		Splits: c.splits.Load(), Trail: c.trail.Load(),
+		Bytes: c.bytes.Load(), Restarts: c.restarts.Load(), Splits: c.splits.Load(), Trail: c.trail.Load(),
+		Failures: c.failures.Load(), Retries: c.retries.Load(), Errors: c.errors.Load(), Logged: c.logged.Load(),
+		Flow: c.flow.at(time.Now()),
 	}
-	if at := c.progress.Load(); at != 0 {
-		s.LastProgress = time.Unix(0, at)
+	if at := c.lastError.Load(); at != 0 {
+		s.LastError = time.UnixMilli(at)
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.Meter = c.meter
 	return s
 }
 
-func (c *counts) setLag(sourceTime time.Time) {
-	var lag time.Duration
-	if !sourceTime.IsZero() {
-		lag = max(time.Since(sourceTime), 0) // the source's clock may be ahead
+func (o *output) Meter(create func() connect.Meter) connect.Meter {
+	c := &o.p.counts
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.meter == nil {
+		c.meter = create()
 	}
-	c.lag.Store(int64(lag))
+	return c.meter
 }

@@ -40,12 +40,15 @@ type Emitter struct {
 	span connect.Span // the open one, with no changes
 	// spanned is set if the batch has the open span, and listed if any had.
 	spanned, listed bool
+
+	metrics   *Metrics
+	uncounted uncounted
 }
 
 // NewEmitter starts a task's first batch.
 func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 	e := &Emitter{
-		out: out, log: r.log, batch: out.NewBatch(),
+		out: out, log: r.log, batch: out.NewBatch(), metrics: r.metricsOf(out),
 		skipCreates: r.Skips(OpCreate), skipUpdates: r.Skips(OpUpdate), skipDeletes: r.Skips(OpDelete), skipTruncates: r.Skips(OpTruncate),
 		tombstones: tombstones.Get(r.cfg), skipUnchanged: skipUnchanged.Get(r.cfg),
 		heartbeat: r.newHeartbeat(), transaction: r.newTransaction(),
@@ -73,7 +76,8 @@ func (e *Emitter) Arena() *envelope.Arena { return &e.batch.Arena }
 // Send sends the current batch and starts the next.
 func (e *Emitter) Send(ctx context.Context) error {
 	full := e.batch
-	e.batch, e.spanned = e.out.NewBatch(), false
+	e.metrics.count(full, e.uncounted, time.Now())
+	e.batch, e.spanned, e.uncounted = e.out.NewBatch(), false, uncounted{}
 	return e.out.Send(ctx, full)
 }
 

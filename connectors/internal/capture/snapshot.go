@@ -27,11 +27,14 @@ type Snapshot struct {
 func (e *Emitter) NewSnapshot(micros int64) *Snapshot {
 	e.OpenSpan(connect.Span{Snapshot: true, Load: true, Micros: micros}, false)
 	e.currentSpan()
-	return &Snapshot{emitter: e, logged: time.Now()}
+	return e.NewSchemaSnapshot()
 }
 
 // NewSchemaSnapshot starts one with no rows, which the trail does not list.
-func (e *Emitter) NewSchemaSnapshot() *Snapshot { return &Snapshot{emitter: e} }
+func (e *Emitter) NewSchemaSnapshot() *Snapshot {
+	e.metrics.changeSnapshot((*snapshotProgress).begin)
+	return &Snapshot{emitter: e, logged: time.Now()}
+}
 
 // Read publishes a row of the current table.
 func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
@@ -83,11 +86,15 @@ func (s *Snapshot) EndTable() {
 	if s.rows > 1 || s.rows == 1 && s.tables > 0 {
 		s.remark("last_in_data_collection")
 	}
+	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.done, p.doneRows = p.done+1, p.doneRows+s.rows })
 	s.tables, s.rows = s.tables+1, 0
 }
 
 // End ends the snapshot.
-func (s *Snapshot) End() { s.remark("last") }
+func (s *Snapshot) End() {
+	s.remark("last")
+	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
+}
 
 // remark changes the latest row's mark. That row has been sent only if every
 // later one was left out for a failure.

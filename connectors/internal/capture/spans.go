@@ -13,6 +13,9 @@ func (e *Emitter) OpenSpan(span connect.Span, resumed bool) {
 
 // CloseSpan ends that transaction. One that gave no change leaves no trace.
 func (e *Emitter) CloseSpan() {
+	if e.listed {
+		e.uncounted.transactions++
+	}
 	if e.listed && !e.span.Load {
 		e.currentSpan().Ends = true
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"regexp"
 	"strings"
@@ -62,12 +61,15 @@ func (e BadChange) Unwrap() error { return e.Err }
 
 // Tolerate returns nil for a [BadChange] that mode, a value such as those of
 // [ProcessingFailures], allows to be left out.
-func Tolerate(err error, mode string, log *slog.Logger) error {
-	switch _, bad := errors.AsType[BadChange](err); {
-	case !bad || mode == "fail":
+func (e *Emitter) Tolerate(err error, mode string) error {
+	if _, bad := errors.AsType[BadChange](err); !bad {
 		return err
-	case mode == "warn":
-		log.Warn("A change is left out", "error", err)
+	}
+	switch e.metrics.countErroneous(); mode {
+	case "fail":
+		return err
+	case "warn":
+		e.log.Warn("A change is left out", "error", err)
 	}
 	return nil
 }

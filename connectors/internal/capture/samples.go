@@ -1,0 +1,106 @@
+package capture
+
+import (
+	"context"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+)
+
+// A sheet collects the samples of one scrape.
+type sheet struct {
+	samples       []connect.Sample
+	debezium, own map[string]string // labels
+}
+
+func (s *sheet) add(context, name, help string, value float64, more ...string) {
+	labels := s.own
+	if context != "" {
+		name, labels = "debezium_metrics_"+name, maps.Clone(s.debezium)
+		labels["context"] = context
+	}
+	for i := 0; i < len(more); i += 2 {
+		labels[more[i]] = more[i+1]
+	}
+	s.samples = append(s.samples, connect.Sample{Name: name, Help: help, Labels: labels, Value: value})
+}
+
+// Measure implements [connect.Meter].
+func (m *Metrics) Measure(ctx context.Context, task connect.Standing) []connect.Sample {
+	retained, known := m.log.measure(ctx, task.Now)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := &sheet{debezium: m.labels, own: map[string]string{"connector": task.Connector, "task": strconv.Itoa(task.Task)}}
+	if known {
+		s.add("", "spoor_source_retained_log_bytes", "Bytes of the database's log that the connector still needs.", float64(retained))
+	}
+	progress := m.snapshot
+	if !task.Reading {
+		progress.abort()
+	}
+	s.addEvents(ContextSnapshot, m.loading, task)
+	s.addEvents(ContextStreaming, m.streaming, task)
+	s.addSnapshot(&progress, task.Now)
+
+	behind := float64(m.behind.Milliseconds())
+	if m.behind < 0 {
+		behind = -1
+	}
+	s.add(ContextStreaming, "Connected", "1 while the task follows the database's log.", oneIf(task.Connected && progress.state != snapshotRunning))
+	s.add(ContextStreaming, "MilliSecondsBehindSource", "Time from the latest change's commit until it was read, or -1.", behind)
+	s.add(ContextStreaming, "NumberOfCommittedTransactions", "Source transactions that gave a change.", float64(m.transactions))
+	s.add(ContextStreaming, "TotalNumberOfCreateEventsSeen", "Inserts that were published.", float64(m.streaming.creates))
+	s.add(ContextStreaming, "TotalNumberOfUpdateEventsSeen", "Updates that were published.", float64(m.streaming.updates))
+	s.add(ContextStreaming, "TotalNumberOfDeleteEventsSeen", "Deletes that were published.", float64(m.streaming.deletes))
+	for metric, value := range m.own {
+		s.add(metric.Context, metric.Name, metric.Help, float64(value.Load()))
+	}
+	return s.samples
+}
+
+func (s *sheet) addEvents(context string, c eventCounts, task connect.Standing) {
+	s.add(context, "TotalNumberOfEventsSeen", "Changes or rows that were published.", float64(c.seen))
+	s.add(context, "MilliSecondsSinceLastEvent", "Time since the latest of them, or -1.", millisSince(c.last, task.Now))
+	s.add(context, "NumberOfEventsFiltered", "Changes of tables that are not captured.", float64(c.filtered))
+	s.add(context, "NumberOfErroneousEvents", "Changes or rows that could not be made an event.", float64(c.erroneous))
+	s.add(context, "QueueTotalCapacity", "Bytes that may be on their way to Kafka.", float64(task.QueueLimit))
+	s.add(context, "QueueRemainingCapacity", "Bytes of those that are free.", float64(task.QueueLimit-task.Queued))
+	s.add(context, "MaxQueueSizeInBytes", "Bytes that may be on their way to Kafka.", float64(task.QueueLimit))
+	s.add(context, "CurrentQueueSizeInBytes", "Bytes of those that are taken.", float64(task.Queued))
+}
+
+func (s *sheet) addSnapshot(p *snapshotProgress, now time.Time) {
+	running := p.state == snapshotRunning
+	if !running {
+		now = p.heard
+	}
+	tables, remaining, took := float64(len(p.estimates)), float64(max(len(p.estimates)-p.done, 0)), now.Sub(p.began)
+	s.add(ContextSnapshot, "SnapshotRunning", "1 while a snapshot runs.", oneIf(running))
+	s.add(ContextSnapshot, "SnapshotCompleted", "1 if the task has completed one.", oneIf(p.state == snapshotCompleted))
+	s.add(ContextSnapshot, "SnapshotAborted", "1 if its latest was cut short.", oneIf(p.state == snapshotAborted))
+	s.add(ContextSnapshot, "SnapshotDurationInSeconds", "How long the latest has taken.", float64(took/time.Second))
+	s.add(ContextSnapshot, "TotalTableCount", "Tables of the latest snapshot.", tables)
+	s.add(ContextSnapshot, "RemainingTableCount", "Those that it has not finished.", remaining)
+	for table, rows := range p.byTable {
+		s.add(ContextSnapshot, "RowsScanned", "Rows that it has read of a table.", float64(rows), "table", table)
+	}
+	s.add("", "spoor_snapshot_running", "1 while a snapshot runs.", oneIf(running))
+	if p.state == snapshotNone {
+		return
+	}
+	s.add("", "spoor_snapshot_progress_ratio", "How much of the latest snapshot is read, from 0 to 1.", p.ratio())
+	s.add("", "spoor_snapshot_rows", "Rows that it has read.", float64(p.rows))
+	s.add("", "spoor_snapshot_expected_rows", "Those, and the rows that remain by the catalog's estimate.", float64(p.expected()))
+	s.add("", "spoor_snapshot_tables", "Its tables.", tables)
+	s.add("", "spoor_snapshot_remaining_tables", "Those that it has not finished.", remaining)
+	s.add("", "spoor_snapshot_seconds", "How long it has taken.", took.Seconds())
+}
+
+func millisSince(t, now time.Time) float64 {
+	if t.IsZero() {
+		return -1
+	}
+	return float64(max(now.Sub(t), 0).Milliseconds())
+}
