@@ -36,6 +36,11 @@ type Record struct {
 	// Partition counts only if Pinned is set. Otherwise the key decides.
 	Partition int32
 	Pinned    bool
+
+	// Timestamp, in milliseconds since the epoch, counts only if Stamped is set.
+	// Otherwise a record gets the time at which it is sent.
+	Stamped   bool
+	Timestamp int64
 }
 
 // An Encoder appends the serialised form of v to dst, which is never nil. It

@@ -99,7 +99,11 @@ func (f *flight) add(origin int, rec *envelope.Record, key, value []byte) {
 	if rec.Pinned {
 		partition = rec.Partition
 	}
-	f.records = append(f.records, kgo.Record{Topic: rec.Shape.Topic, Partition: partition, Key: key, Value: value, Headers: f.headers.encoded, Timestamp: f.began})
+	at := f.began
+	if rec.Stamped {
+		at = time.UnixMilli(rec.Timestamp)
+	}
+	f.records = append(f.records, kgo.Record{Topic: rec.Shape.Topic, Partition: partition, Key: key, Value: value, Headers: f.headers.encoded, Timestamp: at})
 	f.origins = append(f.origins, origin)
 	f.bytes += len(key) + len(value) + f.headers.bytes
 }

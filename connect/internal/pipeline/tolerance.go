@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/envelope/textenc"
 )
 
 var (
@@ -24,7 +26,7 @@ var (
 	logErrors = errorSettings.Bool("errors.log.enable").Default("false").
 			Doc("Log every skipped record. Otherwise the log has at most one a minute.")
 	logMessages = errorSettings.Bool("errors.log.include.messages").Default("false").
-			Doc("With `errors.log.enable`, log the start of a refused record's value too.")
+			Doc("With `errors.log.enable`, log the start of a failed record's key and value too.")
 )
 
 // An errorPolicy decides about a record that cannot be delivered.
@@ -41,12 +43,19 @@ func (e *errorPolicy) retry(ctx context.Context, err error, again func() (*encod
 	cfg, began := e.p.opts.Config, time.Now()
 	for retries := 0; ; retries++ {
 		_, transient := errors.AsType[*connect.TransientError](err)
-		if limit := retryTimeout.Get(cfg); !transient || limit >= 0 && time.Since(began) >= limit {
+		pause := backoff(retries, retryMaxDelay.Get(cfg))
+		if limit := retryTimeout.Get(cfg); limit >= 0 {
+			left := limit - time.Since(began)
+			transient, pause = transient && left > 0, min(pause, left)
+		}
+		if !transient {
 			return nil, err
 		}
-		if err := sleep(ctx, backoff(retries, retryMaxDelay.Get(cfg))); err != nil {
+		e.p.counts.failures.Add(1) // judge counts the last
+		if err := sleep(ctx, pause); err != nil {
 			return nil, err
 		}
+		e.p.counts.retries.Add(1)
 		var enc *encoding
 		if enc, err = again(); err == nil {
 			return enc, nil
@@ -72,11 +81,18 @@ func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *
 	_, transient := errors.AsType[*connect.TransientError](cause)
 	skip := tolerance.Get(cfg) == "all" && !transient
 
+	counts := &e.p.counts
+	counts.failures.Add(1)
+	counts.errors.Add(1)
+	counts.lastError.Store(time.Now().UnixMilli())
+	if logErrors.Get(cfg) {
+		counts.logged.Add(1)
+	}
 	if logErrors.Get(cfg) || skip && time.Since(e.lastLogged) > time.Minute {
 		e.lastLogged = time.Now()
 		attrs := []any{"skipped", skip, "error", err}
-		if logErrors.Get(cfg) && logMessages.Get(cfg) && encoded != nil {
-			attrs = append(attrs, "value", excerpt(encoded.Value))
+		if logErrors.Get(cfg) && logMessages.Get(cfg) {
+			attrs = append(attrs, contentOf(rec, encoded)...)
 		}
 		e.p.opts.Log.Error("A record cannot be delivered", attrs...)
 	}
@@ -85,6 +101,26 @@ func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *
 	}
 	e.p.counts.skipped.Add(1)
 	return nil
+}
+
+// contentOf describes a record for the log: as it was encoded, or else as the
+// connector gave it.
+func contentOf(rec *envelope.Record, encoded *kgo.Record) []any {
+	if encoded != nil {
+		return []any{"value", excerpt(encoded.Value)}
+	}
+	asText := func(s *envelope.Schema, v envelope.Value) string {
+		var text []byte
+		encode, err := textenc.PlanToString(s)
+		if err == nil {
+			text, err = encode([]byte{}, v)
+		}
+		if err != nil {
+			return "<" + err.Error() + ">"
+		}
+		return excerpt(text)
+	}
+	return []any{"key", asText(rec.Shape.Key, rec.Key), "value", asText(rec.Shape.Value, rec.Value)}
 }
 
 // excerpt shows the telling part of an encoded key or value: with a schema,
