@@ -1,21 +1,17 @@
 package postgres
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/youmark/pkcs8"
-	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/keystore"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
@@ -92,54 +88,19 @@ func addClientCertificate(cfg connect.Config, config *pgconn.Config) error {
 func loadClientCertificate(certFile, keyFile, password string) (cert tls.Certificate, err error) {
 	home, _ := os.UserHomeDir() // without one, the files are not found, and the error names them
 	keyFile = cmp.Or(keyFile, filepath.Join(home, ".postgresql", "postgresql.pk8"))
+	if ext := strings.ToLower(filepath.Ext(keyFile)); ext == ".p12" || ext == ".pfx" {
+		return keystore.ReadIdentity(keyFile, password, "")
+	}
 	key, err := os.ReadFile(keyFile)
 	if err != nil {
 		return cert, err
-	}
-	if ext := strings.ToLower(filepath.Ext(keyFile)); ext == ".p12" || ext == ".pfx" {
-		private, leaf, chain, err := pkcs12.DecodeChain(key, password)
-		if err != nil {
-			return cert, err
-		}
-		for _, c := range append([]*x509.Certificate{leaf}, chain...) {
-			cert.Certificate = append(cert.Certificate, c.Raw)
-		}
-		cert.PrivateKey = private
-		return cert, nil
 	}
 	chain, err := os.ReadFile(cmp.Or(certFile, filepath.Join(home, ".postgresql", "postgresql.crt")))
 	if err != nil {
 		return cert, err
 	}
-	if key, err = decryptKey(asPEM(key, "PRIVATE KEY"), password); err != nil {
-		return cert, err
-	}
-	if cert, err = tls.X509KeyPair(asPEM(chain, "CERTIFICATE"), key); err != nil && password == "" {
-		err = fmt.Errorf("%w; if the key is encrypted, set %s", err, sslPassword.Name())
+	if cert, err = keystore.Pair(chain, key, password); err != nil {
+		err = fmt.Errorf("%w; if the key is encrypted, check %s", err, sslPassword.Name())
 	}
 	return cert, err
-}
-
-func asPEM(data []byte, kind string) []byte {
-	if i := bytes.Index(data, []byte("-----BEGIN ")); i >= 0 {
-		return data[i:] // past a byte order mark, too
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data})
-}
-
-// decryptKey returns a key that is not encrypted as it is.
-func decryptKey(key []byte, password string) ([]byte, error) {
-	block, _ := pem.Decode(key)
-	if block == nil || password == "" {
-		return key, nil
-	}
-	if _, err := x509.ParsePKCS8PrivateKey(block.Bytes); err == nil || block.Type == "RSA PRIVATE KEY" || strings.HasPrefix(block.Type, "EC ") {
-		return key, nil
-	}
-	private, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(password))
-	if err != nil {
-		return nil, fmt.Errorf("%w; check %s, or encrypt the key anew with openssl pkcs8 -topk8 -v2 aes256", err, sslPassword.Name())
-	}
-	der, err := x509.MarshalPKCS8PrivateKey(private)
-	return asPEM(der, "PRIVATE KEY"), err
 }
