@@ -15,13 +15,15 @@ import (
 // its first two numbers to decide which routes they may call.
 const connectVersion = "4.4.0"
 
+func (s *Server) version() string { return connectVersion + "-spoor-" + s.build.Version }
+
 func (s *Server) root(c echo.Context) error {
 	id, err := s.worker.ClusterID(c.Request().Context())
 	return answer(c, struct {
 		Version   string `json:"version"`
 		Commit    string `json:"commit"`
 		ClusterID string `json:"kafka_cluster_id"`
-	}{connectVersion + "-spoor-" + s.build.Version, s.build.Commit, id}, err)
+	}{s.version(), s.build.Commit, id}, err)
 }
 
 func (s *Server) health(c echo.Context) error {

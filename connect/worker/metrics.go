@@ -1,117 +1,58 @@
 package worker
 
 import (
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spoorcdc/spoor/connect/internal/statusstore"
-	"github.com/spoorcdc/spoor/connect/internal/supervisor"
+	"github.com/spoorcdc/spoor/connect/internal/metrics"
 )
 
-// Metrics returns the worker's metrics. Those of a connector come only from
-// the worker that has it, so that they add up across a cluster.
-func (w *Worker) Metrics() prometheus.Collector { return collector{w} }
+var metricFamily = settings.Group("Metrics").
+	Enum("metrics.connect.names", string(metrics.Strimzi), string(metrics.StrimziReporter), string(metrics.Confluent), string(metrics.None)).
+	Default(string(metrics.Strimzi)).
+	Doc("Which dashboards Connect's metrics are named for: those of Strimzi's JMX exporter rules, of its metrics reporter, or of Confluent's monitoring stacks.")
 
-type collector struct{ *Worker }
-
-var (
-	healthyMetric        = prometheus.NewDesc("spoor_worker_healthy", "1 if the worker is ready and in its group.", nil, nil)
-	leaderMetric         = prometheus.NewDesc("spoor_worker_leader", "1 if the worker leads its group, and so runs the connectors.", nil, nil)
-	connectorStateMetric = prometheus.NewDesc("spoor_connector_state", "1 for the state that a connector is in, 0 for the others.", []string{"connector", "state"}, nil)
-	taskStateMetric      = prometheus.NewDesc("spoor_task_state", "1 for the state that a task is in, 0 for the others.", []string{"connector", "task", "state"}, nil)
-
-	taskStates      = []statusstore.State{statusstore.Unassigned, statusstore.Running, statusstore.Paused, statusstore.Failed, statusstore.Restarting}
-	connectorStates = append([]statusstore.State{statusstore.Stopped}, taskStates...)
-)
-
-type taskMetric struct {
-	desc  *prometheus.Desc
-	kind  prometheus.ValueType
-	value func(supervisor.TaskReport) float64
+// Metrics returns the worker's metrics, under the version that it reports. Those of
+// a connector or a task come only from its owner, so that they add up across a cluster.
+func (w *Worker) Metrics(version string) prometheus.Collector {
+	started := time.Now()
+	return metrics.Collector{Family: metrics.Family(metricFamily.Get(w.cfg)), Log: w.log, Observe: func() metrics.Observation {
+		o := w.observe()
+		o.Version, o.Started = version, started
+		return o
+	}}
 }
 
-func perTask(name, help string, value func(supervisor.TaskReport) float64) taskMetric {
-	kind := prometheus.GaugeValue
-	if strings.HasSuffix(name, "_total") {
-		kind = prometheus.CounterValue
+func (w *Worker) observe() metrics.Observation {
+	a, t := w.seat.now()
+	o := metrics.Observation{Healthy: w.Health() == nil, Leader: t != nil, Starts: w.env.Starts()}
+	if o.Group.Rebalancing = a == nil; a != nil {
+		o.Group.Generation = a.Generation
 	}
-	return taskMetric{prometheus.NewDesc("spoor_task_"+name, help, []string{"connector", "task"}, nil), kind, value}
-}
-
-var taskMetrics = []taskMetric{
-	perTask("records_read_total", "Records that the task has read from its source.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Read) }),
-	perTask("records_filtered_total", "Records that a transform has dropped.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Filtered) }),
-	perTask("records_skipped_total", "Records that errors.tolerance has let go.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Skipped) }),
-	perTask("records_written_total", "Records that Kafka has acknowledged.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Written) }),
-	perTask("written_bytes_total", "Bytes of the keys, values and headers that Kafka has acknowledged.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Bytes) }),
-	perTask("retries_total", "Attempts to run that followed a transient failure.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Restarts) }),
-	perTask("transaction_splits_total", "Times that a source transaction was committed in part, because it would have outlasted a Kafka transaction.",
-		func(r supervisor.TaskReport) float64 { return float64(r.Splits) }),
-	perTask("trail", "1 while the task writes a trail.",
-		func(r supervisor.TaskReport) float64 { return oneIf(r.Trail) }),
-	perTask("lag_seconds", "Time from the source's commit to Kafka's acknowledgement, for the latest change or an older one that still waits.",
-		func(r supervisor.TaskReport) float64 { return r.Lag.Seconds() }),
-	perTask("seconds_since_progress", "Time since Kafka last acknowledged a batch, or else since the task started.",
-		func(r supervisor.TaskReport) float64 {
-			return min(time.Since(r.LastProgress), time.Since(r.Started)).Seconds()
-		}),
-	perTask("waiting", "1 while the task waits for its source or for Kafka. Its status says why.",
-		func(r supervisor.TaskReport) float64 { return oneIf(r.Waiting) }),
-}
-
-func oneIf(b bool) float64 {
-	if b {
-		return 1
+	if t != nil && o.Healthy {
+		o.Connectors, o.Tasks = w.ownStates()
+		o.Reports = t.Tasks()
 	}
-	return 0
+	return o
 }
 
-func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{healthyMetric, leaderMetric, connectorStateMetric, taskStateMetric} {
-		out <- desc
-	}
-	for _, m := range taskMetrics {
-		out <- m.desc
-	}
-}
-
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	emit := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-		// A name that Java has stored need not be valid as a label.
-		if m, err := prometheus.NewConstMetric(desc, kind, value, labels...); err == nil {
-			out <- m
+// ownStates lists the connectors and tasks whose status names this worker.
+func (w *Worker) ownStates() (connectors []metrics.Connector, tasks []metrics.TaskState) {
+	for _, name := range w.env.Configs.Names() {
+		if status, _ := w.env.Statuses.Connector(name); status.WorkerID == w.env.WorkerID {
+			stored, _ := w.env.Configs.Connector(name)
+			class := stored.Config["connector.class"]
+			if c, err := w.env.Workshop.Connector(stored.Config); err == nil {
+				class = c.Info().Class
+			}
+			connectors = append(connectors, metrics.Connector{Name: name, Class: class, Version: status.Version, State: status.State})
 		}
-	}
-	_, t := c.seat.now()
-	healthy := c.Health() == nil
-	emit(healthyMetric, prometheus.GaugeValue, oneIf(healthy))
-	emit(leaderMetric, prometheus.GaugeValue, oneIf(t != nil))
-	if t == nil || !healthy {
-		return
-	}
-	for _, name := range c.env.Configs.Names() {
-		connector, _ := c.env.Statuses.Connector(name)
-		for _, state := range connectorStates {
-			emit(connectorStateMetric, prometheus.GaugeValue, oneIf(connector.State == state), name, strings.ToLower(string(state)))
-		}
-		for id, task := range c.env.Statuses.Tasks(name) {
-			for _, state := range taskStates {
-				emit(taskStateMetric, prometheus.GaugeValue, oneIf(task.State == state), name, strconv.Itoa(id), strings.ToLower(string(state)))
+		for id, status := range w.env.Statuses.Tasks(name) {
+			if status.WorkerID == w.env.WorkerID {
+				tasks = append(tasks, metrics.TaskState{Connector: name, ID: id, State: status.State})
 			}
 		}
 	}
-	for _, report := range t.Tasks() {
-		for _, m := range taskMetrics {
-			emit(m.desc, m.kind, m.value(report), report.Connector, strconv.Itoa(report.ID))
-		}
-	}
+	return connectors, tasks
 }

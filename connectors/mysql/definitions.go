@@ -37,7 +37,7 @@ type definitions struct {
 // loadDefinitions finds those at the start's position, if it has one. A snapshot
 // can do without them, by starting afresh.
 func (t *task) loadDefinitions(ctx context.Context, stored *storedOffset, start *start) error {
-	d := &t.definitions
+	d, began := &t.definitions, time.Now()
 	entries, err := t.out.State().Read(ctx)
 	if err == nil {
 		d.book, err = history.OpenBook(t.server.Server, entries)
@@ -57,6 +57,7 @@ func (t *task) loadDefinitions(ctx context.Context, stored *storedOffset, start 
 	}
 	switch {
 	case d.catalog != nil:
+		t.noteRecovered(began, d.catalog)
 	case start.rows:
 		start.resume, start.afresh = nil, true
 		start.warning = "The definitions at the offset are lost, so the stream starts after this snapshot. Rows that were deleted meanwhile stay in the topics"

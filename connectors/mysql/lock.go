@@ -76,6 +76,7 @@ func (l *locker) try(ctx context.Context, tables []ddl.Name, exclusive bool, wai
 	if !l.noGlobal && obstacle == nil {
 		err = l.session.Exec(ctx, "FLUSH TABLES WITH READ LOCK")
 		if l.noGlobal = isDenied(err); !l.noGlobal {
+			l.emitter.Metrics().Flag(globalLock, err == nil)
 			return true, explainWait(err)
 		}
 	}
@@ -180,5 +181,6 @@ func (l *locker) close() {
 	if l.session != nil {
 		l.session.Close()
 		l.session = nil
+		l.emitter.Metrics().Flag(globalLock, false)
 	}
 }

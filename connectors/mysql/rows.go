@@ -36,8 +36,11 @@ func (s *streamer) bindingOf(wire *binlog.TableMap) (*binding, error) {
 // layoutOf returns nil for a table whose rows are left out.
 func (s *streamer) layoutOf(ctx context.Context, wire *binlog.TableMap) (*layout, error) {
 	b, err := s.bindingOf(wire)
-	if err != nil || !b.captured {
+	if err != nil {
 		return nil, err
+	} else if !b.captured {
+		s.emitter.Filtered()
+		return nil, nil
 	} else if b.revision == s.revision {
 		return b.layout, nil
 	}

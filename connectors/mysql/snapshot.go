@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -90,6 +89,9 @@ func (s *snapshotter) run(ctx context.Context, start start) (err error) {
 		s.keep(catalog, statements)
 	}
 	if err := s.begin(ctx, start.afresh); err != nil {
+		return err
+	}
+	if err := s.expect(ctx, scans); err != nil {
 		return err
 	}
 	s.log.Info("Reading the tables", "tables", len(scans), "position", s.end.String())
@@ -201,17 +203,19 @@ func (s *snapshotter) order(ctx context.Context) (names []ddl.Name, err error) {
 	if ids, err = s.rules.SnapshotOrder(ids); err != nil {
 		return nil, err
 	}
-	sizes, sign := map[ddl.Name]int64{}, map[string]int64{"ascending": 1, "descending": -1}[tableOrder.Get(s.cfg)]
 	for _, id := range ids {
-		name := ddl.Name{Database: id.Database, Table: id.Name}
-		if names = append(names, name); sign == 0 {
-			continue
-		}
-		text, err := s.db.Value(ctx, "SELECT table_rows FROM information_schema.tables WHERE table_schema = "+conn.QuoteText(id.Database)+" AND table_name = "+conn.QuoteText(id.Name))
-		if err != nil {
-			return nil, err
-		}
-		sizes[name], _ = strconv.ParseInt(text, 10, 64)
+		names = append(names, ddl.Name{Database: id.Database, Table: id.Name})
+	}
+	sizes, sign := map[ddl.Name]int64{}, map[string]int64{"ascending": 1, "descending": -1}[tableOrder.Get(s.cfg)]
+	if sign == 0 {
+		return names, nil
+	}
+	estimates, err := s.estimateRows(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		sizes[name] = max(estimates[i], 0)
 	}
 	slices.SortStableFunc(names, func(a, b ddl.Name) int { return cmp.Compare(sign*sizes[a], sign*sizes[b]) })
 	return names, nil

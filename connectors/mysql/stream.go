@@ -85,7 +85,10 @@ func (t *task) stream(ctx context.Context, from *storedOffset) (err error) {
 	s.out.Report(nil)
 	s.log.Info("Streaming", "from", from.String(), "gtids", from.gtids.String())
 
-	return s.emitter.Follow(work, s.send, func() error { return s.follow(work, ctx.Done()) })
+	if err = s.emitter.Follow(work, s.send, func() error { return s.follow(work, ctx.Done()) }); err != nil && ctx.Err() == nil {
+		s.count(disconnects)
+	}
+	return err
 }
 
 // connect asks for the log from the tracker's position.
@@ -195,6 +198,7 @@ func (s *streamer) send(ctx context.Context) error {
 			s.emitter.StoreCounts(offset, string(s.tx.name.bytes))
 		}
 	}
+	s.emitter.Metrics().Value(binlogPosition).Store(int64(s.tracker.Offset))
 	s.moved = false
 	s.pacer.Sent(time.Now())
 	s.stamp.gtid.copied, s.stamp.query.copied, s.tx.name.copied = envelope.Value{}, envelope.Value{}, envelope.Value{}

@@ -40,6 +40,7 @@ type task struct {
 	definitions definitions
 	lineage     lineage
 	loadEnd     binlog.Position // as in [storedOffset]
+	need        need
 }
 
 func (t *task) Trail() (string, offsets.Partition) {
@@ -84,6 +85,7 @@ func (t *task) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.startMetrics(stored)
 	start, err := t.mode.decide(stored, t.server)
 	if err != nil {
 		return err
@@ -188,7 +190,7 @@ func (t *task) attach(out connect.Output) {
 	t.emitter.SetSource(capture.Source{Partition: t.partition, Describe: describe, Prepare: t.prepareBatch, Exec: t.runHeartbeatQuery})
 }
 
-func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) (err error) {
+func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) error {
 	if err := t.definitions.failed; err != nil || offset == nil {
 		return err // the batch would go without the offset that it has lost
 	}
@@ -196,7 +198,8 @@ func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) (err err
 		offset[keyLoadFile], offset[keyLoadEnd] = t.loadEnd.File, int64(t.loadEnd.Offset)
 	}
 	// Only after the definitions, which a start from this offset will need.
-	t.emitter.Batch().Stored, err = t.definitions.secure(ctx, t.out, offset)
+	stored, err := t.definitions.secure(ctx, t.out, offset)
+	t.emitter.Batch().Stored = t.need.advanceWith(stored, offset)
 	return err
 }
 
@@ -206,7 +209,13 @@ func (t *task) runHeartbeatQuery(ctx context.Context, query string) (fatal bool,
 }
 
 // tolerate returns nil for a change that the settings allow to be left out.
-func (t *task) tolerate(err error) error { return t.emitter.Tolerate(err, failureMode(t.cfg)) }
+func (t *task) tolerate(cause error) error {
+	err := t.emitter.Tolerate(cause, failureMode(t.cfg))
+	if cause != nil && err == nil {
+		t.count(skippedEvents)
+	}
+	return err
+}
 
 func idOf(name ddl.Name) capture.TableID {
 	return capture.TableID{Database: name.Database, Name: name.Table}

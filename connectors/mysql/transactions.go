@@ -130,6 +130,9 @@ func (s *streamer) enter(e *binlog.Event, group binlog.Group) error {
 	if s.tracker.open && (s.tracker.partial || s.holder.open != nil && s.holder.open.size() > 0 || s.tx.changes != nil) {
 		return fmt.Errorf("the transaction at %v has no end in the binlog, as after a crash of the server, and a part of it may have been published. %s", s.tracker.start, gapCure)
 	}
+	if s.tracker.open {
+		s.count(unended)
+	}
 	if err := s.checkLoad(startOfEvent(e)); err != nil {
 		return err
 	}
@@ -244,6 +247,7 @@ func (s *streamer) commit(ctx context.Context, e *binlog.Event) error {
 }
 
 func (s *streamer) rollBack(ctx context.Context, e *binlog.Event) error {
+	s.count(rolledBack)
 	if s.tracker.partial && s.tracker.done.event > 0 && !s.tracker.inherited {
 		err := capture.BadChange{Err: fmt.Errorf("the transaction at %v was rolled back after rows of it had been sent. Set %s=1, so that each is held back until its commit. %s",
 			s.tracker.start, bufferSize.Name(), skipCure)}
@@ -267,6 +271,9 @@ func (s *streamer) conclude(ctx context.Context, e *binlog.Event) error {
 
 // leave takes a transaction's last event.
 func (s *streamer) leave(ctx context.Context, e *binlog.Event) error {
+	if held := s.holder.open; held != nil && held.spilled > 0 {
+		s.count(spilled)
+	}
 	s.holder.end()
 	s.emitter.CloseSpan()
 	s.tracker.commit(endOfEvent(e))
@@ -288,6 +295,7 @@ func (s *streamer) keepDefinitions() {
 	d, at := &s.definitions, placeOf(s.lineage.offsetAt(s.tracker.position, 0, 0))
 	d.book.Note(d.catalog, s.tx.changes, at, time.Now())
 	at.Seconds, at.ServerID = s.stamp.micros/1e6, int64(s.stamp.serverID)
+	s.noteApplied(len(s.tx.changes))
 	effect := history.EffectOf(d.catalog, s.tx.changes)
 	for _, change := range s.tx.records {
 		d.record(change, effect, at)

@@ -18,7 +18,9 @@ func (s *streamer) endXA(ctx context.Context, e *binlog.Event, st statement) err
 	switch {
 	case st.OnePhase:
 		return s.commit(ctx, e)
-	case st.Kind == ddl.XARollback || s.tx.leftOut:
+	case st.Kind == ddl.XARollback:
+		s.count(rolledBack)
+	case s.tx.leftOut:
 	case held == nil:
 		return s.fetchPrepared(ctx, st.XID)
 	default:

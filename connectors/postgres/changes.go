@@ -17,8 +17,11 @@ func (s *streamer) publishChange(ctx context.Context, kind pgoutput.Kind, body [
 		return err
 	}
 	tb, err := s.relations.find(c.OID)
-	if tb == nil || err != nil {
+	if err != nil {
 		return err
+	} else if tb == nil {
+		s.emitter.Filtered()
+		return nil
 	}
 	for {
 		if err = s.publishRows(ctx, tb, c, at); err == nil {

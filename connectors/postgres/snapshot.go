@@ -66,9 +66,14 @@ func (s *snapshotter) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("prepare the snapshot: %w", err)
 	}
+	estimates, err := s.estimateRows(ctx, scans)
+	if err != nil {
+		return err
+	}
 	// Before any row: after a crash, only this offset tells that rows were
 	// published whose deletes the stream from here must still bring.
 	s.events = s.emitter.NewSnapshot(s.stamp.micros)
+	s.events.Expect(estimates)
 	if err := s.emitter.Store(ctx, s.offset(false)); err != nil {
 		return err
 	}

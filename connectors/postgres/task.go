@@ -69,6 +69,7 @@ func (t *task) run(ctx context.Context) error {
 	}
 	mode := modeOf(t.cfg)
 	if mode.Streams {
+		t.emitter.Metrics().ProbeLog(slotProbe(t.cfg), t.log)
 		return t.capture(ctx, mode, stored)
 	}
 	if offset, err = t.loadOnly(ctx, mode, stored, offset); err != nil || t.loadEnd == 0 {

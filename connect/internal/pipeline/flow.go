@@ -17,8 +17,9 @@ type Flow struct {
 	Lag time.Duration
 	// LastProgress is when a batch was last acknowledged; zero if never.
 	LastProgress time.Time
-	// Paused is the share of the pipeline's life for which it was.
-	Paused float64
+	// Ran and Paused are shares of the time since the pipeline was made. In the rest
+	// it had failed.
+	Ran, Paused float64
 
 	// Reading is set during an attempt, and Connected if nothing holds that up.
 	Reading, Connected bool
@@ -38,9 +39,9 @@ type Flow struct {
 
 // flow hears of each batch, never of a record.
 type flow struct {
-	mu      sync.Mutex
-	started time.Time
-	known   Flow
+	mu             sync.Mutex
+	started, ended time.Time
+	known          Flow
 
 	waiting []waitingBatch // oldest first
 	lastLag time.Duration
@@ -65,6 +66,13 @@ func (f *flow) start(now time.Time) {
 	for _, w := range []*window{&f.polled, &f.pollMillis, &f.backlog, &f.acknowledged, &f.commitMillis} {
 		w.began = now
 	}
+}
+
+func (f *flow) end(now time.Time) {
+	f.setPaused(now, false)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.ended = now
 }
 
 func (f *flow) beginAttempt(now time.Time) {
@@ -103,7 +111,7 @@ func (f *flow) setPaused(now time.Time, paused bool) {
 	if !f.pausedSince.IsZero() {
 		f.paused, f.pausedSince = f.paused+now.Sub(f.pausedSince), time.Time{}
 	}
-	if paused {
+	if paused && f.ended.IsZero() {
 		f.pausedSince = now
 	}
 }
@@ -174,7 +182,8 @@ func (f *flow) at(now time.Time) Flow {
 	defer f.mu.Unlock()
 	s := f.known
 	s.Lag, s.QueueLimit = f.lag(now), batchBudget
-	s.Paused = min(1, float64(f.paused+age(now, f.pausedSince))/float64(max(now.Sub(f.started), 1)))
+	life, paused := max(now.Sub(f.started), 1), f.paused+age(now, f.pausedSince)
+	s.Ran, s.Paused = float64(max(life-paused-age(now, f.ended), 0))/float64(life), float64(paused)/float64(life)
 	for _, b := range f.waiting {
 		s.Queued = min(s.Queued+b.charge, batchBudget)
 	}

@@ -134,6 +134,7 @@ const (
 // what was sent is stored, or StopTimeout has passed. Any error is one that
 // trying again will not cure.
 func (p *Pipeline) Run(ctx context.Context) error {
+	defer func() { p.counts.flow.end(time.Now()) }()
 	for retries := 0; p.gate.wait(ctx) == nil; retries++ {
 		began, written := time.Now(), p.counts.written.Load()
 		p.counts.flow.beginAttempt(began)

@@ -172,6 +172,7 @@ func (r *runner) prepare(ctx context.Context, c configstore.Connector) *prepared
 	if err != nil && ctx.Err() == nil {
 		log.Error("The connector cannot run", "error", err)
 	}
+	r.env.connectorStarts.count(err)
 	p.tasks, p.failure = tasks, trace(kindConfig, err, scope)
 	return p
 }

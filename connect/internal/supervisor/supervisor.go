@@ -42,6 +42,8 @@ type Env struct {
 	// StopTimeout is what a task gets to deliver what it has read. After
 	// FlushTimeout more, it is given up on.
 	StopTimeout, FlushTimeout time.Duration
+
+	connectorStarts, taskStarts startCounter
 }
 
 // A Supervisor runs connectors for as long as its worker holds one assignment.

@@ -56,6 +56,9 @@ func startTask(ctx context.Context, r *runner, id int, config map[string]string,
 			t.log.Info("The task has stopped")
 			return
 		}
+		if t.pipe == nil { // which only this goroutine sets
+			t.sup.env.taskStarts.count(err)
+		}
 		t.log.Error("The task has failed; restart it once the cause is cured", "error", err)
 		t.change(func() { t.failure = trace(kindTask, err, t.scope) })
 	}()
@@ -101,6 +104,7 @@ func (t *task) run(ctx context.Context) error {
 		t.pipe = pipe
 		pipe.SetPaused(t.paused)
 	})
+	env.taskStarts.count(nil)
 	return pipe.Run(ctx)
 }
 

@@ -28,6 +28,9 @@ type Metric struct {
 	// With a Context, Name is an attribute of Debezium's, such as "BinlogPosition".
 	// Without, it is a whole name, such as "spoor_source_capture_job_running".
 	Name, Help, Context string
+	// Since is for a value that is a time, in milliseconds since the epoch. What is
+	// served is the milliseconds since then, or -1 for 0.
+	Since bool
 }
 
 // The contexts of Debezium's metrics.

@@ -55,7 +55,7 @@ func (m *Metrics) Measure(ctx context.Context, task connect.Standing) []connect.
 	s.add(ContextStreaming, "TotalNumberOfUpdateEventsSeen", "Updates that were published.", float64(m.streaming.updates))
 	s.add(ContextStreaming, "TotalNumberOfDeleteEventsSeen", "Deletes that were published.", float64(m.streaming.deletes))
 	for metric, value := range m.own {
-		s.add(metric.Context, metric.Name, metric.Help, float64(value.Load()))
+		s.add(metric.Context, metric.Name, metric.Help, metric.show(value.Load(), task.Now))
 	}
 	return s.samples
 }
@@ -96,6 +96,16 @@ func (s *sheet) addSnapshot(p *snapshotProgress, now time.Time) {
 	s.add("", "spoor_snapshot_tables", "Its tables.", tables)
 	s.add("", "spoor_snapshot_remaining_tables", "Those that it has not finished.", remaining)
 	s.add("", "spoor_snapshot_seconds", "How long it has taken.", took.Seconds())
+}
+
+func (m *Metric) show(value int64, now time.Time) float64 {
+	switch {
+	case !m.Since:
+		return float64(value)
+	case value == 0:
+		return -1
+	}
+	return millisSince(time.UnixMilli(value), now)
 }
 
 func millisSince(t, now time.Time) float64 {
