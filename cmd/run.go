@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spoorcdc/spoor/cmd/internal/image"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/worker"
 	"github.com/spoorcdc/spoor/restapi"
@@ -18,20 +20,37 @@ func newRunCommand(plugins []connect.Plugin) *cobra.Command {
 	var level, format string
 	n := node{plugins: plugins}
 	c := &cobra.Command{
-		Use:   "run [worker.properties] [connector.json ...]",
-		Short: "Run a worker",
-		Long: `Run a worker, on the properties of a distributed Kafka Connect worker.
+		Use:     "run [worker.properties] [connector.json ...]",
+		Aliases: []string{"start"}, // the command of Debezium's image
+		Short:   "Run a worker",
+		Long: `Run a worker, on the properties of a distributed Kafka Connect worker. With no
+such file it takes them from the environment, as the container images of
+Confluent (CONNECT_*) and of Debezium do.
 
 Each connector file is created, or updated if it has changed. With no
 bootstrap.servers the worker runs on an embedded broker, which is meant for
 trying spoor out: it keeps everything in memory.`,
 		Example: "  spoor run worker.properties\n  spoor run worker.properties shop.json\n  spoor run shop.json",
 		RunE: func(c *cobra.Command, files []string) (err error) {
+			if n.properties, n.connectors, err = readFiles(files); err != nil {
+				return err
+			}
+			env, err := image.Read(os.Environ())
+			switch {
+			case n.properties == nil && err != nil:
+				return err
+			case n.properties == nil:
+				if n.properties = env.Properties; !c.Flags().Changed("log-level") {
+					level = cmp.Or(env.LogLevel, level)
+				}
+			case len(env.Properties) > 0:
+				env.Warnings = []string{"The worker's properties in the environment are ignored, because " + files[0] + " is given"}
+			}
 			if n.log, err = newLogHandler(c, level, format); err != nil {
 				return err
 			}
-			if n.properties, n.connectors, err = readFiles(files); err != nil {
-				return err
+			for _, warning := range env.Warnings {
+				slog.New(n.log).Warn(warning)
 			}
 			return n.run(c.Context())
 		},

@@ -19,7 +19,7 @@ func Read(path string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	props, err := parse(data)
+	props, err := Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
@@ -29,7 +29,8 @@ func Read(path string) (map[string]string, error) {
 // escapes matches a surrogate pair, or any other escape so as to step over it.
 var escapes = regexp.MustCompile(`(?s)\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\.`)
 
-func parse(data []byte) (map[string]string, error) {
+// Parse is [Read] for the bytes of a file.
+func Parse(data []byte) (map[string]string, error) {
 	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
 		return nil, fmt.Errorf("it is in UTF-16; save it as UTF-8")
 	}

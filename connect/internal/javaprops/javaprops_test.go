@@ -17,12 +17,12 @@ func TestParse(t *testing.T) {
 		`a=x\`:                                           {"a": "x"},
 		"":                                               {},
 	} {
-		if got, err := parse([]byte(text)); err != nil || !maps.Equal(got, want) {
+		if got, err := Parse([]byte(text)); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q gave %q, %v; want %q", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"\xff\xfea\x00=\x001\x00", `a=\u12`} {
-		if got, err := parse([]byte(text)); err == nil {
+		if got, err := Parse([]byte(text)); err == nil {
 			t.Errorf("%q gave %q", text, got)
 		}
 	}
