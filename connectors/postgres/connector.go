@@ -106,7 +106,8 @@ func (t *task) checkReplay(ctx context.Context, stored *storedOffset) error {
 		return fmt.Errorf("the offset cannot be checked against the slot: %w", err)
 	}
 	// There is no first transaction yet by which an unsure position could prove itself.
-	stored.unsure = false
+	// Only a slot that the settings let lead needs no proof.
+	stored.unsure = mode.slotMayLead
 	if gap := server.gap(stored); gap != "" {
 		return errors.New("the source cannot replay from this offset: " + gap + server.earliest())
 	}

@@ -34,6 +34,14 @@ type epochRecord struct {
 	TrailID string `json:"trail_id"`
 }
 
+func (r epochRecord) write(ctx context.Context, state *topiclog.Topic) error {
+	value, _ := json.Marshal(r) // strings and numbers cannot fail
+	if err := state.Write(ctx, topiclog.Record{Key: []byte(epochKey), Value: value}); err != nil {
+		return retryUnlessRefused(err)
+	}
+	return nil
+}
+
 // An unavailable says why a connector cannot have a trail as things stand.
 type unavailable struct{ error }
 
@@ -138,6 +146,12 @@ func (t *trail) findEpoch(ctx context.Context, topics *topics, afresh bool) (cur
 	if goesOn, err := t.judge(last, next); err != nil {
 		return cursor{}, err
 	} else if goesOn && !afresh {
+		// The connector has moved here, and a purge goes by the owner.
+		if next.Epoch = t.from.epoch; last.Group != next.Group {
+			if err := next.write(ctx, state); err != nil {
+				return cursor{}, err
+			}
+		}
 		return *t.from, t.applyRetention(ctx, admin)
 	}
 	// By the clock, so that it also follows epochs that a lost state has forgotten.
@@ -147,12 +161,11 @@ func (t *trail) findEpoch(ctx context.Context, topics *topics, afresh bool) (cur
 	if err := t.p.checkOwned(ctx); err != nil {
 		return cursor{}, err
 	}
-	value, _ := json.Marshal(next) // strings and numbers cannot fail
 	if err := log.Follow(t.topic, nil).Write(ctx, topiclog.Record{Value: format.Opening(next.Epoch)}); err != nil {
 		return cursor{}, retryUnlessRefused(err)
 	}
-	if err := state.Write(ctx, topiclog.Record{Key: []byte(epochKey), Value: value}); err != nil {
-		return cursor{}, retryUnlessRefused(err)
+	if err := next.write(ctx, state); err != nil {
+		return cursor{}, err
 	}
 	t.p.opts.Log.Info("The trail starts a new epoch", "topic", t.topic, "epoch", next.Epoch)
 	return cursor{epoch: next.Epoch}, t.applyRetention(ctx, admin)
