@@ -18,9 +18,9 @@ type Metrics struct {
 	own      map[*Metric]*atomic.Int64
 	snapshot snapshotProgress
 	// loading and streaming count the events of a snapshot, and all others.
-	loading, streaming eventCounts
-	transactions       int64
-	behind             time.Duration // of the latest batch that had a time; -1 before it
+	loading, streaming    eventCounts
+	transactions, skipped int64
+	behind                time.Duration // of the latest batch that had a time; -1 before it
 }
 
 // A Metric is a series of one connector's own.
@@ -128,10 +128,12 @@ func (m *Metrics) current() *eventCounts {
 	return &m.streaming
 }
 
-func (m *Metrics) countErroneous() {
+func (m *Metrics) countBadChange(skipped bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.current().erroneous++
+	if m.current().erroneous++; skipped {
+		m.skipped++
+	}
 }
 
 func (c *eventCounts) see(n int64, now time.Time) {

@@ -16,7 +16,7 @@ type sheet struct {
 }
 
 func (s *sheet) add(context, name, help string, value float64, more ...string) {
-	labels := s.own
+	labels := maps.Clone(s.own)
 	if context != "" {
 		name, labels = "debezium_metrics_"+name, maps.Clone(s.debezium)
 		labels["context"] = context
@@ -54,6 +54,11 @@ func (m *Metrics) Measure(ctx context.Context, task connect.Standing) []connect.
 	s.add(ContextStreaming, "TotalNumberOfCreateEventsSeen", "Inserts that were published.", float64(m.streaming.creates))
 	s.add(ContextStreaming, "TotalNumberOfUpdateEventsSeen", "Updates that were published.", float64(m.streaming.updates))
 	s.add(ContextStreaming, "TotalNumberOfDeleteEventsSeen", "Deletes that were published.", float64(m.streaming.deletes))
+	for op, n := range map[string]int64{"insert": m.streaming.creates, "update": m.streaming.updates, "delete": m.streaming.deletes} {
+		s.add("", "spoor_source_changes_total", "Changes of rows that were read from the log and published.", float64(n), "op", op)
+	}
+	s.add("", "spoor_source_transactions_total", "Source transactions that gave a change.", float64(m.transactions))
+	s.add("", "spoor_source_changes_skipped_total", "Changes or rows that could not be made an event, and were left out.", float64(m.skipped))
 	for metric, value := range m.own {
 		s.add(metric.Context, metric.Name, metric.Help, metric.show(value.Load(), task.Now))
 	}

@@ -65,7 +65,7 @@ func (e *Emitter) Tolerate(err error, mode string) error {
 	if _, bad := errors.AsType[BadChange](err); !bad {
 		return err
 	}
-	switch e.metrics.countErroneous(); mode {
+	switch e.metrics.countBadChange(mode != "fail"); mode {
 	case "fail":
 		return err
 	case "warn":
