@@ -54,25 +54,30 @@ func (r Reading) Probe(instances []string) string {
 
 // Page reads the rows after a key, in the order of the change table's clustered
 // index. The parameters are the number of rows, the high end, and the key's commit
-// LSN, command id, sequence value and operation. The function has no command id, and
-// gives 0.
+// LSN, command id, sequence value and operation.
+//
+// The function has no command id, and gives 0. Read directly, each branch is a seek:
+// with one condition, each page of a transaction would scan all pages before it.
 func (r Reading) Page(instance string, columns []Column) string {
-	command, after := "c.[__$command_id]", "c.[__$seqval] > @p5 OR (c.[__$seqval] = @p5 AND c.[__$operation] > @p6)"
-	order := "c.[__$start_lsn], c.[__$command_id], c.[__$seqval], c.[__$operation]"
-	if r == ByFunction {
-		command, order = "0", "c.[__$start_lsn], c.[__$seqval], c.[__$operation]"
-	}
 	var list strings.Builder
 	for _, c := range columns {
 		list.WriteString(", " + c.selected())
 	}
-	// A row with no command id must come, so that it can be refused.
-	missing := " OR c.[__$command_id] IS NULL"
+	const (
+		head = "SELECT TOP (@p1) c.[__$start_lsn], %s, c.[__$seqval], c.[__$operation], c.[__$update_mask], m.tran_begin_time, m.tran_end_time%s\nFROM "
+		join = " LEFT JOIN cdc.lsn_time_mapping AS m ON m.start_lsn = c.[__$start_lsn]\n"
+		rest = "(c.[__$seqval] > @p5 OR c.[__$operation] > @p6)"
+	)
+	from := r.from(instance, "@p3", "@p2")
 	if r == ByFunction {
-		missing = ""
+		return fmt.Sprintf(head, "0", &list) + from + join +
+			"WHERE c.[__$start_lsn] > @p3 OR @p4 < 0 OR (c.[__$seqval] >= @p5 AND " + rest + ")\n" +
+			"ORDER BY c.[__$start_lsn], c.[__$seqval], c.[__$operation]"
 	}
-	return fmt.Sprintf(`SELECT TOP (@p1) c.[__$start_lsn], %[1]s, c.[__$seqval], c.[__$operation], c.[__$update_mask], m.tran_begin_time, m.tran_end_time%[2]s
-FROM %[3]s LEFT JOIN cdc.lsn_time_mapping AS m ON m.start_lsn = c.[__$start_lsn]
-WHERE c.[__$start_lsn] BETWEEN @p3 AND @p2 AND (c.[__$start_lsn] > @p3%[4]s OR %[1]s > @p4 OR (%[1]s = @p4 AND (%[5]s)))
-ORDER BY %[6]s`, command, list.String(), r.from(instance, "@p3", "@p2"), missing, after, order)
+	branch := "SELECT * FROM " + from + " WHERE c.[__$start_lsn] "
+	return fmt.Sprintf(head, "c.[__$command_id]", &list) + "(" +
+		branch + "= @p3 AND c.[__$command_id] = @p4 AND c.[__$seqval] >= @p5 AND " + rest + "\n\tUNION ALL " +
+		branch + "= @p3 AND c.[__$command_id] > @p4\n\tUNION ALL " +
+		branch + "> @p3 AND c.[__$start_lsn] <= @p2) AS c" + join +
+		"ORDER BY c.[__$start_lsn], c.[__$command_id], c.[__$seqval], c.[__$operation]"
 }
