@@ -51,10 +51,10 @@ func (a *atLeastOnce) run(ctx context.Context) error {
 // write takes each step only when all in-sync replicas have the one before. An
 // offset ahead of the trail would leave a gap in it after a crash, and so would
 // an entry that overtook one which then failed.
-func (a *atLeastOnce) write(ctx context.Context, entries [][]byte, next *checkpoint) error {
+func (a *atLeastOnce) write(ctx context.Context, entries []*kgo.Record, next *checkpoint) error {
 	for _, entry := range entries {
-		if err := a.client.ProduceSync(ctx, a.book.trail.record(entry)).FirstErr(); err != nil {
-			return fmt.Errorf("write to the trail, topic %s: %w", a.book.trail.topic, retryUnlessRefused(err))
+		if err := a.client.ProduceSync(ctx, entry).FirstErr(); err != nil {
+			return fmt.Errorf("write to the trail, topic %s: %w", entry.Topic, retryUnlessRefused(err))
 		}
 	}
 	if next == nil {

@@ -94,8 +94,8 @@ func (d *delivery) run(ctx context.Context) (err error) {
 }
 
 func (d *delivery) send(ctx context.Context, b parcel) error {
-	if b.number == 1 {
-		if err := d.book.trail.open(ctx, d.topics, b.Afresh); err != nil {
+	if b.first {
+		if err := b.trail.open(ctx, d.topics, b.Afresh); err != nil {
 			return err
 		}
 	}
@@ -209,14 +209,14 @@ func (d *delivery) retire(ctx context.Context, written, bytes int) (err error) {
 	d.p.counts.written.Add(int64(written))
 	d.p.counts.bytes.Add(int64(bytes))
 	d.p.counts.flow.land(time.Now(), written, f.last)
-	if d.book.trail.isOn() {
+	if f.batch.trail.isOn() {
 		if d.landed, err = f.appendLandings(d.landed); err != nil {
 			return err
 		}
 	}
 	if f.last {
 		if err = d.book.reach(ctx, f.batch, d.landed); err == nil && d.transactions != nil {
-			err = d.transactions.produceFullEntries(ctx)
+			err = d.transactions.produceFullEntries(ctx, f.batch.trail)
 		}
 		d.landed = d.landed[:0]
 		d.out.release(f.batch)

@@ -72,7 +72,7 @@ func (x *exactlyOnce) include(ctx context.Context, b parcel) (err error) {
 	x.through, x.state.lastBatch, x.state.inSource = b.number, time.Now(), b.InTransaction
 	x.state.bytes += b.Size()
 	for _, r := range b.state {
-		x.client.Produce(ctx, &kgo.Record{Topic: x.book.trail.state, Key: r.Key, Value: r.Value}, x.check)
+		x.client.Produce(ctx, &kgo.Record{Topic: b.trail.state, Key: r.Key, Value: r.Value}, x.check)
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func (x *exactlyOnce) commit(ctx context.Context) error {
 		return fmt.Errorf("store the offset: %w", err)
 	}
 	for _, entry := range entries {
-		x.client.Produce(ctx, x.book.trail.record(entry), x.check)
+		x.client.Produce(ctx, entry, x.check)
 	}
 	for _, r := range records {
 		x.client.Produce(ctx, &kgo.Record{Topic: x.p.opts.Offsets.Topic(), Key: r.Key, Value: r.Value}, x.check)
@@ -125,9 +125,7 @@ func (x *exactlyOnce) commit(ctx context.Context) error {
 	}
 	x.open, x.lastCommit = false, time.Now()
 	x.book.stored(next)
-	if len(next.entries) > 0 {
-		x.uncopied = next.entries
-	}
+	x.uncopied = overlay(x.uncopied, next.entries)
 	if time.Since(x.copied) >= longestFlushInterval {
 		x.copyOffsets(ctx)
 	}
@@ -154,9 +152,9 @@ func (x *exactlyOnce) end(ctx context.Context) error {
 }
 
 // produceFullEntries keeps the trail of a large transaction out of memory.
-func (x *exactlyOnce) produceFullEntries(ctx context.Context) error {
-	for _, entry := range x.book.trail.takeFull() {
-		x.client.Produce(ctx, x.book.trail.record(entry), x.check)
+func (x *exactlyOnce) produceFullEntries(ctx context.Context, t *trail) error {
+	for _, entry := range t.takeFull() {
+		x.client.Produce(ctx, t.record(entry), x.check)
 	}
 	if err := x.failure(); err != nil {
 		return retryUnlessRefused(err)

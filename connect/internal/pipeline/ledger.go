@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -18,20 +20,19 @@ const trailBudget = 4 << 20
 type checkpoint struct {
 	through uint64 // the number of the last
 	entries []offsets.Entry
-	cursor  cursor // the trail's, at entries
 	stored  func()
 }
 
 // A ledger keeps what Kafka has acknowledged until it is durable, and lets the
 // task wait for that.
 type ledger struct {
-	p     *Pipeline
-	trail *trail
+	p *Pipeline
 	// wake gets a token when there is something to write that should not wait.
 	wake  chan struct{}
 	ended chan struct{} // closed when nothing more will be stored
 
-	mu       sync.Mutex // also guards the trail's writer
+	mu       sync.Mutex // also guards the trails' writers
+	trails   []*trail   // those that have been reached
 	pending  checkpoint
 	durable  uint64        // the last batch whose offset is stored
 	wanted   uint64        // the last batch that someone waits for
@@ -39,33 +40,43 @@ type ledger struct {
 	closed   bool
 }
 
-func newLedger(p *Pipeline, trail *trail) *ledger {
-	return &ledger{p: p, trail: trail, wake: make(chan struct{}, 1), ended: make(chan struct{}), advanced: make(chan struct{})}
+func newLedger(p *Pipeline) *ledger {
+	return &ledger{p: p, wake: make(chan struct{}, 1), ended: make(chan struct{}), advanced: make(chan struct{})}
 }
 
 // reach records that Kafka has every record up to the end of b.
 func (l *ledger) reach(ctx context.Context, b parcel, landed []landing) error {
-	if err := l.until(ctx, func() bool { return l.trail.pending() < trailBudget }); err != nil {
+	if err := l.until(ctx, func() bool { return b.trail.pending() < trailBudget }); err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.trail.add(b.Batch, landed); err != nil {
+	if b.first {
+		l.trails = append(l.trails, b.trail)
+	}
+	if err := b.trail.add(b.Batch, landed); err != nil {
 		return err
 	}
 	c := &l.pending
 	c.through = b.number
-	for _, e := range b.Offsets {
-		c.entries = slices.DeleteFunc(c.entries, func(o offsets.Entry) bool { return maps.Equal(o.Partition, e.Partition) })
-		c.entries, c.cursor = append(c.entries, e), l.trail.cursor()
+	if len(b.Offsets) > 0 {
+		c.entries, b.trail.atOffset = overlay(c.entries, b.Offsets), b.trail.cursor()
 	}
 	if b.Stored != nil {
 		c.stored = b.Stored
 	}
-	if l.p.opts.TransactionalID == "" && (l.trail.pending() > 0 || l.wanted > l.durable) {
+	if l.p.opts.TransactionalID == "" && (b.trail.pending() > 0 || l.wanted > l.durable) {
 		l.nudge()
 	}
 	return nil
+}
+
+// overlay puts later offsets in place of those of the same partitions.
+func overlay(entries, later []offsets.Entry) []offsets.Entry {
+	for _, e := range later {
+		entries = append(slices.DeleteFunc(entries, func(o offsets.Entry) bool { return maps.Equal(o.Partition, e.Partition) }), e)
+	}
+	return entries
 }
 
 func (l *ledger) nudge() {
@@ -96,7 +107,7 @@ func (l *ledger) isWanted(through uint64) bool {
 // await hastens the offset of a batch, and waits until it is stored.
 func (l *ledger) await(ctx context.Context, number uint64) error {
 	l.mu.Lock()
-	l.wanted = number
+	l.wanted = max(l.wanted, number)
 	l.nudge()
 	l.mu.Unlock()
 	return l.until(ctx, func() bool { return l.durable >= number })
@@ -130,7 +141,7 @@ func (l *ledger) announce() {
 
 // take returns the trail's entries up to the latest batch. If the offset is due
 // or waited for, it returns the checkpoint that must follow them too.
-func (l *ledger) take(due bool) (entries [][]byte, next *checkpoint, last bool) {
+func (l *ledger) take(due bool) (entries []*kgo.Record, next *checkpoint, last bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.pending.through == 0 {
@@ -141,10 +152,17 @@ func (l *ledger) take(due bool) (entries [][]byte, next *checkpoint, last bool) 
 		if next = new(l.pending); len(next.entries) > 0 {
 			l.p.counts.flow.beginCommit(time.Now())
 		}
-		next.entries = l.trail.stamp(next.entries, next.cursor)
+		for _, t := range l.trails {
+			next.entries = t.stamp(next.entries, t.atOffset)
+		}
 		l.pending = checkpoint{through: next.through}
 	}
-	return l.trail.takeAll(), next, l.closed
+	for _, t := range l.trails {
+		for _, entry := range t.takeAll() {
+			entries = append(entries, t.record(entry))
+		}
+	}
+	return entries, next, l.closed
 }
 
 // stored is called once a checkpoint is durable. Only then may the task hear of

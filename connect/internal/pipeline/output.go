@@ -32,27 +32,50 @@ type parcel struct {
 	number uint64 // counts the attempt's batches from 1
 	// state is for the state topic, in the batch's Kafka transaction.
 	state []topiclog.Record
+	trail *trail
+	first bool // of its source
 }
 
-// output is the task's side of the pipeline.
-type output struct {
+// A line is the task's side of the pipeline, which its sources share.
+type line struct {
 	p       *Pipeline
 	reading context.Context // ends a pause, whatever context the task sends with
 	book    *ledger
 	budget  *semaphore.Weighted
 	queue   chan parcel
-	sent    uint64
+
+	// turn is held to send. Exactly once, a source keeps it while it is inside one of its
+	// transactions, or another's batch would let the Kafka transaction end there.
+	turn *semaphore.Weighted
+	sent uint64
+
+	mu    sync.Mutex
+	parts []*partOutput
+}
+
+// output is one source's end of the line.
+type output struct {
+	*line
+	hasTurn bool
+	last    uint64 // the number of its latest batch
 	failed  error
 	state   state
 }
 
-func newOutput(reading context.Context, p *Pipeline, book *ledger) *output {
-	return &output{
-		p: p, reading: reading, book: book,
-		state:  state{trail: book.trail},
+func newOutput(reading context.Context, p *Pipeline, book *ledger, trail *trail) *output {
+	return &output{state: state{trail: trail}, line: &line{
+		p: p, reading: reading, book: book, turn: semaphore.NewWeighted(1),
 		budget: semaphore.NewWeighted(batchBudget),
 		queue:  make(chan parcel, batchBudget/leastCharge),
+	}}
+}
+
+func (o *output) close() {
+	o.state.close()
+	for _, part := range o.parts {
+		part.state.close()
 	}
+	close(o.queue)
 }
 
 func (o *output) Offset(ctx context.Context, p offsets.Partition) (offsets.Offset, error) {
@@ -64,7 +87,7 @@ func (o *output) Offset(ctx context.Context, p offsets.Partition) (offsets.Offse
 	if err != nil {
 		return nil, fmt.Errorf("read the stored offset: %w", retryUnlessRefused(err))
 	}
-	return o.book.trail.unstamp(p, offset), nil
+	return o.state.trail.unstamp(p, offset), nil
 }
 
 func (o *output) whyNoOffset(ctx context.Context) error {
@@ -78,6 +101,9 @@ func (o *output) NewBatch() *connect.Batch { return batches.Get().(*connect.Batc
 
 func (o *output) Send(ctx context.Context, b *connect.Batch) error {
 	charge := int64(min(max(b.Size(), leastCharge), batchBudget))
+	if o.failed == nil && !o.hasTurn {
+		o.failed, o.hasTurn = o.turn.Acquire(ctx, 1), true
+	}
 	if o.failed == nil {
 		o.p.counts.flow.offer(time.Now(), waitingBatch{b.SourceTime, int64(len(b.Records)), charge})
 	}
@@ -94,8 +120,11 @@ func (o *output) Send(ctx context.Context, b *connect.Batch) error {
 	o.sent++
 	o.p.counts.flow.accept(time.Now())
 	o.p.counts.read.Add(int64(len(b.Records)))
-	o.queue <- parcel{b, charge, o.sent, o.state.unsent} // never blocks: the queue holds all that the budget allows
-	o.state.unsent = nil
+	o.hasTurn = b.InTransaction && o.p.opts.TransactionalID != ""
+	o.queue <- parcel{b, charge, o.sent, o.state.unsent, o.state.trail, o.last == 0} // never blocks: the queue holds all that the budget allows
+	if o.state.unsent, o.last = nil, o.sent; !o.hasTurn {
+		o.turn.Release(1)
+	}
 	return nil
 }
 
@@ -106,7 +135,7 @@ func (o *output) release(b parcel) {
 	o.budget.Release(b.charge)
 }
 
-func (o *output) Flush(ctx context.Context) error { return o.book.await(ctx, o.sent) }
+func (o *output) Flush(ctx context.Context) error { return o.book.await(ctx, o.last) }
 
 func (o *output) CheckOwned(ctx context.Context) error {
 	return o.p.patiently(ctx, onKafka, silent("for the worker's group"), func() error { return o.p.checkOwned(ctx) })

@@ -213,16 +213,15 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	// Nothing else makes the client give up a record that it may have sent.
 	defer context.AfterFunc(draining, closeClient)()
 
-	book := newLedger(p, trail)
-	out := newOutput(reading, p, book)
+	book := newLedger(p)
+	out := newOutput(reading, p, book, trail)
 	d := newDelivery(p, client, out, book)
 	defer d.topics.close()
 
 	var g errgroup.Group
 	var readErr error
 	g.Go(func() error {
-		defer close(out.queue)
-		defer out.state.close()
+		defer out.close()
 		if readErr = contain.Panics(func() error { return task.Run(reading, out) }); readErr != nil {
 			stopReading(readErr)
 		}

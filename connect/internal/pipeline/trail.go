@@ -57,6 +57,7 @@ type trail struct {
 	wanted       bool
 	topic, state string
 	partition    offsets.Partition
+	isPart       bool // of a bundle
 
 	// What the task has read before its first batch. from is nil unless the
 	// offset is as this trail's writer left it.
@@ -66,6 +67,7 @@ type trail struct {
 	writer     *format.Writer
 	epoch, run int64
 	inRun      bool
+	atOffset   cursor // of the latest batch that had one
 	refs       []format.Ref
 }
 
@@ -193,6 +195,9 @@ func (t *trail) stamp(entries []offsets.Entry, c cursor) []offsets.Entry {
 
 // unstamp takes the cursor out of an offset that the task has asked for.
 func (t *trail) unstamp(p offsets.Partition, stored offsets.Offset) offsets.Offset {
+	if t.isPart { // which may have learnt from its source how that is spelt
+		t.partition = p
+	}
 	if stored == nil || t.partition == nil || !maps.Equal(p, t.partition) {
 		return stored
 	}
