@@ -106,6 +106,8 @@ func TestFindings(t *testing.T) {
 		{"to spoor", "slot.drop.on.stop=TRUE", "refused      Stopping it would drop its slot"},
 		{"to spoor", "database.password=********", "refused      The cluster masks database.password"},
 		{"to Java", "plugin.name=", "It gets plugin.name=pgoutput"},
+		{"to Java", "", "can move"},
+		{"to Java", "processor=mask", "refused      Debezium would ignore its processor"},
 		{"to Java", "table.whitelist=a", "refused      Debezium 3 would ignore table.whitelist"},
 		{"to Java", mysql, "Debezium needs a history topic"},
 		{"other Kafka", "", "add --other-kafka"},

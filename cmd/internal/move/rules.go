@@ -21,7 +21,7 @@ func (p *plan) applyRules() {
 		class := plugin.Info().Class
 		return class == p.Class || !strings.Contains(p.Class, ".") && simpleName(class) == simpleName(p.Class)
 	})
-	if i < 0 {
+	if i < 0 || p.Plugins[i].Info().Settings == nil {
 		return
 	}
 	info := p.Plugins[i].Info()
@@ -49,16 +49,20 @@ func isMask(value string) bool {
 	return value == "[hidden]" || len(value) > 2 && strings.Trim(value, "*") == ""
 }
 
+func uses(info connect.Info, key string) bool {
+	return slices.ContainsFunc(info.Settings.Definitions(), func(d connect.Definition) bool { return d.Name == key && d.Support == connect.Supported })
+}
+
 // needsHistory reports whether a connector keeps definitions of tables, and has no
 // history topic from which another cluster could take them.
 func (p *plan) needsHistory(info connect.Info) bool {
-	return info.Settings.Declares(historyTopic) && strings.TrimSpace(p.stored[historyTopic]+p.stored["database.history.kafka.topic"]) == ""
+	return uses(info, historyTopic) && strings.TrimSpace(p.stored[historyTopic]+p.stored["database.history.kafka.topic"]) == ""
 }
 
 const historyCure = "set " + historyTopic + " and its bootstrap.servers on the original, and let that run once"
 
 func (p *plan) returnToDebezium(info connect.Info) {
-	if info.Settings.Declares("plugin.name") && p.get("plugin.name") == "" {
+	if uses(info, "plugin.name") && p.get("plugin.name") == "" {
 		p.config["plugin.name"] = "pgoutput"
 		p.add(note, "plugin.name", "It gets plugin.name=pgoutput, which is not Debezium's default")
 	}
@@ -72,10 +76,8 @@ func (p *plan) returnToDebezium(info connect.Info) {
 			}
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(p.config)) {
-		if head, _, _ := strings.Cut(key, "."); (head == "processor" || head == "processors" || head == "envelope") && p.get(key) != "" && p.get(key) != "debezium" {
-			p.add(refused, key, "Debezium would ignore %s, and publish other records; --unset it if that is meant", key)
-		}
+	if p.get("processor") != "" {
+		p.add(refused, "processor", "Debezium would ignore its processor, and publish the records that it changes or drops; --unset processor if that is meant")
 	}
 	if p.hasTrail() {
 		p.add(changes, "", "Debezium writes no trail, so the consistent consumer and spoor tail get nothing more")
@@ -85,7 +87,7 @@ func (p *plan) returnToDebezium(info connect.Info) {
 func (p *plan) hasTrail() bool { return !strings.EqualFold(p.get("trail.mode"), "off") }
 
 func (p *plan) leaveDebezium(info connect.Info) {
-	if info.Settings.Declares("plugin.name") && strings.TrimSpace(p.stored["plugin.name"]) == "" {
+	if uses(info, "plugin.name") && strings.TrimSpace(p.stored["plugin.name"]) == "" {
 		p.add(refused, "plugin.name", "With no plugin.name its slot decodes with decoderbufs, and spoor reads only pgoutput; docs/postgresql.md has the steps")
 	}
 	if version := p.versions[simpleName(info.Class)]; version != "" && version != info.Version {

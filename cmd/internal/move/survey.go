@@ -159,7 +159,7 @@ func (p *plan) judge(ctx context.Context) error {
 		return nil
 	}
 	if _, err := p.To.Connector(ctx, p.Name); err == nil {
-		p.add(refused, "", "%s has a connector of this name. If a move that was cut off has left it, delete it if it has never run, and else the original", p.To)
+		p.add(refused, "", "%s is the same cluster, or has a connector of this name too; if a move that was killed has left that, see docs/moving.md", p.To)
 	} else if restclient.StatusOf(err) != http.StatusNotFound {
 		return err
 	}
