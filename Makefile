@@ -10,10 +10,16 @@ GO_TEST := go test -count=1 -p 2
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
-.PHONY: build demo lint test test-all replay record compat soak bench docs servers
+.PHONY: build dist demo lint test test-all replay record compat soak bench docs servers
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
+
+DIST ?= dist
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+dist:
+	@.ci/dist '$(DIST)' $(TARGETS)
 
 demo: build
 	@.ci/install postgres
