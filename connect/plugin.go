@@ -1,6 +1,10 @@
 package connect
 
-import "github.com/spoorcdc/spoor/envelope"
+import (
+	"log/slog"
+
+	"github.com/spoorcdc/spoor/envelope"
+)
 
 // A Plugin is something that a configuration names by class. It is a
 // [Connector], a [Transform], a [Predicate], or a [Converter] or
@@ -32,6 +36,15 @@ type StepPlanner func(in *envelope.Shape) (Step, error)
 // field of rec, but changes nothing that they point to: new lists and bytes
 // come from the arena, and new shapes from the plan.
 type Step func(rec *envelope.Record, arena *envelope.Arena) (keep bool, err error)
+
+// A Notice, returned by a [Step] in place of an error, goes to the task's log.
+// The step counts as having succeeded.
+type Notice struct {
+	Level   slog.Level
+	Message string
+}
+
+func (n *Notice) Error() string { return n.Message }
 
 // A Predicate decides which records a transform applies to.
 type Predicate interface {

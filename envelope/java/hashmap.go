@@ -1,5 +1,5 @@
-// Package java reproduces the order of a java.util.HashMap, which shows in
-// what Connect and Debezium write: offset keys, maps and some lists.
+// Package java reproduces what shows of Java's library in the output of Connect
+// and Debezium: the order of a HashMap, as in offset keys, and the calendar.
 package java
 
 import (

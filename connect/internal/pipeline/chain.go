@@ -1,10 +1,14 @@
 package pipeline
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/envelope/names"
 )
 
 // A chain runs records through the transforms and converters, planning each
@@ -13,6 +17,7 @@ type chain struct {
 	stages             []stage
 	key, value, header connect.EncoderPlanner
 	encodings          envelope.Plans[*encoding]
+	log                *slog.Logger
 
 	rec     envelope.Record // the record in hand; a local would escape to the heap
 	scratch []byte
@@ -31,7 +36,7 @@ type encoding struct {
 }
 
 func newChain(opts Options) *chain {
-	c := &chain{key: opts.Key, value: opts.Value, header: opts.Header, scratch: make([]byte, 0, 4<<10)}
+	c := &chain{key: opts.Key, value: opts.Value, header: opts.Header, log: opts.Log, scratch: make([]byte, 0, 4<<10)}
 	c.stages = make([]stage, len(opts.Transforms))
 	for i, t := range opts.Transforms {
 		c.stages[i].Transform = t
@@ -45,9 +50,15 @@ func (c *chain) add(f *flight, index int) (*encoding, error) {
 	c.rec = f.batch.Records[index]
 	for i := range c.stages {
 		s := &c.stages[i]
-		if keep, err := s.apply(&c.rec, &f.arena); err != nil {
-			return nil, fmt.Errorf("transform %s: %w", s.Name, err)
-		} else if !keep {
+		keep, err := s.apply(&c.rec, &f.arena)
+		if err != nil {
+			notice, ok := errors.AsType[*connect.Notice](err)
+			if !ok {
+				return nil, fmt.Errorf("transform %s: %w", s.Name, err)
+			}
+			c.log.Log(context.Background(), notice.Level, notice.Message, "transform", s.Name, "topic", c.rec.Shape.Topic)
+		}
+		if !keep {
 			return nil, nil
 		}
 	}
@@ -98,7 +109,14 @@ func (s *stage) plan(shape *envelope.Shape) (connect.Step, error) {
 	}, nil
 }
 
+const longestTopic = 249
+
 func (c *chain) planEncoding(shape *envelope.Shape) (enc *encoding, err error) {
+	// A transform may take the name from a row. Found here, it is the fault of that
+	// record, which errors.tolerance can skip.
+	if t := shape.Topic; len(c.stages) > 0 && (t == "" || t == "." || t == ".." || len(t) > longestTopic || names.Topic(t, false) != t) {
+		return nil, fmt.Errorf("the transforms route it to %q, which is not a valid topic name; use 1 to %d letters, digits, '.', '_' and '-'", excerpt([]byte(t)), longestTopic)
+	}
 	enc = &encoding{headers: make([]envelope.Encoder, len(shape.Headers))}
 	if enc.key, err = c.key(shape.Topic, shape.Key); err != nil {
 		return nil, fmt.Errorf("key converter: %w", err)

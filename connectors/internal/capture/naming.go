@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/pattern"
+	"github.com/spoorcdc/spoor/envelope/names"
 )
 
 // A strategy is one of Debezium's classes that name topics.
@@ -117,47 +117,12 @@ func rewrite(p *pattern.Pattern, s, replacement string) (string, error) {
 
 func validTopic(name string, unicode bool) string {
 	const longest = 249
-	name = replaceUnits(name, unicode, func(_ int, c uint16) bool { return isLetter(c) || isDigit(c) || c == '.' || c == '-' })
+	name = names.Topic(name, unicode)
 	return name[:min(len(name), longest)]
 }
 
 func (n naming) schemaName(name string) string {
-	return adjust(name, schemaAdjustment.Get(n.cfg), true)
+	return names.Schema(name, schemaAdjustment.Get(n.cfg))
 }
 
-func (n naming) fieldName(name string) string { return adjust(name, fieldAdjustment.Get(n.cfg), false) }
-
-func adjust(name, mode string, dots bool) string {
-	if mode == "none" || name == "" {
-		return name
-	}
-	if mode == "avro" && isDigit(uint16(name[0])) {
-		name = "_" + name
-	}
-	return replaceUnits(name, mode == "avro_unicode", func(i int, c uint16) bool {
-		return isLetter(c) || i > 0 && (isDigit(c) || dots && c == '.')
-	})
-}
-
-// replaceUnits works on UTF-16 as Java does, so an emoji is replaced twice. It
-// keeps Debezium's oddity of three hex digits for units from 0x100 to 0xfff,
-// and below 0x10.
-func replaceUnits(name string, unicode bool, valid func(i int, c uint16) bool) string {
-	var b strings.Builder
-	for i, c := range utf16.Encode([]rune(name)) {
-		switch {
-		case valid(i, c):
-			b.WriteByte(byte(c))
-		case !unicode:
-			b.WriteByte('_')
-		case c <= 0xff:
-			fmt.Fprintf(&b, "_u00%x", c)
-		default:
-			fmt.Fprintf(&b, "_u%x", c)
-		}
-	}
-	return b.String()
-}
-
-func isLetter(c uint16) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
-func isDigit(c uint16) bool  { return '0' <= c && c <= '9' }
+func (n naming) fieldName(name string) string { return names.Field(name, fieldAdjustment.Get(n.cfg)) }
