@@ -4,11 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -90,46 +87,25 @@ func (s *Server) Apply(ctx context.Context, c Connector) error {
 	}
 }
 
-// A leaderRefusal says that the leader finds a connector invalid.
-type leaderRefusal struct{ error }
-
 func (s *Server) apply(ctx context.Context, c Connector) error {
-	config := map[string]string{"name": c.Name}
-	maps.Copy(config, c.Config)
-	stored, err := s.worker.Connector(ctx, c.Name)
-	method, path, body := http.MethodPost, "/connectors", any(c)
-	switch {
-	case errors.Is(err, worker.ErrNotFound):
-		_, err = s.worker.Create(ctx, c.Name, config, c.InitialState)
-	case err == nil && !maps.Equal(stored.Config, config):
-		method, path, body = http.MethodPut, "/connectors/"+url.PathEscape(c.Name)+"/config", config
-		_, _, err = s.worker.Put(ctx, c.Name, config)
-	}
-	if leader, ok := errors.AsType[*worker.NotLeaderError](err); ok {
-		err = s.tell(ctx, method, leader.URL+path, body)
+	err := s.applyHere(ctx, c)
+	if leader, ok := errors.AsType[*worker.ElsewhereError](err); ok {
+		ctx, cancel := leader.WhilePresent(ctx)
+		defer cancel()
+		return s.tell(ctx, http.MethodPut, leader.URL+applyRoute, c)
 	}
 	return err
 }
 
-func (s *Server) tell(ctx context.Context, method, url string, body any) error {
-	data, err := json.Marshal(body)
-	if err != nil {
-		return err
+func (s *Server) applyHere(ctx context.Context, c Connector) error {
+	config := map[string]string{"name": c.Name}
+	maps.Copy(config, c.Config)
+	stored, err := s.worker.Connector(ctx, c.Name)
+	switch {
+	case errors.Is(err, worker.ErrNotFound):
+		_, err = s.worker.Create(ctx, c.Name, config, c.InitialState)
+	case err == nil && !maps.Equal(stored.Config, config):
+		_, _, err = s.worker.Put(ctx, c.Name, config)
 	}
-	resp, err := s.ask(ctx, method, url, "", data)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode < http.StatusMultipleChoices {
-		return nil
-	}
-	var failure errorBody
-	if json.NewDecoder(io.LimitReader(resp.Body, maxBody)).Decode(&failure) != nil {
-		return fmt.Errorf("the leader has answered %s to %s %s", resp.Status, method, url)
-	}
-	if resp.StatusCode == http.StatusBadRequest {
-		return leaderRefusal{errors.New(failure.Message)}
-	}
-	return errors.New(failure.Message)
+	return err
 }

@@ -46,7 +46,23 @@ func answer(c echo.Context, v any, err error) error {
 
 const bodyKey = "body"
 
-// readBody decodes the request's JSON into v, and keeps it for forwarding.
+// rawBody keeps what it reads, for forwarding and for another try.
+func rawBody(c echo.Context, limit int64) ([]byte, error) {
+	if data, ok := c.Get(bodyKey).([]byte); ok {
+		return data, nil
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(c.Response(), c.Request().Body, limit))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("The request's body is larger than %d KiB.", limit>>10))
+	}
+	if err != nil {
+		return nil, badRequest("Cannot read the request's body: %v", err)
+	}
+	c.Set(bodyKey, data)
+	return data, nil
+}
+
+// readBody decodes the request's JSON into v.
 func readBody(c echo.Context, v any) error {
 	r := c.Request()
 	if header := r.Header.Get(echo.HeaderContentType); header != "" {
@@ -54,15 +70,11 @@ func readBody(c echo.Context, v any) error {
 			return echo.ErrUnsupportedMediaType
 		}
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(c.Response(), r.Body, maxBody))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return echo.NewHTTPError(http.StatusRequestEntityTooLarge, fmt.Sprintf("The request's body is larger than %d KiB.", maxBody>>10))
-	}
-	if err == nil {
-		c.Set(bodyKey, data)
-		err = decode(data, v)
-	}
+	data, err := rawBody(c, maxBody)
 	if err != nil {
+		return err
+	}
+	if err := decode(data, v); err != nil {
 		return badRequest("Cannot read the request's body: %v", err)
 	}
 	return nil

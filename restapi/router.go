@@ -26,6 +26,9 @@ func (s *Server) route(e *echo.Echo) {
 	e.Match(get, "/health", s.health)
 	e.Match(get, "/metrics", echo.WrapHandler(s.metrics()))
 
+	e.Match(get, "/cluster", s.getCluster)
+	s.routeInternal(e)
+
 	e.Match(get, "/connectors", s.listConnectors)
 	e.POST("/connectors", s.createConnector)
 	e.Match(get, "/connectors/:name", s.getConnector)
@@ -149,11 +152,11 @@ type errorBody struct {
 }
 
 var statuses = map[error]int{
-	worker.ErrInvalid:  http.StatusBadRequest,
-	worker.ErrDisabled: http.StatusForbidden,
-	worker.ErrNotFound: http.StatusNotFound,
-	worker.ErrConflict: http.StatusConflict,
-	worker.ErrStarting: http.StatusServiceUnavailable,
+	worker.ErrInvalid:   http.StatusBadRequest,
+	worker.ErrForbidden: http.StatusForbidden,
+	worker.ErrNotFound:  http.StatusNotFound,
+	worker.ErrConflict:  http.StatusConflict,
+	worker.ErrStarting:  http.StatusServiceUnavailable,
 }
 
 func bodyOf(err error) errorBody {

@@ -46,6 +46,7 @@ func Listen(w *worker.Worker, build Build) (*Server, error) {
 		DialContext:       (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 		DisableKeepAlives: true,
 	}}
+	w.UseCourier(courier{s})
 	var err error
 	if s.main, err = listen("listeners", w.HTTP().Listeners); err != nil {
 		return nil, err

@@ -41,6 +41,11 @@ func (s *Server) health(c echo.Context) error {
 	}
 }
 
+func (s *Server) getCluster(c echo.Context) error {
+	cluster, err := s.worker.Cluster(c.Request().Context())
+	return answer(c, cluster, err)
+}
+
 func (s *Server) listPlugins(c echo.Context) error {
 	connectorsOnly := c.QueryParam("connectorsOnly") == "" || flag(c, "connectorsOnly")
 	plugins := []worker.PluginInfo{}

@@ -2,9 +2,11 @@ package worker
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-func TestAStandbyTakesOver(t *testing.T) {
+func TestASecondWorkerTakesOver(t *testing.T) {
 	b := newBed(t)
 	first := b.start(nil)
 	first.create("c", counting())
@@ -20,15 +22,15 @@ func TestAStandbyTakesOver(t *testing.T) {
 
 	second := b.start(nil)
 	second.awaitStates("c", "RUNNING RUNNING")
-	if leader, _ := errors.AsType[*NotLeaderError](second.Delete(t.Context(), "c")); leader == nil || leader.URL != "http://127.0.0.1:1" {
-		t.Errorf("the standby names the leader %v", leader)
+	if leader, _ := errors.AsType[*ElsewhereError](second.Delete(t.Context(), "c")); leader == nil || leader.URL != "http://127.0.0.1:1" {
+		t.Errorf("the second worker names the leader %v", leader)
 	}
 	if n := strings.Count(first.log.String(), "Starting the task"); n != 1 || second.source.tasks() > 0 {
-		t.Errorf("the leader has started its task %d times, and the standby runs %d", n, second.source.tasks())
+		t.Errorf("the leader has started its task %d times, and the second worker runs %d", n, second.source.tasks())
 	}
 
 	b.must(first.stop())
-	b.eventually("the standby has the task", func() bool {
+	b.eventually("the second worker has the task", func() bool {
 		task, _ := second.TaskStatus(t.Context(), "c", 0)
 		return task.State == "RUNNING" && task.WorkerID == "127.0.0.1:2"
 	})
@@ -66,7 +68,7 @@ func TestTakingOverJavasTopics(t *testing.T) {
 	b := newBed(t)
 	const ours = `"connector.class":"org.example.CounterConnector"`
 	b.seed("config",
-		`session-key {"key":"a2V5","algorithm":"HmacSHA256","creation-timestamp":1}`,
+		fmt.Sprintf(`session-key {"key":"%s=","algorithm":"HmacSHA256","creation-timestamp":%d}`, strings.Repeat("A", 43), time.Now().UnixMilli()),
 		`connector-on {"properties":{"name":"on",`+ours+`}}`,
 		`task-on-0 {"properties":{"name":"on",`+ours+`,"task.class":"org.example.CounterTask","task.id":"0"}}`,
 		`commit-on {"tasks":1}`,

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
+	"github.com/spoorcdc/spoor/connect/internal/statusstore"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
@@ -57,9 +58,10 @@ func (w *Worker) Connectors(ctx context.Context) ([]Listing, error) {
 		return nil, err
 	}
 	var all []Listing
+	present := w.present(ctx)
 	for _, name := range w.env.Configs.Names() {
 		if c, ok := w.env.Configs.Connector(name); ok {
-			all = append(all, Listing{w.info(c), w.status(c)})
+			all = append(all, Listing{w.info(c), w.status(c, present)})
 		}
 	}
 	return all, nil
@@ -209,6 +211,13 @@ func (w *Worker) store(ctx context.Context, name string, config map[string]strin
 		now, exists := w.env.Configs.Connector(name)
 		records, err := admit(now, exists)
 		info = w.info(configstore.Connector{Name: name, Config: config, Tasks: now.Tasks})
+		if exists && maps.Equal(now.Config, config) {
+			// A new record would need new tasks. As in Connect, a failed connector tries again.
+			if status, _ := w.env.Statuses.Connector(name); status.State == statusstore.Failed {
+				records = append(records, configstore.RestartRecord(name, configstore.Restart{OnlyFailed: true}))
+			}
+			return records, err
+		}
 		if !exists && len(records) == 0 && now.Target != configstore.Started {
 			// Left by a create or a delete that was cut off.
 			records = append(records, configstore.TargetRecord(name, configstore.Started))
@@ -241,8 +250,9 @@ func (w *Worker) SetState(ctx context.Context, name string, state State) error {
 		records = configstore.TaskRecords(name, nil)
 	}
 	records = append(records, configstore.TargetRecord(name, target))
-	return w.asLeader(ctx, func(ctx context.Context, _ *term) error {
-		return w.change(ctx, name, unknownConnector(name), records...)
+	return w.asLeader(ctx, func(ctx context.Context, t *term) error {
+		// Not while its offsets are being changed.
+		return t.Exclusively(ctx, name, func() error { return w.change(ctx, name, unknownConnector(name), records...) })
 	})
 }
 

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -13,19 +14,39 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrConflict is a request that another one, or a rebalance, is in the way of.
 	ErrConflict = errors.New("conflict")
-	// ErrDisabled is a request that the worker's settings rule out.
-	ErrDisabled = errors.New("disabled")
+	// ErrForbidden is a request that the worker's settings rule out, or whose
+	// signature is wrong.
+	ErrForbidden = errors.New("forbidden")
 	// ErrStarting is a worker that has not read its topics yet.
 	ErrStarting = errors.New("starting")
 )
 
-// A NotLeaderError says that another worker must be asked.
-type NotLeaderError struct {
-	// URL is the root of the leader's REST API.
+var errRebalancing = refuse(ErrConflict, "Cannot complete request because of a conflicting operation (e.g. worker rebalance)")
+
+// An ElsewhereError says that another worker must be asked: the leader, or the
+// owner of a connector or task.
+type ElsewhereError struct {
+	// URL is the root of its REST API.
 	URL string
+
+	gone <-chan struct{}
 }
 
-func (e *NotLeaderError) Error() string { return "the leader of the cluster is " + e.URL }
+func (e *ElsewhereError) Error() string { return "the request is for the worker at " + e.URL }
+
+// WhilePresent returns a context that also ends when that worker has left the
+// group. One that is frozen would never answer.
+func (e *ElsewhereError) WhilePresent(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		select {
+		case <-e.gone:
+			cancel(errRebalancing)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
 
 // A refusal has a message for users, which is Connect's where that has one.
 type refusal struct {

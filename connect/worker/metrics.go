@@ -5,7 +5,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/metrics"
+	"github.com/spoorcdc/spoor/connect/internal/statusstore"
 )
 
 var metricFamily = settings.Group("Metrics").
@@ -26,33 +28,34 @@ func (w *Worker) Metrics(version string) prometheus.Collector {
 
 func (w *Worker) observe() metrics.Observation {
 	a, t := w.seat.now()
-	o := metrics.Observation{Healthy: w.Health() == nil, Leader: t != nil, Starts: w.env.Starts()}
-	if o.Group.Rebalancing = a == nil; a != nil {
+	o := metrics.Observation{Healthy: w.Health() == nil, Leader: t != nil, Starts: w.env.Starts(), Group: w.seat.history()}
+	if o.Group.Rebalancing = o.Group.Rebalancing || a == nil; a != nil {
 		o.Group.Generation = a.Generation
 	}
-	if t != nil && o.Healthy {
+	if o.Healthy {
 		o.Connectors, o.Tasks = w.ownStates()
-		o.Reports = t.Tasks()
+		o.Reports = w.supervisor.Tasks()
 	}
 	return o
 }
 
-// ownStates lists the connectors and tasks whose status names this worker.
+// ownStates lists the connectors and tasks that are assigned here.
 func (w *Worker) ownStates() (connectors []metrics.Connector, tasks []metrics.TaskState) {
-	for _, name := range w.env.Configs.Names() {
-		if status, _ := w.env.Statuses.Connector(name); status.WorkerID == w.env.WorkerID {
-			stored, _ := w.env.Configs.Connector(name)
-			class := stored.Config["connector.class"]
-			if c, err := w.env.Workshop.Connector(stored.Config); err == nil {
-				class = c.Info().Class
-			}
-			connectors = append(connectors, metrics.Connector{Name: name, Class: class, Version: status.Version, State: status.State})
+	for _, u := range w.supervisor.Assigned() {
+		status, _ := w.env.Statuses.Of(u)
+		if status.WorkerID != w.env.WorkerID {
+			status.State = statusstore.Unassigned
 		}
-		for id, status := range w.env.Statuses.Tasks(name) {
-			if status.WorkerID == w.env.WorkerID {
-				tasks = append(tasks, metrics.TaskState{Connector: name, ID: id, State: status.State})
-			}
+		if u.Task != balance.Itself {
+			tasks = append(tasks, metrics.TaskState{Connector: u.Connector, ID: u.Task, State: status.State})
+			continue
 		}
+		stored, _ := w.env.Configs.Connector(u.Connector)
+		class := stored.Config["connector.class"]
+		if c, err := w.env.Workshop.Connector(stored.Config); err == nil {
+			class = c.Info().Class
+		}
+		connectors = append(connectors, metrics.Connector{Name: u.Connector, Class: class, Version: status.Version, State: status.State})
 	}
 	return connectors, tasks
 }

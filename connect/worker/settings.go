@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -26,9 +27,11 @@ var (
 	groupID = cluster.String("group.id").Required().
 		Doc("The name of the cluster. Its workers share the three internal topics, which no other group may use.")
 	sessionTimeout = cluster.Millis("session.timeout.ms", connect.Int, 1).Default("10000").
-			Doc("How long a worker may be silent before another takes its place.")
+			Doc("How long a worker may be silent before others take its tasks.")
 	heartbeatInterval = cluster.Millis("heartbeat.interval.ms", connect.Int, 1).Default("3000").
-				Doc("How often a worker tells the group that it is alive, and hears of a rebalance.")
+				Doc("The longest between a worker's heartbeats. It sends one at least every 250 ms, so as to hear of a rebalance in time. A worker that is cut off stops its tasks this long before its session ends.")
+	rebalanceDelay = cluster.Millis("scheduled.rebalance.max.delay.ms", connect.Int, 0).Default("0").
+			Doc("How long the connectors and tasks of a worker that has left wait for it to return, before others take them. Connect's default is five minutes.")
 	rebalanceTimeout = cluster.Millis("rebalance.timeout.ms", connect.Int, 1).Default("60000").
 				Doc("How long the group waits for a worker to join a rebalance.")
 	exactlyOnce = cluster.Enum("exactly.once.source.support", "disabled", "preparing", "enabled").Default("disabled").
@@ -77,16 +80,10 @@ var (
 func init() {
 	settings.Include(secrets.Settings)
 
-	const whyNoSigning = "Workers make no internal calls to each other."
-	cluster.NoEffect("connect.protocol", connect.String, "sessioned", "spoor workers speak a protocol of their own.")
-	cluster.NoEffect("scheduled.rebalance.max.delay.ms", connect.Int, "300000", "Another worker takes over as soon as the leader has gone.")
-	cluster.NoEffect("worker.sync.timeout.ms", connect.Int, "3000", "A new leader starts nothing until it has read the config topic.")
-	cluster.NoEffect("worker.unsync.backoff.ms", connect.Int, "300000", "A new leader starts nothing until it has read the config topic.")
-	cluster.NoEffect("inter.worker.key.ttl.ms", connect.Int, "3600000", whyNoSigning)
-	cluster.NoEffect("inter.worker.key.generation.algorithm", connect.String, "HmacSHA256", whyNoSigning)
-	cluster.NoEffect("inter.worker.key.size", connect.Int, "", whyNoSigning)
-	cluster.NoEffect("inter.worker.signature.algorithm", connect.String, "HmacSHA256", whyNoSigning)
-	cluster.NoEffect("inter.worker.verification.algorithms", connect.List, "HmacSHA256", whyNoSigning)
+	const whyCatchUp = "A worker starts nothing until it has read the config topic as far as its assignment says."
+	cluster.NoEffect("connect.protocol", connect.String, "sessioned", "spoor workers speak a protocol of their own, which is incremental and signs its calls.")
+	cluster.NoEffect("worker.sync.timeout.ms", connect.Int, "3000", whyCatchUp)
+	cluster.NoEffect("worker.unsync.backoff.ms", connect.Int, "300000", whyCatchUp)
 	cluster.NoEffect("metrics.context.<label>", connect.String, "", "It labels Java's metrics. Add labels when you scrape /metrics.")
 
 	storage := settings.Group("Internal topics")
@@ -167,6 +164,9 @@ func contradictions(cfg connect.Config) (problems []connect.Problem) {
 	}
 	if heartbeatInterval.Get(cfg) >= sessionTimeout.Get(cfg) {
 		add(heartbeatInterval.Name(), "heartbeat.interval.ms must be lower than session.timeout.ms; a third of it is usual")
+	}
+	if !slices.Contains(verificationAlgorithms.Get(cfg), signatureAlgorithm.Get(cfg)) {
+		add(verificationAlgorithms.Name(), verificationAlgorithms.Name()+" must include the "+signatureAlgorithm.Name()+", "+signatureAlgorithm.Get(cfg))
 	}
 	users := map[string]string{}
 	for _, s := range []storageSettings{configStorage, offsetStorage, statusStorage} {

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
-	"github.com/spoorcdc/spoor/connect/internal/supervisor"
 )
 
 // A Status tells how a connector or a task is doing.
@@ -40,7 +40,7 @@ func (w *Worker) Status(ctx context.Context, name string) (*ConnectorStatus, err
 		return nil, err
 	}
 	if c, ok := w.env.Configs.Connector(name); ok {
-		if status := w.status(c); status != nil {
+		if status := w.status(c, w.present(ctx)); status != nil {
 			return status, nil
 		}
 	}
@@ -52,25 +52,54 @@ func (w *Worker) TaskStatus(ctx context.Context, name string, task int) (TaskSta
 	if err := w.refresh(ctx); err != nil {
 		return TaskStatus{}, err
 	}
-	status, ok := w.env.Statuses.Tasks(name)[task]
-	if !ok {
+	status, ok := w.statuses(name, w.present(ctx))[task]
+	if !ok || task == balance.Itself {
 		return TaskStatus{}, refuse(ErrNotFound, "No status found for task %s-%d", name, task)
 	}
 	return TaskStatus{task, public(status)}, nil
 }
 
-func (w *Worker) status(c configstore.Connector) *ConnectorStatus {
-	connector, ok := w.env.Statuses.Connector(c.Name)
+// present names the workers that serve in the group, or is nil if this one cannot tell.
+func (w *Worker) present(ctx context.Context) map[string]bool {
+	a, _ := w.seat.now()
+	if a == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	return a.Present(ctx)
+}
+
+// statuses are a connector's, by task. A worker that is killed leaves its last word
+// in the topic, which counts only as long as it is present.
+func (w *Worker) statuses(name string, present map[string]bool) map[int]statusstore.Status {
+	all := w.env.Statuses.All(name)
+	for id, status := range all {
+		gone := present != nil && !present[status.WorkerID]
+		if status.WorkerID == w.env.WorkerID {
+			gone = !w.supervisor.Owns(balance.Unit{Connector: name, Task: id})
+		}
+		if gone {
+			status.State, status.Trace = statusstore.Unassigned, ""
+			all[id] = status
+		}
+	}
+	return all
+}
+
+func (w *Worker) status(c configstore.Connector, present map[string]bool) *ConnectorStatus {
+	return w.combine(c, w.statuses(c.Name, present))
+}
+
+// combine gives nil if the connector itself has no status.
+func (w *Worker) combine(c configstore.Connector, all map[int]statusstore.Status) *ConnectorStatus {
+	connector, ok := all[balance.Itself]
 	if !ok {
 		return nil
 	}
-	return w.combine(c, connector, w.env.Statuses.Tasks(c.Name))
-}
-
-func (w *Worker) combine(c configstore.Connector, connector statusstore.Status, tasks map[int]statusstore.Status) *ConnectorStatus {
 	status := &ConnectorStatus{Name: c.Name, Connector: public(connector), Tasks: []TaskStatus{}, Type: w.typeOf(c)}
-	for _, id := range slices.Sorted(maps.Keys(tasks)) {
-		status.Tasks = append(status.Tasks, TaskStatus{id, public(tasks[id])})
+	for _, id := range slices.Sorted(maps.Keys(all))[1:] {
+		status.Tasks = append(status.Tasks, TaskStatus{id, public(all[id])})
 	}
 	return status
 }
@@ -79,62 +108,10 @@ func public(s statusstore.Status) Status {
 	return Status{State: string(s.State), WorkerID: s.WorkerID, Trace: s.Trace, Version: s.Version}
 }
 
-// RestartOptions choose what [Worker.Restart] applies to.
-type RestartOptions struct {
-	IncludeTasks, OnlyFailed bool
-}
-
-// Restart restarts a connector. With no option it leaves the tasks alone, and
-// returns nil when it is done. With one it returns at once, with a status that
-// shows what will restart.
-func (w *Worker) Restart(ctx context.Context, name string, opts RestartOptions) (status *ConnectorStatus, err error) {
-	err = w.asLeader(ctx, func(ctx context.Context, t *term) error {
-		missing := refuse(ErrNotFound, "Unknown connector: %s", name)
-		c, ok := w.env.Configs.Connector(name)
-		if !ok {
-			return missing
-		}
-		if opts == (RestartOptions{}) {
-			return t.RestartConnector(ctx, name)
-		}
-		connector, ok := w.env.Statuses.Connector(name)
-		if !ok {
-			return refuse(ErrNotFound, "Status for connector %s not found", name)
-		}
-		request, tasks := configstore.Restart(opts), w.env.Statuses.Tasks(name)
-		itself, ids := supervisor.Restarts(request, connector, tasks)
-		if itself {
-			connector.State = statusstore.Restarting
-		}
-		for _, id := range ids {
-			task := tasks[id]
-			task.State = statusstore.Restarting
-			tasks[id] = task
-		}
-		status = w.combine(c, connector, tasks)
-		return w.change(ctx, name, missing, configstore.RestartRecord(name, request))
-	})
-	return status, err
-}
-
-// RestartTask stops a task and starts it again.
-func (w *Worker) RestartTask(ctx context.Context, name string, task int) error {
-	return w.asLeader(ctx, func(ctx context.Context, t *term) error {
-		c, ok := w.env.Configs.Connector(name)
-		if !ok {
-			return refuse(ErrNotFound, "Unknown connector: %s", name)
-		}
-		if task < 0 || task >= len(c.Tasks) {
-			return refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
-		}
-		return t.RestartTask(ctx, name, task)
-	})
-}
-
 // Topics lists the topics that a connector has written to.
 func (w *Worker) Topics(ctx context.Context, name string) ([]string, error) {
 	if !trackTopics.Get(w.cfg) {
-		return nil, refuse(ErrDisabled, "Topic tracking is disabled.")
+		return nil, refuse(ErrForbidden, "Topic tracking is disabled.")
 	}
 	if err := w.refresh(ctx); err != nil {
 		return nil, err
@@ -145,10 +122,10 @@ func (w *Worker) Topics(ctx context.Context, name string) ([]string, error) {
 // ResetTopics empties the list of [Worker.Topics].
 func (w *Worker) ResetTopics(ctx context.Context, name string) error {
 	if !trackTopics.Get(w.cfg) {
-		return refuse(ErrDisabled, "Topic tracking is disabled.")
+		return refuse(ErrForbidden, "Topic tracking is disabled.")
 	}
 	if !allowTopicsReset.Get(w.cfg) {
-		return refuse(ErrDisabled, "Topic tracking reset is disabled.")
+		return refuse(ErrForbidden, "Topic tracking reset is disabled.")
 	}
 	return w.asLeader(ctx, func(context.Context, *term) error {
 		w.env.Statuses.ResetTopics(name)

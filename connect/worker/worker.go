@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -49,12 +50,14 @@ type Worker struct {
 	clientOpts []kgo.Opt
 	scope      *secrets.Scope // of the properties
 	log        *slog.Logger
-	seat       seat
+	seat       *seat
+	courier    Courier
 
 	ready chan struct{}
 	// The stores of env, its WorkerID, and clusterID are set before ready closes.
-	env       *supervisor.Env
-	clusterID string
+	env        *supervisor.Env
+	supervisor *supervisor.Supervisor
+	clusterID  string
 }
 
 // New checks the properties, and connects to nothing.
@@ -68,7 +71,7 @@ func New(opts Options) (*Worker, error) {
 		return nil, err
 	}
 	loggers := loglevel.New(opts.Log)
-	w := &Worker{scope: providers.NewScope(), ready: make(chan struct{}), seat: seat{changed: make(chan struct{})}}
+	w := &Worker{scope: providers.NewScope(), ready: make(chan struct{}), seat: newSeat()}
 	w.log = w.scope.Logger(loggers.Logger("spoor.worker"))
 	shop, problems := w.configure(opts.Properties, catalog)
 	for _, p := range problems {
@@ -84,6 +87,7 @@ func New(opts Options) (*Worker, error) {
 		CreateTopics: createTopics.Get(w.cfg), TrackTopics: trackTopics.Get(w.cfg),
 		FlushInterval: flushInterval.Get(w.cfg), StopTimeout: stopTimeout.Get(w.cfg), FlushTimeout: flushTimeout.Get(w.cfg),
 	}
+	w.supervisor = supervisor.New(w.env, group{w})
 	return w, nil
 }
 
@@ -104,7 +108,7 @@ func (w *Worker) configure(raw map[string]string, catalog assembly.Catalog) (*as
 	}
 	clientOpts, clientProblems := kafka.Options(kafka.Admin, assembly.ConnectionKeys(props))
 	// Every request is retried here, with a word in the log.
-	w.clientOpts = append(append(clientOpts, topiclog.ClientOptions()...), kgo.RetryTimeout(time.Second))
+	w.clientOpts = append(clientOpts, kgo.RetryTimeout(time.Second))
 	problems = append(append(problems, clientProblems...), contradictions(w.cfg)...)
 	return shop, append(problems, shop.Check()...)
 }
@@ -117,12 +121,21 @@ func (w *Worker) Logger(name string) *slog.Logger { return w.env.Loggers.Logger(
 // Ready is closed once the worker has joined its group and read its topics.
 func (w *Worker) Ready() <-chan struct{} { return w.ready }
 
+func (w *Worker) isReady() bool {
+	select {
+	case <-w.ready:
+		return true
+	default:
+		return false
+	}
+}
+
 // Run runs the worker, once, until ctx is done or it cannot go on. Brokers that
 // are away are waited for. restPort is where the first of [HTTP.Listeners] is
 // bound.
 func (w *Worker) Run(ctx context.Context, restPort int) error {
 	// One client serves the group and all three topics.
-	client, err := kgo.NewClient(w.clientOpts...)
+	client, err := kgo.NewClient(slices.Concat(w.clientOpts, topiclog.ClientOptions())...)
 	if err != nil {
 		return w.redact(err)
 	}
@@ -131,7 +144,7 @@ func (w *Worker) Run(ctx context.Context, restPort int) error {
 	w.env.WorkerID = workerID(w.cfg, restPort)
 	w.env.Configs = configstore.New(topics, configStorage.topic.Get(w.cfg), w.onConfigEvent)
 	w.env.Offsets = offsetstore.NewTopic(topics, offsetStorage.topic.Get(w.cfg))
-	w.env.Statuses = statusstore.New(topics, statusStorage.topic.Get(w.cfg), w.log)
+	w.env.Statuses = statusstore.New(topics, statusStorage.topic.Get(w.cfg), w.log, w.supervisor.Notify)
 
 	// The topics and the membership outlast ctx, since stopping needs them.
 	var background sync.WaitGroup
@@ -153,6 +166,7 @@ func (w *Worker) Run(ctx context.Context, restPort int) error {
 	// statuses must land after ours.
 	w.log.Info("Stopping the worker")
 	w.seat.close()
+	w.supervisor.Close()
 	flushing, cancel := context.WithTimeout(lasting, lastWriteTimeout)
 	defer cancel()
 	if err := w.env.Statuses.Flush(flushing); err != nil {
@@ -169,13 +183,9 @@ func (w *Worker) Run(ctx context.Context, restPort int) error {
 func (w *Worker) memberConfig(ctx context.Context, client *kgo.Client, fail func(error)) membership.Config {
 	log := w.log.With("brokers", strings.Join(kafka.BootstrapServers.Get(w.cfg), ","))
 	return membership.Config{
-		Client: client, Group: groupID.Get(w.cfg), URL: "http://" + w.env.WorkerID, Log: log,
+		Client: client, Group: groupID.Get(w.cfg), Log: log, Changed: w.seat.poked, Delay: rebalanceDelay.Get(w.cfg),
 		SessionTimeout: sessionTimeout.Get(w.cfg), RebalanceTimeout: rebalanceTimeout.Get(w.cfg), HeartbeatInterval: heartbeatInterval.Get(w.cfg),
-		Lost: func() { w.seat.take(nil, nil) },
-		Assigned: func(a membership.Assignment) {
-			log.Info("Joined the group", "group", groupID.Get(w.cfg), "generation", a.Generation, "leader", a.LeaderURL, "leads", a.Leads)
-			w.seat.take(&a, func() *term { return w.beginTerm(ctx, a.Generation, fail) })
-		},
+		Worker: &delegate{Worker: w, url: "http://" + w.env.WorkerID, begin: func(a *membership.Assignment) *term { return w.beginTerm(ctx, a, fail) }},
 	}
 }
 
@@ -215,23 +225,28 @@ func (w *Worker) catchUp(ctx context.Context, fail func(error)) {
 	}
 	w.log.Info("The worker is ready", "id", w.env.WorkerID, "connectors", len(w.env.Configs.Names()))
 	close(w.ready)
+	w.seat.poke()
 }
 
 func (w *Worker) onConfigEvent(e configstore.Event) {
 	if loglevel.Valid(e.Level) {
 		w.env.Loggers.Set(e.Logger, e.Level)
 	}
-	if _, t := w.seat.now(); t != nil && e.Connector != "" {
-		t.Notify(e.Connector, e.Restart)
+	if e.Restart != nil {
+		w.supervisor.RestartAsAsked(e.Connector, *e.Restart)
+	}
+	if w.supervisor.Notify(e.Connector); e == (configstore.Event{}) {
+		w.seat.poke()
+		if _, t := w.seat.now(); t != nil {
+			t.Notify()
+		}
 	}
 }
 
 // Health is nil if the worker is ready and in its group. Failed tasks do not
 // count.
 func (w *Worker) Health() error {
-	select {
-	case <-w.ready:
-	default:
+	if !w.isReady() {
 		return refuse(ErrStarting, "Worker is still starting up. It is joining its group or reading its topics.")
 	}
 	if a, _ := w.seat.now(); a == nil {

@@ -43,6 +43,14 @@ type Restart struct {
 	OnlyFailed   bool `json:"only-failed"`
 }
 
+// A SessionKey signs the calls between workers.
+type SessionKey struct {
+	Key       []byte `json:"key"`
+	Algorithm string `json:"algorithm"`
+	// Created is in Unix milliseconds.
+	Created int64 `json:"creation-timestamp"`
+}
+
 type loggerValue struct {
 	Level string `json:"level"`
 }
@@ -96,3 +104,6 @@ func RestartRecord(name string, restart Restart) topiclog.Record {
 func LoggerRecord(logger, level string) topiclog.Record {
 	return record(loggerKey+logger, loggerValue{level})
 }
+
+// SessionKeyRecord replaces the session key.
+func SessionKeyRecord(key SessionKey) topiclog.Record { return record(sessionKey, key) }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 )
 
 // A Target is the state that users want a connector to be in.
@@ -36,6 +38,10 @@ type Connector struct {
 	// Created and Revision are the offsets of the first and the last record of
 	// Config. Created tells a connector from a deleted one of its name.
 	Created, Revision int64
+	// Committed tells Tasks from every other set of them. Position is how far the
+	// topic had been read.
+	Committed balance.Revision
+	Position  int64
 	// Writers is how many tasks the last round of fencing let write, and
 	// FencingDue is set if tasks have been committed since.
 	Writers    int
@@ -44,9 +50,10 @@ type Connector struct {
 
 // HasTasks reports whether the stored tasks can stand for the given ones,
 // made from Config. Java's may have further keys; they are kept, so that a
-// takeover rewrites nothing.
+// takeover rewrites nothing. Tasks from before the last record of Config cannot:
+// after compaction, a worker that starts would not see them.
 func (c Connector) HasTasks(tasks []map[string]string) bool {
-	return maps.Equal(c.Applied, c.Config) && slices.EqualFunc(c.Tasks, tasks, func(stored, wanted map[string]string) bool {
+	return int64(c.Committed) > c.Revision && maps.Equal(c.Applied, c.Config) && slices.EqualFunc(c.Tasks, tasks, func(stored, wanted map[string]string) bool {
 		for key, value := range wanted {
 			if have, ok := stored[key]; !ok || have != value {
 				return false
@@ -54,6 +61,14 @@ func (c Connector) HasTasks(tasks []map[string]string) bool {
 		}
 		return true
 	})
+}
+
+// TaskSet describes the tasks that are to run.
+func (c Connector) TaskSet() balance.TaskSet {
+	if c.Target == Stopped {
+		return balance.TaskSet{}
+	}
+	return balance.TaskSet{Count: len(c.Tasks), Revision: c.Committed}
 }
 
 // An Event is what a record means to a worker that sees it live.
@@ -73,6 +88,9 @@ type State struct {
 	writers    map[string]int                       // outlives the connector, as its record does
 	targets    map[string]Target                    // may precede the connector
 	deferred   map[string]map[int]map[string]string // tasks that await their commit
+	key        SessionKey
+	position   int64
+	work       map[string]balance.TaskSet // nil until it is asked for after a change
 }
 
 // NewState returns the state of an empty topic.
@@ -91,18 +109,50 @@ func (s *State) Names() []string {
 func (s *State) Connector(name string) (Connector, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	return s.connector(name)
+}
+
+func (s *State) connector(name string) (Connector, bool) {
 	c, ok := s.connectors[name]
-	c.Writers = s.writers[name]
+	c.Name, c.Writers, c.Position = name, s.writers[name], s.position
 	if c.Target = s.targets[name]; c.Target == "" {
 		c.Target = Started
 	}
 	return c, ok
 }
 
+// Work returns what there is to run. Its map never changes.
+func (s *State) Work() balance.Work {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.work == nil {
+		s.work = map[string]balance.TaskSet{}
+		for name := range s.connectors {
+			c, _ := s.connector(name)
+			s.work[name] = c.TaskSet()
+		}
+	}
+	return balance.Work{Position: s.position, Connectors: s.work}
+}
+
+// SessionKey returns the latest key, whose Key is nil if there is none.
+func (s *State) SessionKey() SessionKey {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.key
+}
+
+func (s *State) advance(position int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.position = position
+}
+
 // Apply takes the next record. One that it cannot read changes nothing.
 func (s *State) Apply(offset int64, key string, value []byte) (event Event, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.position, s.work = offset+1, nil
 	var rest string
 	is := func(prefix string) (ok bool) {
 		rest, ok = strings.CutPrefix(key, prefix)
@@ -113,9 +163,11 @@ func (s *State) Apply(offset int64, key string, value []byte) (event Event, err 
 		event.Connector, err = rest, s.applyConfig(offset, rest, value)
 	case is(targetKey):
 		event.Connector, err = rest, s.applyTarget(rest, value)
-	case value == nil, is(sessionKey):
+	case value == nil:
+	case key == sessionKey:
+		err = s.applyKey(value)
 	case is(fencingKey):
-		err = s.applyFencing(rest, value)
+		event.Connector, err = rest, s.applyFencing(rest, value)
 	case is(taskKey):
 		err = s.applyTask(rest, value)
 	case is(commitKey):
@@ -201,6 +253,15 @@ func (s *State) applyTask(id string, value []byte) error {
 	return nil
 }
 
+func (s *State) applyKey(value []byte) error {
+	var key SessionKey
+	if json.Unmarshal(value, &key) != nil || len(key.Key) == 0 { // the decoder's error could quote it
+		return errors.New(`the value has no "key" in Base64`)
+	}
+	s.key = key
+	return nil
+}
+
 func (s *State) applyFencing(name string, value []byte) error {
 	var v fencingValue
 	if err := json.Unmarshal(value, &v); err != nil {
@@ -228,7 +289,7 @@ func (s *State) applyCommit(name string, value []byte) error {
 	if !ok {
 		return nil
 	}
-	c.Tasks, c.Applied, c.FencingDue = nil, c.Config, true
+	c.Tasks, c.Applied, c.FencingDue, c.Committed = nil, c.Config, true, balance.Revision(s.position)
 	for task := range v.Tasks {
 		if deferred[task] == nil {
 			c.Tasks, c.Applied = nil, nil

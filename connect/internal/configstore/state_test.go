@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
@@ -88,7 +89,7 @@ func TestFold(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			got, _ := fold(t, c.script).Connector("a-1")
 			c.want.Name = "a-1"
-			if diff := cmp.Diff(c.want, got); diff != "" {
+			if diff := cmp.Diff(c.want, got, cmpopts.IgnoreFields(got, "Committed", "Position")); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -107,7 +108,7 @@ func TestUnreadableRecordsChangeNothing(t *testing.T) {
 			t.Errorf("%s gave %v, %v", key, event, err)
 		}
 	}
-	if after, _ := s.Connector("a"); !cmp.Equal(before, after) {
+	if after, _ := s.Connector("a"); !cmp.Equal(before, after, cmpopts.IgnoreFields(after, "Position")) {
 		t.Errorf("the connector became %v", after)
 	}
 }
@@ -120,10 +121,11 @@ func TestHasTasks(t *testing.T) {
 		stored Connector
 		want   bool
 	}{
-		"Java's, with further keys": {Connector{Config: now, Applied: now, Tasks: javas}, true},
-		"of an older configuration": {Connector{Config: now, Applied: config{"v": "2", "removed": "x"}, Tasks: javas}, false},
-		"with another value":        {Connector{Config: now, Applied: now, Tasks: []config{{"v": "2", "task.class": "U"}}}, false},
-		"none":                      {Connector{Config: now, Applied: now}, false},
+		"Java's, with further keys":  {Connector{Committed: 3, Config: now, Applied: now, Tasks: javas}, true},
+		"of an older configuration":  {Connector{Committed: 3, Config: now, Applied: config{"v": "2", "removed": "x"}, Tasks: javas}, false},
+		"with another value":         {Connector{Committed: 3, Config: now, Applied: now, Tasks: []config{{"v": "2", "task.class": "U"}}}, false},
+		"that compaction would hide": {Connector{Committed: 3, Revision: 3, Config: now, Applied: now, Tasks: ours}, false},
+		"none":                       {Connector{Committed: 3, Config: now, Applied: now}, false},
 	} {
 		if got := c.stored.HasTasks(ours); got != c.want {
 			t.Errorf("%s: got %v", name, got)

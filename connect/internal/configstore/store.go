@@ -15,11 +15,20 @@ type Store struct {
 	topic  *topiclog.Topic
 	turn   chan struct{} // holds a token during an update
 	live   atomic.Bool
-	writer atomic.Pointer[topiclog.Transactor]
+	writer atomic.Pointer[Writer]
+}
+
+// A Writer is a leader's way to the topic.
+type Writer struct {
+	// Leads returns nil once the group has confirmed the lead.
+	Leads func(context.Context) error
+	// Transactor, if set, makes each update one transaction.
+	Transactor *topiclog.Transactor
 }
 
 // New returns a store on a topic of topics. onEvent, which must not block,
-// hears of the records after those that the first [Store.ReadToEnd] replays.
+// hears of the records after those that the first [Store.ReadToEnd] replays,
+// and gets an empty event after each run of them.
 func New(topics *topiclog.Log, name string, onEvent func(Event)) *Store {
 	s := &Store{State: NewState(), turn: make(chan struct{}, 1)}
 	s.topic = topics.Follow(name, func(r *kgo.Record) error {
@@ -29,6 +38,10 @@ func New(topics *topiclog.Log, name string, onEvent func(Event)) *Store {
 		}
 		return err
 	})
+	s.topic.OnRead = func(next int64) {
+		s.advance(next)
+		onEvent(Event{})
+	}
 	return s
 }
 
@@ -41,8 +54,8 @@ func (s *Store) ReadToEnd(ctx context.Context) error {
 	return nil
 }
 
-// WriteThrough makes every later update one transaction.
-func (s *Store) WriteThrough(writer *topiclog.Transactor) { s.writer.Store(writer) }
+// WriteThrough must come before a leader's first update.
+func (s *Store) WriteThrough(writer Writer) { s.writer.Store(&writer) }
 
 // Update writes the records that decide returns, and reads them back. decide
 // sees the latest state, and no other update comes between it and the write.
@@ -60,11 +73,16 @@ func (s *Store) Update(ctx context.Context, decide func() ([]topiclog.Record, er
 	if err != nil || len(records) == 0 {
 		return err
 	}
-	if writer := s.writer.Load(); writer != nil {
-		if err := writer.Write(ctx, s.topic.Name(), records); err != nil {
+	writer := s.writer.Load()
+	if writer.Transactor != nil {
+		if err := writer.Transactor.Write(ctx, s.topic.Name(), records); err != nil {
 			return err
 		}
 		return s.ReadToEnd(ctx)
+	}
+	// Nothing fences these writes, and a leader that was frozen may have a successor.
+	if err := writer.Leads(ctx); err != nil {
+		return err
 	}
 	// One at a time, since a record that Kafka refuses does not stop the next.
 	for _, r := range records {

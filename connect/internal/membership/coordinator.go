@@ -53,3 +53,13 @@ func errorOf(resp kmsg.Response) error {
 	}
 	return nil
 }
+
+func (c *coordinator) heartbeat(ctx context.Context, member string, generation int32) error {
+	req := kmsg.NewPtrHeartbeatRequest()
+	req.Group, req.MemberID, req.Generation = c.group, member, generation
+	resp, err := req.RequestWith(ctx, c)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.ErrorCode)
+}

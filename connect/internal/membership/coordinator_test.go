@@ -12,8 +12,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
+
+// An idleWorker has no work, and is told of its assignments.
+type idleWorker func(*Assignment)
+
+func (idleWorker) Report() balance.Report        { return balance.Report{} }
+func (idleWorker) Stale() bool                   { return false }
+func (idleWorker) Work() balance.Work            { return balance.Work{} }
+func (idleWorker) LastOwner(balance.Unit) string { return "" }
+func (w idleWorker) Assigned(a *Assignment)      { w(a) }
+func (idleWorker) Lost(time.Time)                {}
 
 // abandonCoordinator has the coordinator of key accept connections and hang up,
 // as a proxy in front of a dead broker does. Once work has met it, another broker
@@ -65,14 +76,14 @@ func TestJoinsThroughTheSuccessorOfACoordinatorThatHangsUp(t *testing.T) {
 		defer leave()
 		outcome := errors.New("the member never joined")
 		err = Run(ctx, Config{
-			Client: client, Group: "g", Log: slog.New(slog.DiscardHandler), Lost: func() {},
+			Client: client, Group: "g", Log: slog.New(slog.DiscardHandler),
 			SessionTimeout: time.Minute, RebalanceTimeout: time.Minute, HeartbeatInterval: time.Second,
-			Assigned: func(a Assignment) {
+			Worker: idleWorker(func(a *Assignment) {
 				defer leave()
 				if outcome = nil; !a.Holds(ctx) {
 					outcome = errors.New("the new assignment does not hold")
 				}
-			},
+			}),
 		})
 		return errors.Join(err, outcome)
 	})

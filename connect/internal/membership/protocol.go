@@ -1,13 +1,14 @@
 package membership
 
 import (
-	"cmp"
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 )
 
 const (
@@ -15,70 +16,70 @@ const (
 	// protocolName is none of Java's. So the coordinator lets in only the kind
 	// of worker that came first.
 	protocolName = "spoor"
-	// version is the newest layout of assignments that this worker can follow.
+	// version is the newest layout of messages that this worker can follow.
 	// Fields may be added without raising it. An assignment is written in the
 	// lowest version among the members.
 	version = 1
+
+	// The coordinator keeps all messages of a round in one record, of 1 MB by
+	// default. So those above plainLimit are compressed.
+	plainLimit     = 4 << 10
+	largestMessage = 64 << 20
 )
 
-// metadata is what a member tells the assignor, as JSON.
-type metadata struct {
-	Version int    `json:"version"`
-	URL     string `json:"url"`
-	// Led is the last generation in which the member led, if it still does.
-	Led int32 `json:"led,omitempty"`
+type reportMessage struct {
+	Version int `json:"version"`
+	balance.Report
 }
 
-// assignment is what the assignor tells every member, as JSON. In version 1
-// the leader runs all connectors and tasks.
-type assignment struct {
-	Version   int    `json:"version"`
-	Leader    string `json:"leader"`
-	LeaderURL string `json:"leader_url"`
+type assignmentMessage struct {
+	Version int `json:"version"`
+	balance.Assignment
 }
 
-// assign leaves the lead with the member that has it, since that one runs its
-// tasks through the rebalance. If none has, the assignor takes it.
-func assign(assignor string, members []kmsg.JoinGroupResponseMember) []kmsg.SyncGroupRequestGroupAssignment {
-	type candidate struct {
-		id string
-		metadata
+func encode(message any) []byte {
+	data, _ := json.Marshal(message) // strings, numbers and maps of them cannot fail
+	if len(data) <= plainLimit {
+		return data
 	}
-	var candidates []candidate
-	for _, m := range members {
-		c := candidate{id: m.MemberID}
-		if json.Unmarshal(m.ProtocolMetadata, &c.metadata) == nil && c.Version >= 1 {
-			candidates = append(candidates, c)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(data) // nor can a buffer
+	w.Close()
+	return packed.Bytes()
+}
+
+func decode(data []byte, message any) error {
+	var r io.Reader = bytes.NewReader(data)
+	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		unpacked, err := gzip.NewReader(r)
+		if err != nil {
+			return err
 		}
+		r = io.LimitReader(unpacked, largestMessage)
 	}
-	if len(candidates) == 0 {
-		return nil
-	}
-	rank := func(c candidate) int {
-		if c.id == assignor {
-			return 1
-		}
-		return 0
-	}
-	leader := slices.MaxFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.Led, b.Led), cmp.Compare(rank(a), rank(b)))
-	})
-	data, _ := json.Marshal(assignment{version, leader.id, leader.URL})
-	var all []kmsg.SyncGroupRequestGroupAssignment
-	for _, m := range members {
-		all = append(all, kmsg.SyncGroupRequestGroupAssignment{MemberID: m.MemberID, MemberAssignment: data})
-	}
-	return all
+	return json.NewDecoder(r).Decode(message)
 }
 
-var errUnreadable = errors.New("the group's assignment cannot be followed")
+var errUnreadable = errors.New("the group's messages cannot be followed")
 
-func decodeAssignment(data []byte) (a assignment, err error) {
-	if err := json.Unmarshal(data, &a); err != nil {
-		return a, fmt.Errorf("%w: %w", errUnreadable, err)
+func decodeReport(member string, data []byte) (balance.Report, error) {
+	var m reportMessage
+	if err := decode(data, &m); err != nil {
+		// Left out, it could be running what the others would be given.
+		return m.Report, fmt.Errorf("%w: member %s has sent: %w; stop that worker", errUnreadable, member, err)
 	}
-	if a.Version < 1 || a.Version > version {
-		return a, fmt.Errorf("%w: it has version %d, and this worker knows up to %d; upgrade this worker", errUnreadable, a.Version, version)
+	m.Member = member
+	return m.Report, nil
+}
+
+func decodeAssignment(data []byte) (balance.Assignment, error) {
+	var m assignmentMessage
+	if err := decode(data, &m); err != nil {
+		return m.Assignment, fmt.Errorf("%w: %w", errUnreadable, err)
 	}
-	return a, nil
+	if m.Version < 1 || m.Version > version {
+		return m.Assignment, fmt.Errorf("%w: the assignment has version %d, and this worker knows up to %d; upgrade this worker", errUnreadable, m.Version, version)
+	}
+	return m.Assignment, nil
 }

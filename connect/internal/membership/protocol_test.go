@@ -2,32 +2,63 @@ package membership
 
 import (
 	"errors"
+	"fmt"
 	"testing"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 )
 
-func TestWhoLeads(t *testing.T) {
-	for name, c := range map[string]struct {
-		a, b, want string
-	}{
-		"the assignor, in a new group":      {`{"version":1,"url":"a"}`, `{"version":1,"url":"b"}`, "b"},
-		"the one that leads already":        {`{"version":1,"url":"a","led":3}`, `{"version":1,"url":"b"}`, "a"},
-		"the later of two that think so":    {`{"version":1,"url":"a","led":4}`, `{"version":1,"url":"b","led":3}`, "a"},
-		"a newer worker that leads already": {`{"version":2,"url":"a","led":3,"more":[]}`, `{"version":1,"url":"b"}`, "a"},
-		"never one that cannot be read":     {`{"led":"soon"`, `{"version":1,"url":"b"}`, "b"},
-	} {
-		all := assign("b", []kmsg.JoinGroupResponseMember{
-			{MemberID: "a", ProtocolMetadata: []byte(c.a)}, {MemberID: "b", ProtocolMetadata: []byte(c.b)},
-		})
-		if len(all) != 2 {
-			t.Fatalf("%s: %d assignments", name, len(all))
+func TestReportsComeBackAsTheyWent(t *testing.T) {
+	units := rapid.Custom(func(t *rapid.T) balance.Unit {
+		return balance.Unit{Connector: rapid.String().Draw(t, "name"), Task: rapid.IntRange(balance.Itself, 9).Draw(t, "task")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		want := balance.Report{
+			Peer:  balance.Peer{Member: "m", Worker: rapid.StringN(0, 5000, -1).Draw(t, "worker")},
+			Keeps: rapid.MapOf(units, rapid.Make[balance.Revision]()).Draw(t, "keeps"),
 		}
-		for _, one := range all {
-			if got, err := decodeAssignment(one.MemberAssignment); err != nil || got != (assignment{1, c.want, c.want}) {
-				t.Errorf("%s: %s got %+v, %v", name, one.MemberID, got, err)
-			}
+		data := encode(reportMessage{version, want})
+		got, err := decodeReport("m", data)
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
+			t.Fatal(err, diff)
 		}
+		if _, err := decodeReport("m", data[:rapid.IntRange(0, len(data)/2).Draw(t, "cut")]); !errors.Is(err, errUnreadable) {
+			t.Fatalf("half a report gave %v", err)
+		}
+	})
+}
+
+func TestALargeRoundFitsTheCoordinatorsRecord(t *testing.T) {
+	round := balance.Round{Work: balance.Work{Connectors: map[string]balance.TaskSet{}}, LastOwner: func(balance.Unit) string { return "" }}
+	for i := range 5000 {
+		name := fmt.Sprintf("production-eu-west-tenant-%08x-orders", uint32(i)*2654435761)
+		round.Work.Connectors[name] = balance.TaskSet{Count: 1, Revision: balance.Revision(100000 + 7*i)}
+	}
+	for i := range 50 {
+		worker := fmt.Sprintf("connect-%d.connect.kafka.svc.cluster.local:8083", i)
+		round.Reports = append(round.Reports, balance.Report{Peer: balance.Peer{
+			Member: fmt.Sprintf("spoor-%036x", i), Worker: worker, URL: "https://" + worker, Serving: true,
+		}})
+	}
+	first, size := round.Plan(time.Now()), 0
+	for i := range round.Reports {
+		report := &round.Reports[i]
+		report.Keeps = first.Assignments[report.Member].Share
+		for _, p := range first.Assignments[report.Member].Peers {
+			report.Known = append(report.Known, p.Worker)
+		}
+		size += len(encode(reportMessage{version, *report}))
+	}
+	for _, a := range round.Plan(time.Now()).Assignments {
+		size += len(encode(assignmentMessage{version, a}))
+	}
+	if size > 1<<19 {
+		t.Errorf("the messages take %d bytes, more than half of what brokers take by default", size)
 	}
 }
 

@@ -56,6 +56,10 @@ type Options struct {
 	// Owned, if set, returns nil once the cluster has confirmed that the task is
 	// still this worker's.
 	Owned func(context.Context) error
+	// Cut, if set, ends when the task may write no more, whatever is on its way.
+	Cut context.Context
+	// OnStartPaused, if set, is called if the task will not connect at its start.
+	OnStartPaused func(context.Context)
 	// Exists, if set, reports whether the cluster has a connector.
 	Exists func(connector string) bool
 	// Replicas is the replication factor of the worker's own topics.
@@ -135,6 +139,9 @@ const (
 // trying again will not cure.
 func (p *Pipeline) Run(ctx context.Context) error {
 	defer func() { p.counts.flow.end(time.Now()) }()
+	if p.opts.OnStartPaused != nil && p.gate.isClosed() {
+		p.opts.OnStartPaused(ctx)
+	}
 	for retries := 0; p.gate.wait(ctx) == nil; retries++ {
 		began, written := time.Now(), p.counts.written.Load()
 		p.counts.flow.beginAttempt(began)
@@ -209,6 +216,10 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	draining, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(reading, func() { time.AfterFunc(p.opts.StopTimeout, abandon) })()
+
+	if p.opts.Cut != nil {
+		defer context.AfterFunc(p.opts.Cut, abandon)()
+	}
 
 	// Nothing else makes the client give up a record that it may have sent.
 	defer context.AfterFunc(draining, closeClient)()

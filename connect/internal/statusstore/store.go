@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
@@ -19,9 +20,10 @@ import (
 // once: a status that says that Kafka is away cannot wait for Kafka. No method
 // blocks unless it takes a context.
 type Store struct {
-	topic *topiclog.Topic
-	log   *slog.Logger
-	wake  chan struct{}
+	topic    *topiclog.Topic
+	log      *slog.Logger
+	wake     chan struct{}
+	onChange func(connector string)
 
 	mu      sync.Mutex
 	table   table
@@ -35,15 +37,17 @@ type write struct {
 	readBack *kgo.Record
 }
 
-// New returns a store on a topic of topics.
-func New(topics *topiclog.Log, name string, log *slog.Logger) *Store {
-	s := &Store{log: log, wake: make(chan struct{}, 1), table: newTable(), pending: map[string]*write{}, idle: make(chan struct{})}
+// New returns a store on a topic of topics. onChange, which must not block, hears
+// of each status that the topic shows of a connector or of one of its tasks.
+func New(topics *topiclog.Log, name string, log *slog.Logger, onChange func(connector string)) *Store {
+	s := &Store{log: log, onChange: onChange, wake: make(chan struct{}, 1), table: newTable(), pending: map[string]*write{}, idle: make(chan struct{})}
 	close(s.idle)
 	s.topic = topics.Follow(name, s.apply)
 	return s
 }
 
 func (s *Store) apply(r *kgo.Record) error {
+	defer s.tell(string(r.Key))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if w := s.pending[string(r.Key)]; w != nil {
@@ -54,22 +58,40 @@ func (s *Store) apply(r *kgo.Record) error {
 	return nil
 }
 
+func (s *Store) tell(key string) {
+	if u, ok := parseKey(key); ok {
+		s.onChange(u.Connector)
+	}
+}
+
 // ReadToEnd catches up with the topic.
 func (s *Store) ReadToEnd(ctx context.Context) error { return s.topic.ReadToEnd(ctx) }
 
-// Connector returns the status of a connector, if it has one.
-func (s *Store) Connector(name string) (Status, bool) {
+// Of returns the status of a connector or a task, if it has one.
+func (s *Store) Of(u balance.Unit) (Status, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	status, ok := s.table.connectors[name]
+	status, ok := s.table.statuses[u.Connector][u.Task]
 	return status, ok
+}
+
+// Connector returns the status of a connector, if it has one.
+func (s *Store) Connector(name string) (Status, bool) {
+	return s.Of(balance.Unit{Connector: name, Task: balance.Itself})
 }
 
 // Tasks returns the statuses of a connector's tasks.
 func (s *Store) Tasks(name string) map[int]Status {
+	tasks := s.All(name)
+	delete(tasks, balance.Itself)
+	return tasks
+}
+
+// All is Tasks with the connector's own status, under [balance.Itself].
+func (s *Store) All(name string) map[int]Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.table.tasks[name])
+	return maps.Clone(s.table.statuses[name])
 }
 
 // Topics lists the topics that a connector has written to, sorted.
@@ -79,52 +101,30 @@ func (s *Store) Topics(name string) []string {
 	return slices.Sorted(maps.Keys(s.table.topics[name]))
 }
 
-// Names lists the connectors of which a status is stored.
+// Names lists the connectors of which anything is stored.
 func (s *Store) Names() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.table.connectors)), maps.Keys(s.table.tasks))
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.table.statuses)), maps.Keys(s.table.topics))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// SetConnector stores a connector's status, unless that is what is stored.
-func (s *Store) SetConnector(name string, status Status) {
+// Set stores a status, unless that is the last word in the topic.
+func (s *Store) Set(u balance.Unit, status Status) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.table.connectors[name] != status {
-		s.put(connectorKey(name), status.encode())
+	if s.table.statuses[u.Connector][u.Task] != status || s.table.shadowed[u] {
+		s.put(unitKey(u), status.encode())
 	}
 }
 
-// SetTask stores a task's status, unless that is what is stored.
-func (s *Store) SetTask(name string, task int, status Status) {
+// Remove removes a status.
+func (s *Store) Remove(u balance.Unit) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.table.tasks[name][task] != status {
-		s.put(taskKey(name, task), status.encode())
-	}
-}
-
-// TrimTasks removes the statuses of all but a connector's first n tasks.
-func (s *Store) TrimTasks(name string, n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for task := range s.table.tasks[name] {
-		if task >= n {
-			s.put(taskKey(name, task), nil)
-		}
-	}
-}
-
-// Remove removes all that is stored of a connector.
-func (s *Store) Remove(name string) {
-	s.TrimTasks(name, 0)
-	s.ResetTopics(name)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, ok := s.table.connectors[name]; ok {
-		s.put(connectorKey(name), nil)
+	if _, ok := s.table.statuses[u.Connector][u.Task]; ok {
+		s.put(unitKey(u), nil)
 	}
 }
 
@@ -151,6 +151,9 @@ func (s *Store) ResetTopics(name string) {
 
 // put needs mu.
 func (s *Store) put(key string, value []byte) {
+	if u, ok := parseKey(key); ok {
+		s.table.statuses.remove(u.Connector, u.Task) // what this worker says is never stale here
+	}
 	_ = s.table.apply(key, value) // made by this package, so well formed
 	if len(s.pending) == 0 {
 		s.idle = make(chan struct{})
@@ -209,6 +212,11 @@ func (s *Store) writePending(ctx context.Context) error {
 	if err := s.topic.ReadToEnd(ctx); err != nil {
 		return err
 	}
+	defer func() {
+		for key := range writes {
+			s.tell(key)
+		}
+	}()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, w := range writes {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 )
 
 // A State is one of the words that Connect's tools know.
@@ -57,19 +59,36 @@ const (
 	topicInfix = ":connector-"
 )
 
-func connectorKey(name string) string      { return connectorPrefix + name }
-func taskKey(name string, task int) string { return taskPrefix + name + "-" + strconv.Itoa(task) }
-func topicKey(name, topic string) string   { return topicPrefix + topic + topicInfix + name }
+func topicKey(name, topic string) string { return topicPrefix + topic + topicInfix + name }
+
+func unitKey(u balance.Unit) string {
+	if u.Task == balance.Itself {
+		return connectorPrefix + u.Connector
+	}
+	return taskPrefix + u.Connector + "-" + strconv.Itoa(u.Task)
+}
+
+func parseKey(key string) (balance.Unit, bool) {
+	if name, ok := strings.CutPrefix(key, connectorPrefix); ok {
+		return balance.Unit{Connector: name, Task: balance.Itself}, true
+	}
+	id, ok := strings.CutPrefix(key, taskPrefix)
+	dash := strings.LastIndexByte(id, '-')
+	task, err := strconv.Atoi(id[dash+1:])
+	return balance.Unit{Connector: id[:max(dash, 0)], Task: task}, ok && dash >= 0 && err == nil
+}
 
 // A table is the fold of the status topic.
 type table struct {
-	connectors map[string]Status
-	tasks      nested[int, Status]
-	topics     nested[string, bool]
+	statuses nested[int, Status]
+	topics   nested[string, bool]
+	// shadowed has the units whose last record was passed over. Compaction would
+	// leave only that, so the owner writes its own again.
+	shadowed map[balance.Unit]bool
 }
 
 func newTable() table {
-	return table{map[string]Status{}, nested[int, Status]{}, nested[string, bool]{}}
+	return table{nested[int, Status]{}, nested[string, bool]{}, map[balance.Unit]bool{}}
 }
 
 // nested holds a map for each connector, and no empty ones.
@@ -107,24 +126,17 @@ func (t table) apply(key string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	if name, ok := strings.CutPrefix(key, connectorPrefix); ok {
-		if status == nil {
-			delete(t.connectors, name)
-		} else if !status.staleBeside(t.connectors[name]) {
-			t.connectors[name] = *status
-		}
-		return nil
-	}
-	id, ok := strings.CutPrefix(key, taskPrefix)
-	dash := strings.LastIndexByte(id, '-')
-	task, err := strconv.Atoi(id[dash+1:])
-	if !ok || dash < 0 || err != nil {
+	u, ok := parseKey(key)
+	if !ok {
 		return errors.New("no such kind of record")
 	}
-	if name := id[:dash]; status == nil {
-		t.tasks.remove(name, task)
-	} else if !status.staleBeside(t.tasks[name][task]) {
-		t.tasks.put(name, task, *status)
+	switch delete(t.shadowed, u); {
+	case status == nil:
+		t.statuses.remove(u.Connector, u.Task)
+	case status.staleBeside(t.statuses[u.Connector][u.Task]):
+		t.shadowed[u] = true
+	default:
+		t.statuses.put(u.Connector, u.Task, *status)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 )
 
 func TestWhichStatusStands(t *testing.T) {
@@ -20,7 +22,7 @@ func TestWhichStatusStands(t *testing.T) {
 	} {
 		table := newTable()
 		for _, s := range []Status{running, c.next} {
-			for _, key := range []string{connectorKey("a-1"), taskKey("a-1", 2)} {
+			for _, key := range []string{"status-connector-a-1", "status-task-a-1-2"} {
 				if err := table.apply(key, s.encode()); err != nil {
 					t.Fatal(err)
 				}
@@ -30,15 +32,17 @@ func TestWhichStatusStands(t *testing.T) {
 		if c.stands {
 			want = c.next
 		}
-		if table.connectors["a-1"] != want || table.tasks["a-1"][2] != want {
-			t.Errorf("%s: got %v and %v, want %v", name, table.connectors, table.tasks, want)
+		for _, task := range []int{balance.Itself, 2} {
+			if got, shadowed := table.statuses["a-1"][task], table.shadowed[balance.Unit{Connector: "a-1", Task: task}]; got != want || shadowed == c.stands {
+				t.Errorf("%s: got %v, want %v; to be written again: %v", name, got, want, shadowed)
+			}
 		}
 	}
 }
 
 func TestTombstonesLeaveNothing(t *testing.T) {
 	table := newTable()
-	keys := []string{connectorKey("a:connector-b"), taskKey("a:connector-b", 0), topicKey("a:connector-b", "shop.item")}
+	keys := []string{"status-connector-a:connector-b", "status-task-a:connector-b-0", topicKey("a:connector-b", "shop.item")}
 	for _, key := range keys {
 		if err := table.apply(key, []byte(`{"state":"RUNNING","trace":null,"worker_id":"w1:8083","generation":7}`)); err != nil {
 			t.Fatal(err)

@@ -2,290 +2,174 @@ package supervisor
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
+	"sync/atomic"
 	"time"
 
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
-	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
-	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
-const (
-	// recheckInterval paces the repair of a status that a former owner has
-	// overwritten, and new attempts to store task configurations.
-	recheckInterval = 5 * time.Second
-	stepTimeout     = 10 * time.Second
-)
+// A duty is what owning a unit takes. One goroutine calls it.
+type duty interface {
+	// tend makes the unit and its status match the connector. After an error it is
+	// called again shortly.
+	tend(ctx context.Context, c configstore.Connector) error
+	showRestarting()
+	// stop undoes what tend has done, and returns when that is over.
+	stop()
+}
 
-// A job runs on a runner's goroutine, after which the runner reconciles again.
-type job func(context.Context, *runner)
-
-// A runner has one connector. Only its goroutine changes it, but for jobs.
+// A runner has one unit for as long as its worker does.
 type runner struct {
 	*Supervisor
-	name string
+	unit balance.Unit
 	log  *slog.Logger
 	wake chan struct{}
+	task atomic.Pointer[task] // nil unless one is up
 
-	created  int64 // of the connector that it has seen; -1 before the first
-	prepared *prepared
-	// fenced is set once no task of another worker can write, and abandoned once
-	// that was tried for a connector that will not run.
-	fenced, abandoned bool
-	// config is the last that the connector had, and tells how to reach its brokers.
-	config map[string]string
-
-	// Changed under Supervisor.mu.
-	jobs  []job
-	tasks map[int]*task
+	// Guarded by Supervisor.mu.
+	tenure   *tenure // nil unless the unit is up
+	restarts []restart
 }
 
-// prepared is the verdict on one revision of a connector's configuration.
-type prepared struct {
-	revision int64
-	tasks    []map[string]string
-	// failure is the trace that says why it cannot run, or "".
-	failure string
-	// known is set if the class exists.
-	known   bool
-	version string
+// A tenure is one unbroken time for which a unit may run.
+type tenure struct {
+	ctx context.Context
+	end context.CancelFunc
+	// session is [Supervisor.session] as it was at the start.
+	session    context.Context
+	generation int32
+	duty       duty
 }
 
-func newRunner(s *Supervisor, name string) *runner {
-	log := s.env.Loggers.Logger("spoor.worker").With("connector", name)
-	return &runner{Supervisor: s, name: name, log: log, wake: make(chan struct{}, 1), created: -1, tasks: map[int]*task{}}
+type restart struct {
+	request configstore.Restart
+	done    chan error
 }
 
-func (r *runner) run(ctx context.Context) {
-	recheck := time.NewTicker(recheckInterval)
-	defer recheck.Stop()
+func newRunner(s *Supervisor, u balance.Unit) *runner {
+	log := s.env.Loggers.Logger("spoor.worker").With("connector", u.Connector)
+	if u.Task != balance.Itself {
+		log = log.With("task", u.Task)
+	}
+	return &runner{Supervisor: s, unit: u, log: log, wake: make(chan struct{}, 1)}
+}
+
+// look returns the connector, also as all the work that the holder needs to know of.
+func (r *runner) look() (configstore.Connector, balance.Work) {
+	c, exists := r.env.Configs.Connector(r.unit.Connector)
+	work := balance.Work{Position: c.Position}
+	if exists {
+		work.Connectors = map[string]balance.TaskSet{c.Name: c.TaskSet()}
+	}
+	return c, work
+}
+
+// notify needs Supervisor.mu. It ends a tenure itself, since the runner may be
+// waiting for something else.
+func (r *runner) notify() {
+	if _, work := r.look(); r.tenure != nil && r.holder.Revoked(r.unit, work) {
+		r.tenure.end()
+	}
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *runner) run() {
+	var again <-chan time.Time
 	for {
 		select {
 		case <-r.wake:
-		case <-recheck.C:
-		case <-ctx.Done():
+		case <-again:
 		}
-		if ctx.Err() != nil {
-			r.resign()
+		c, t, restarts, owned := r.next()
+		for t != nil && t.ctx.Err() != nil {
+			r.resign(t)
+			var more []restart
+			c, t, more, owned = r.next()
+			restarts = append(restarts, more...)
+		}
+		outcome := ErrNotOwned
+		if again = nil; t != nil {
+			r.restartIfAsked(t, restarts)
+			if outcome = nil; t.duty.tend(t.ctx, c) != nil {
+				again = time.After(retryPause)
+			}
+		} else if owned {
+			outcome = nil // it is about to start
+		}
+		for _, one := range restarts {
+			one.done <- outcome
+		}
+		if !owned {
 			return
 		}
-		_, exists := r.reconcile(ctx)
-		r.mu.Lock()
-		jobs := r.jobs
-		r.jobs = nil
-		finished := !exists && len(jobs) == 0 && len(r.wake) == 0
-		if finished {
-			delete(r.runners, r.name)
+	}
+}
+
+// next returns what to tend, and the tenure if the unit is up. Unless the worker
+// owns the unit, the runner is taken off the list.
+func (r *runner) next() (c configstore.Connector, t *tenure, restarts []restart, owned bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c, work := r.look()
+	switch mayRun := r.holder.Acquire(r.unit, work); {
+	case r.tenure == nil && mayRun:
+		t := &tenure{session: r.session, generation: r.generation}
+		t.ctx, t.end = context.WithCancel(context.Background())
+		if r.tenure, t.duty = t, duty(&taskDuty{runner: r, tenure: t}); r.unit.Task == balance.Itself {
+			t.duty = &connectorDuty{runner: r, tenure: t}
 		}
-		r.mu.Unlock()
-		if finished {
+	case r.tenure != nil && !mayRun:
+		r.tenure.end()
+	}
+	restarts, r.restarts = r.restarts, nil
+	if owned = r.holder.Owns(r.unit); !owned {
+		if delete(r.runners[r.unit.Connector], r.unit.Task); len(r.runners[r.unit.Connector]) == 0 {
+			delete(r.runners, r.unit.Connector)
+		}
+	}
+	return c, r.tenure, restarts, owned
+}
+
+func (r *runner) restartIfAsked(t *tenure, restarts []restart) {
+	status, _ := r.env.Statuses.Of(r.unit)
+	for _, one := range restarts {
+		if Restarts(one.request, r.unit, status) {
+			t.duty.showRestarting()
+			t.duty.stop()
 			return
 		}
-		for _, j := range jobs {
-			if ctx.Err() == nil {
-				j(ctx, r)
-				r.reconcile(ctx)
-			}
+	}
+}
+
+// resign stops the unit, and says so before it lets another worker have it.
+func (r *runner) resign(t *tenure) {
+	t.duty.stop()
+	c, work := r.look()
+	if last, _ := r.env.Statuses.Of(r.unit); last.WorkerID == r.env.WorkerID {
+		if work.Connectors != nil && r.unit.Task < c.TaskSet().Count {
+			r.show(t, statusstore.Unassigned, "", last.Version)
+		} else {
+			r.env.Statuses.Remove(r.unit)
 		}
 	}
+	r.mu.Lock()
+	r.holder.Release(r.unit)
+	r.tenure = nil
+	r.mu.Unlock()
+	r.group.Released()
 }
 
-// reconcile makes the tasks and statuses match the connector as it is stored,
-// and returns that.
-func (r *runner) reconcile(ctx context.Context) (c configstore.Connector, exists bool) {
-	c, exists = r.env.Configs.Connector(r.name)
-	if !exists || r.created >= 0 && r.created != c.Created {
-		r.forget()
-	}
-	if !exists {
-		r.fenceOrWarn(ctx, c)
-		return c, false
-	}
-	r.created, r.config = c.Created, c.Config
-	if r.prepared == nil || r.prepared.revision != c.Revision {
-		r.prepared = r.prepare(ctx, c)
-	}
-	switch {
-	case ctx.Err() != nil:
-	case r.prepared.failure != "":
-		r.showFailure(c)
-		r.fenceOrWarn(ctx, c)
-	case needsTasks(c, r.prepared.tasks):
-		// The tasks that are up go on meanwhile, and the commit wakes the runner.
-		if err := r.storeTasks(ctx, c); err != nil && ctx.Err() == nil {
-			r.log.Warn("Cannot store the configurations of the tasks; trying again", "error", err)
-			r.show(statusstore.Running, trace(kindWaiting, err, r.env.Providers.NewScope()))
-		}
-	default:
-		if err := r.fence(ctx, c); err != nil {
-			if ctx.Err() == nil {
-				r.log.Warn("Cannot fence the connector's earlier tasks; trying again", "error", err)
-				r.show(stateFor(c.Target), trace(kindWaiting, err, r.env.Providers.NewScope()))
-			}
-			break
-		}
-		r.adjustTasks(ctx, c)
-		r.show(stateFor(c.Target), "")
-	}
-	return c, true
+func (r *runner) show(t *tenure, state statusstore.State, trace, version string) {
+	r.env.Statuses.Set(r.unit, statusstore.Status{State: state, Trace: trace, WorkerID: r.env.WorkerID, Generation: t.generation, Version: version})
 }
 
-func (r *runner) forget() {
-	r.stopTasks(slices.Collect(maps.Keys(r.tasks)))
-	r.env.Statuses.Remove(r.name)
-	if r.created >= 0 {
-		r.log.Info("The connector is deleted; its offsets stay")
-	}
-	r.created, r.prepared, r.fenced = -1, nil, false
-}
-
-// prepare asks no server, so that a database that is down delays the task and
-// does not fail the connector.
-func (r *runner) prepare(ctx context.Context, c configstore.Connector) *prepared {
-	p := &prepared{revision: c.Revision}
-	if connector, err := r.env.Workshop.Connector(c.Config); err == nil {
-		p.known, p.version = true, connector.Info().Version
-	}
-	scope := r.env.Providers.NewScope()
-	log := scope.Logger(r.log)
-	bounded, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	tasks, err := contain.Call(bounded, func() ([]map[string]string, error) {
-		a, err := r.env.Workshop.Assemble(c.Config, scope)
-		if err != nil {
-			return nil, err
-		}
-		for _, problem := range a.Problems {
-			if problem.Warning {
-				log.Warn(problem.Message)
-			}
-		}
-		if err := a.Failure(); err != nil {
-			return nil, err
-		}
-		return a.TaskConfigs()
-	})
-	if err != nil && ctx.Err() == nil {
-		log.Error("The connector cannot run", "error", err)
-	}
-	r.env.connectorStarts.count(err)
-	p.tasks, p.failure = tasks, trace(kindConfig, err, scope)
-	return p
-}
-
-func (r *runner) storeTasks(ctx context.Context, c configstore.Connector) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	err := r.env.Configs.Update(ctx, func() ([]topiclog.Record, error) {
-		now, ok := r.env.Configs.Connector(r.name)
-		if !ok || now.Revision != c.Revision || !needsTasks(now, r.prepared.tasks) {
-			return nil, nil
-		}
-		return configstore.TaskRecords(r.name, r.prepared.tasks), nil
-	})
-	if err != nil {
-		return fmt.Errorf("store the configurations of the tasks: %w", err)
-	}
-	return nil
-}
-
-func (r *runner) adjustTasks(ctx context.Context, c configstore.Connector) {
-	up := map[int]map[string]string{}
-	for id, t := range r.tasks {
-		up[id] = t.config
-	}
-	p := planTasks(c, up)
-	r.stopTasks(p.stop)
-	paused := c.Target == configstore.Paused
-	for id, config := range p.start {
-		if ctx.Err() == nil {
-			t := startTask(ctx, r, id, config, paused)
-			r.mu.Lock()
-			r.tasks[id] = t
-			r.mu.Unlock()
-		}
-	}
-	for _, t := range r.tasks {
-		t.setPaused(paused)
-	}
-	r.env.Statuses.TrimTasks(r.name, len(storedTasks(c)))
-}
-
-// stopTasks stops tasks side by side, and waits for them.
-func (r *runner) stopTasks(ids []int) {
-	for _, id := range ids {
-		r.tasks[id].cancel()
-	}
-	deadline := time.Now().Add(r.env.StopTimeout + r.env.FlushTimeout)
-	for _, id := range ids {
-		r.tasks[id].await(deadline)
-		r.mu.Lock()
-		delete(r.tasks, id)
-		r.mu.Unlock()
-	}
-}
-
-func (r *runner) show(state statusstore.State, trace string) {
-	r.env.Statuses.SetConnector(r.name, r.status(state, trace, r.prepared.version))
-}
-
-// showFailure covers the stored tasks too, whose statuses would else be those
-// that their last worker left.
-func (r *runner) showFailure(c configstore.Connector) {
-	r.stopTasks(slices.Collect(maps.Keys(r.tasks)))
-	for id := range storedTasks(c) {
-		r.env.Statuses.SetTask(r.name, id, r.status(statusstore.Failed, r.prepared.failure, r.prepared.version))
-	}
-	r.env.Statuses.TrimTasks(r.name, len(storedTasks(c)))
-	if c.Target == configstore.Stopped && r.prepared.known {
-		r.show(statusstore.Stopped, "")
-	} else {
-		r.show(statusstore.Failed, r.prepared.failure)
-	}
-}
-
-// restart undoes what a request names, for the next reconcile to do again.
-func (r *runner) restart(request configstore.Restart) {
-	connector, _ := r.env.Statuses.Connector(r.name)
-	itself, ids := Restarts(request, connector, r.env.Statuses.Tasks(r.name))
-	if itself && r.prepared != nil {
-		r.show(statusstore.Restarting, "")
-		r.prepared = nil
-	}
-	r.restartTasks(ids)
-}
-
-func (r *runner) restartTasks(ids []int) {
-	ids = slices.DeleteFunc(ids, func(id int) bool { return r.tasks[id] == nil })
-	for _, id := range ids {
-		r.tasks[id].showRestarting()
-	}
-	r.stopTasks(ids)
-	if r.prepared != nil && r.prepared.failure != "" {
-		r.prepared = nil // the tasks have failed with their connector
-	}
-}
-
-// resign stops the tasks, and says that nothing has the connector now.
-func (r *runner) resign() {
-	r.stopTasks(slices.Collect(maps.Keys(r.tasks)))
-	if _, exists := r.env.Configs.Connector(r.name); !exists {
-		r.forget()
-		return
-	}
-	unassigned := func(last statusstore.Status) statusstore.Status {
-		return r.status(statusstore.Unassigned, "", last.Version)
-	}
-	for id, last := range r.env.Statuses.Tasks(r.name) {
-		if last.WorkerID == r.env.WorkerID {
-			r.env.Statuses.SetTask(r.name, id, unassigned(last))
-		}
-	}
-	if last, _ := r.env.Statuses.Connector(r.name); last.WorkerID == r.env.WorkerID {
-		r.env.Statuses.SetConnector(r.name, unassigned(last))
-	}
+// Restarts reports whether a request applies to a connector or task.
+func Restarts(request configstore.Restart, u balance.Unit, status statusstore.Status) bool {
+	return (u.Task == balance.Itself || request.IncludeTasks) && (!request.OnlyFailed || status.State == statusstore.Failed)
 }

@@ -1,186 +1,200 @@
-// Package supervisor makes what runs on a worker match the config topic.
+// Package supervisor makes the cluster match the config topic.
 //
-// Each connector has a goroutine of its own, its runner, that compares the two
-// whenever either may have changed. So one that is slow to start or stop holds
-// up no other, and no request but those about itself.
+// Every worker has a [Supervisor], which runs the connectors and tasks that the
+// worker owns. Each of them has a goroutine of its own, so one that is slow to
+// start or stop holds up no other, and no request but those about itself.
+//
+// The leader also has a [Steward], which does what only one may do: it stores
+// the configurations of tasks, fences earlier ones, and clears up after workers
+// that have gone.
 package supervisor
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
+	"errors"
 	"sync"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect/internal/assembly"
+	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
-	"github.com/spoorcdc/spoor/connect/internal/loglevel"
-	"github.com/spoorcdc/spoor/connect/internal/offsetstore"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
-	"github.com/spoorcdc/spoor/connect/internal/secrets"
-	"github.com/spoorcdc/spoor/connect/internal/statusstore"
-	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
-// Env is what a worker lends its connectors.
-type Env struct {
-	Group     string
-	WorkerID  string
-	Workshop  *assembly.Workshop
-	Providers secrets.Providers
-	Loggers   *loglevel.Registry
+// slowStop is how long a round waits for all that a worker is stopping. After that,
+// what has stopped is handed over without the rest.
+const slowStop = 500 * time.Millisecond
 
-	Configs  *configstore.Store
-	Statuses *statusstore.Store
-	Offsets  *offsetstore.Topic
-	// OffsetSpec is the model for the offset topics of single connectors.
-	OffsetSpec topiclog.Spec
-
-	CreateTopics, TrackTopics bool
-	FlushInterval             time.Duration
-	// StopTimeout is what a task gets to deliver what it has read. After
-	// FlushTimeout more, it is given up on.
-	StopTimeout, FlushTimeout time.Duration
-
-	connectorStarts, taskStarts startCounter
+// A Group is a supervisor's way to the other workers.
+type Group interface {
+	// Confirm returns nil once the coordinator has said that the session goes on.
+	Confirm(ctx context.Context) error
+	// StoreTasks and Fence ask the leader for the [Steward]'s methods of those names.
+	StoreTasks(ctx context.Context, connector string, revision int64, tasks []map[string]string) error
+	Fence(ctx context.Context, connector string) error
+	// Released hears that a unit has stopped. It must not block.
+	Released()
 }
 
-// A Supervisor runs connectors for as long as its worker holds one assignment.
+// ErrNotOwned is a request about a connector or task that does not run here.
+var ErrNotOwned = errors.New("this worker does not run it")
+
+// A Supervisor runs what its worker is assigned.
 type Supervisor struct {
-	env        *Env
+	env   *Env
+	group Group
+	wg    sync.WaitGroup
+
+	mu         sync.Mutex
+	holder     balance.Holder
 	generation int32
-	leads      func(context.Context) error
-	started    chan struct{}
-	done       chan struct{}
-	wg         sync.WaitGroup
-
-	mu      sync.Mutex
-	ctx     context.Context // of Run, once the runners may start
-	runners map[string]*runner
+	// awaited is the position in the config topic at which the assignment can be
+	// followed, or 0 once it is.
+	awaited int64
+	// session ends when what has run under a lost one may write no more.
+	session    context.Context
+	cut        context.CancelFunc
+	closed     bool
+	staleSince time.Time
+	runners    map[string]map[int]*runner
 }
 
-// New returns a supervisor that writes statuses under a generation of the group.
-// leads returns nil once the group has confirmed that the assignment holds.
-func New(env *Env, generation int32, leads func(context.Context) error) *Supervisor {
-	return &Supervisor{env: env, generation: generation, leads: leads, started: make(chan struct{}), done: make(chan struct{}), runners: map[string]*runner{}}
+// New returns a supervisor that has nothing assigned.
+func New(env *Env, group Group) *Supervisor {
+	s := &Supervisor{env: env, group: group, runners: map[string]map[int]*runner{}}
+	s.session, s.cut = context.WithCancel(context.Background())
+	return s
 }
 
-// Run runs every connector until ctx is done, and then stops them.
-func (s *Supervisor) Run(ctx context.Context) error {
-	defer close(s.done)
-	// A former leader may have written what this worker has yet to see.
-	if err := s.env.Configs.ReadToEnd(ctx); err != nil {
-		return err
-	}
-	if err := s.env.Statuses.ReadToEnd(ctx); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	s.ctx = ctx
-	s.mu.Unlock()
-	// A status with no connector is left from a crash, and its runner removes it.
-	for _, name := range append(s.env.Configs.Names(), s.env.Statuses.Names()...) {
-		s.Notify(name, nil)
-	}
-	close(s.started)
-	<-ctx.Done()
-	s.mu.Lock()
-	s.ctx = nil
-	s.mu.Unlock()
-	s.wg.Wait()
-	return nil
-}
-
-// Notify says that a connector has changed, or is to be restarted. It does not
-// block.
-func (s *Supervisor) Notify(name string, restart *configstore.Restart) {
-	if restart == nil {
-		s.enqueue(name, nil)
-	} else {
-		s.enqueue(name, func(_ context.Context, r *runner) { r.restart(*restart) })
-	}
-}
-
-// enqueue wakes a connector's runner, with a job if that is not nil.
-func (s *Supervisor) enqueue(name string, j job) {
+// Report is [balance.Holder.Report].
+func (s *Supervisor) Report(serving bool) balance.Report {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ctx == nil {
-		return
+	return s.holder.Report(s.env.Configs.Work(), serving, time.Now())
+}
+
+// Stale reports whether the worker should ask for a round.
+func (s *Supervisor) Stale(serving bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stale, complete := s.holder.Stale(s.env.Configs.Work(), serving)
+	if !stale || s.staleSince.IsZero() {
+		s.staleSince = time.Now()
 	}
-	r := s.runners[name]
-	if r == nil {
-		r = newRunner(s, name)
-		s.runners[name] = r
-		ctx := s.ctx
-		s.wg.Go(func() { r.run(ctx) })
+	// A worker that is closed is about to leave, which tells the others all.
+	return stale && (complete && !s.closed || time.Since(s.staleSince) > slowStop)
+}
+
+// Assign starts and stops units to match an assignment, and waits for neither.
+func (s *Supervisor) Assign(generation int32, a balance.Assignment) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.holder.Assign(generation, a, time.Now())
+	s.generation, s.awaited, s.staleSince = generation, a.Position, time.Time{}
+	if s.closed {
+		s.holder.Lose()
 	}
-	if j != nil {
-		r.jobs = append(r.jobs, j)
+	for u := range s.holder.Granted() {
+		if s.runners[u.Connector] == nil {
+			s.runners[u.Connector] = map[int]*runner{}
+		}
+		if s.runners[u.Connector][u.Task] == nil {
+			r := newRunner(s, u)
+			s.runners[u.Connector][u.Task] = r
+			s.wg.Go(r.run)
+		}
 	}
+	s.wakeAll()
+}
+
+// Lose stops all units. What has not stopped by cut loses its connections to Kafka.
+func (s *Supervisor) Lose(cut time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if left := time.Until(cut); left > 0 {
+		time.AfterFunc(left, s.cut)
+	} else {
+		s.cut()
+	}
+	s.session, s.cut = context.WithCancel(context.Background())
+	s.holder.Lose()
+	s.wakeAll()
+}
+
+// Close stops all units in good order, and waits for them.
+func (s *Supervisor) Close() {
+	s.mu.Lock()
+	s.closed, s.staleSince = true, time.Time{}
+	s.holder.Lose()
+	s.wakeAll()
+	s.mu.Unlock()
+	s.wg.Wait()
+}
+
+// Notify says that a connector or a status of it has changed. With no name, it
+// says that more of the config topic has been read.
+func (s *Supervisor) Notify(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if name == "" && s.awaited > 0 && s.env.Configs.Work().Position >= s.awaited {
+		s.awaited = 0
+		s.wakeAll()
+	}
+	for _, r := range s.runners[name] {
+		r.notify()
+	}
+}
+
+func (s *Supervisor) wakeAll() {
+	for _, runners := range s.runners {
+		for _, r := range runners {
+			r.notify()
+		}
+	}
+}
+
+// RestartAsAsked restarts this worker's part of what a request names. It does
+// not block.
+func (s *Supervisor) RestartAsAsked(name string, request configstore.Restart) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.runners[name] {
+		r.restarts = append(r.restarts, restart{request, make(chan error, 1)})
+		r.notify()
+	}
+}
+
+// Restart stops a task and starts it again. For a connector it checks the
+// configuration again, and leaves the tasks as they are unless that makes others.
+func (s *Supervisor) Restart(ctx context.Context, u balance.Unit) error {
+	done := make(chan error, 1)
+	s.mu.Lock()
+	if r := s.runners[u.Connector][u.Task]; r != nil {
+		r.restarts = append(r.restarts, restart{configstore.Restart{IncludeTasks: true}, done})
+		r.notify()
+	} else {
+		done <- ErrNotOwned
+	}
+	s.mu.Unlock()
 	select {
-	case r.wake <- struct{}{}:
-	default:
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
-// do has a connector's runner call f once it has caught up with the
-// configuration, and waits for that.
-func (s *Supervisor) do(ctx context.Context, name string, f func(context.Context, *runner) error) error {
-	result := make(chan error, 1)
-	started := s.started
-	for {
-		select {
-		case <-started:
-			started = nil
-			s.enqueue(name, func(running context.Context, r *runner) {
-				if ctx.Err() == nil {
-					result <- f(running, r)
-				}
-			})
-		case err := <-result:
-			return err
-		case <-s.done:
-			return fmt.Errorf("the worker has given connector %s up: %w", name, context.Canceled)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+// Owns reports whether a unit is this worker's, or has yet to stop here.
+func (s *Supervisor) Owns(u balance.Unit) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.holder.Owns(u)
 }
 
-// RestartConnector checks a connector's configuration again, and leaves its
-// tasks as they are unless that makes others.
-func (s *Supervisor) RestartConnector(ctx context.Context, name string) error {
-	return s.do(ctx, name, func(ctx context.Context, r *runner) error {
-		r.prepared = nil
-		r.reconcile(ctx)
-		return nil
-	})
-}
-
-// RestartTask stops a task and starts it again.
-func (s *Supervisor) RestartTask(ctx context.Context, name string, id int) error {
-	return s.do(ctx, name, func(ctx context.Context, r *runner) error {
-		r.restartTasks([]int{id})
-		r.reconcile(ctx)
-		return nil
-	})
-}
-
-// Settled calls f when a connector's tasks match the given state of it. None
-// starts or stops until f returns.
-func (s *Supervisor) Settled(ctx context.Context, name string, f func(c configstore.Connector, exists bool) error) error {
-	return s.do(ctx, name, func(ctx context.Context, r *runner) error {
-		c, exists := r.reconcile(ctx)
-		if exists && c.Target == configstore.Stopped && r.env.Workshop.ExactlyOnce && !r.fenced {
-			// A task of another worker could yet store an offset over what f does.
-			if err := r.fenceWriters(ctx, c.Writers); err != nil {
-				return fmt.Errorf("fence the connector's tasks: %w", err)
-			}
-		}
-		return f(c, exists)
-	})
+// Assigned lists the units that are this worker's.
+func (s *Supervisor) Assigned() []balance.Unit {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.holder.Granted().Units()
 }
 
 // A TaskReport tells of one task that this worker has.
@@ -196,33 +210,16 @@ type TaskReport struct {
 func (s *Supervisor) Tasks() (reports []TaskReport) {
 	s.mu.Lock()
 	var tasks []*task
-	for _, r := range s.runners {
-		tasks = slices.AppendSeq(tasks, maps.Values(r.tasks))
+	for _, runners := range s.runners {
+		for _, r := range runners {
+			if t := r.task.Load(); t != nil {
+				tasks = append(tasks, t)
+			}
+		}
 	}
 	s.mu.Unlock()
 	for _, t := range tasks {
 		reports = append(reports, t.report())
 	}
 	return reports
-}
-
-// The kinds of trace. Tools show what follows the first colon.
-const (
-	kindConfig  = "ConfigError"
-	kindTask    = "TaskError"
-	kindWaiting = "Waiting"
-)
-
-// trace words an error for a status. It is "" for nil.
-func trace(kind string, err error, scope *secrets.Scope) string {
-	const longest = 16 << 10
-	if err == nil {
-		return ""
-	}
-	text := []rune(kind + ": " + scope.Redact(err.Error()))
-	return string(text[:min(len(text), longest)])
-}
-
-func (s *Supervisor) status(state statusstore.State, trace, version string) statusstore.Status {
-	return statusstore.Status{State: state, Trace: trace, WorkerID: s.env.WorkerID, Generation: s.generation, Version: version}
 }

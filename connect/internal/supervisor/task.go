@@ -1,7 +1,9 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -18,7 +20,8 @@ import (
 
 // A task is one pipeline, from its start until it is stopped.
 type task struct {
-	sup       *Supervisor
+	runner    *runner
+	tenure    *tenure
 	connector string
 	id        int
 	config    map[string]string
@@ -28,8 +31,8 @@ type task struct {
 	log       *slog.Logger
 	cancel    context.CancelFunc
 	done      chan struct{}
-	// owned ends when the runner is through with the task. One that has not
-	// returned by then must not touch what is now its successor's.
+	// owned ends when the runner is through with the task, or the session is over.
+	// One that has not returned by then must not touch what is now its successor's.
 	owned  context.Context
 	disown context.CancelFunc
 
@@ -40,14 +43,18 @@ type task struct {
 	waiting, failure string // traces
 }
 
-func startTask(ctx context.Context, r *runner, id int, config map[string]string, paused bool) *task {
+func startTask(r *runner, tenure *tenure, config map[string]string, paused bool) *task {
 	t := &task{
-		sup: r.Supervisor, connector: r.name, id: id, config: config, version: r.prepared.version, started: time.Now(),
+		runner: r, tenure: tenure, connector: r.unit.Connector, id: r.unit.Task, config: config, started: time.Now(),
 		scope: r.env.Providers.NewScope(), done: make(chan struct{}), paused: paused,
 	}
-	t.log = t.scope.Logger(r.log.With("task", id))
-	t.owned, t.disown = context.WithCancel(context.WithoutCancel(ctx))
-	ctx, t.cancel = context.WithCancel(ctx)
+	if connector, err := r.env.Workshop.Connector(config); err == nil {
+		t.version = connector.Info().Version
+	}
+	t.log = t.scope.Logger(r.log)
+	t.owned, t.disown = context.WithCancel(tenure.session)
+	ctx, cancel := context.WithCancel(tenure.ctx)
+	t.cancel = cancel
 	go func() {
 		defer close(t.done)
 		t.log.Info("Starting the task")
@@ -57,22 +64,46 @@ func startTask(ctx context.Context, r *runner, id int, config map[string]string,
 			return
 		}
 		if t.pipe == nil { // which only this goroutine sets
-			t.sup.env.taskStarts.count(err)
+			r.env.taskStarts.count(err)
 		}
 		t.log.Error("The task has failed; restart it once the cause is cured", "error", err)
-		t.change(func() { t.failure = trace(kindTask, err, t.scope) })
+		kind := kindTask
+		if _, ok := errors.AsType[unfitConfig](err); ok {
+			kind = kindConfig
+		}
+		t.change(func() { t.failure = trace(kind, err, t.scope) })
+		t.fencePredecessor(ctx)
 	}()
 	return t
 }
 
+// unfitConfig says why a task cannot be put together.
+type unfitConfig struct{ error }
+
+// fencePredecessor stands in for a pipeline that is paused or has failed. One that
+// runs ends the transaction of the task's last owner when it connects.
+func (t *task) fencePredecessor(ctx context.Context) {
+	if err := t.runner.env.fence(ctx, t.confirm, t.connector, t.config, t.id); err != nil && ctx.Err() == nil {
+		t.log.Warn("Cannot fence the task's last owner; a transaction that it left open lasts until its timeout", "error", err)
+	}
+}
+
+// confirm returns nil once the group has said that the task is still this worker's.
+func (t *task) confirm(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.owned, cancel)()
+	return cmp.Or(t.runner.group.Confirm(ctx), t.owned.Err())
+}
+
 func (t *task) run(ctx context.Context) error {
-	env := t.sup.env
+	env := t.runner.env
 	a, err := env.Workshop.Assemble(t.config, t.scope)
 	if err == nil {
 		err = a.Failure()
 	}
 	if err != nil {
-		return err
+		return unfitConfig{err}
 	}
 	opts := a.Parts
 	if opts.Producer, opts.Admin, err = a.TaskClients(fmt.Sprintf("%s-%d", t.connector, t.id)); err != nil {
@@ -90,7 +121,8 @@ func (t *task) run(ctx context.Context) error {
 	opts.CreateTopics, opts.FlushInterval, opts.StopTimeout = env.CreateTopics, env.FlushInterval, env.StopTimeout
 	opts.Group, opts.Connector, opts.Replicas = env.Group, t.connector, env.OffsetSpec.ReplicationFactor
 	opts.Exists = func(name string) bool { _, ok := env.Configs.Connector(name); return ok }
-	if opts.Owned = t.sup.leads; env.Workshop.ExactlyOnce {
+	opts.Cut, opts.OnStartPaused = t.owned, t.fencePredecessor
+	if opts.Owned = t.confirm; env.Workshop.ExactlyOnce {
 		opts.TransactionalID = env.transactionalID(t.connector, t.id)
 	}
 	opts.OnWait = func(err error) { t.change(func() { t.waiting = trace(kindWaiting, err, t.scope) }) }
@@ -139,7 +171,7 @@ func (t *task) change(f func()) {
 	case t.paused:
 		state, trace = statusstore.Paused, ""
 	}
-	t.sup.env.Statuses.SetTask(t.connector, t.id, t.sup.status(state, trace, t.version))
+	t.runner.show(t.tenure, state, trace, t.version)
 }
 
 func (t *task) setPaused(paused bool) {
@@ -151,13 +183,12 @@ func (t *task) setPaused(paused bool) {
 	})
 }
 
-func (t *task) showRestarting() { t.change(func() { t.restarting = true }) }
-
-// await waits for a cancelled task, and gives up on it at the deadline.
-func (t *task) await(deadline time.Time) {
+// stop waits for the task to end, but not for ever.
+func (t *task) stop() {
+	t.cancel()
 	select {
 	case <-t.done:
-	case <-time.After(time.Until(deadline)):
+	case <-time.After(t.runner.env.StopTimeout + t.runner.env.FlushTimeout):
 		t.log.Error("The task has not stopped in time and is left behind; it can store no more offsets")
 	}
 	t.change(t.disown)

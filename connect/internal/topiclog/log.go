@@ -16,23 +16,31 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// ClientOptions go last among the options of the clients of a [Log].
-func ClientOptions() []kgo.Opt {
+func writerOptions() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.ProducerLinger(0),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)),
+		kgo.MetadataMinAge(250 * time.Millisecond),
+	}
+}
+
+// ClientOptions go last among the options of the clients of a [Log].
+func ClientOptions() []kgo.Opt {
+	return append(writerOptions(),
+		// Else a worker that was cut off would send its last offset again when it is
+		// back, over that of the task's new owner.
+		kgo.AllowIdempotentProduceCancellation(),
 		// An aborted offset must never be resumed from.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// The last offset of a partition may be a transaction's marker.
 		kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.FetchMaxBytes(1 << 20),
-		kgo.FetchMaxPartitionBytes(256 << 10),
-		kgo.FetchMaxWait(500 * time.Millisecond),
-		kgo.MetadataMinAge(250 * time.Millisecond),
-	}
+		kgo.FetchMaxBytes(1<<20),
+		kgo.FetchMaxPartitionBytes(256<<10),
+		kgo.FetchMaxWait(500*time.Millisecond),
+	)
 }
 
 // Clients are the ways of a [Log] to Kafka. They may be one and the same, but
@@ -61,6 +69,9 @@ type Topic struct {
 	name  string
 	owner *Log
 	apply func(*kgo.Record) error
+	// OnRead, if set before [Log.Run], hears of the offset that follows each run of
+	// records, markers of transactions included.
+	OnRead func(next int64)
 
 	// Guarded by owner.mu.
 	next   map[int32]int64 // the offset after the last applied record
@@ -118,9 +129,13 @@ func (l *Log) take(p kgo.FetchTopicPartition) {
 			l.log.Error("Skipping a record of an internal topic", "topic", r.Topic, "partition", r.Partition, "offset", r.Offset, "error", err)
 		}
 	}
+	n := len(p.Records)
+	if n > 0 && t.OnRead != nil {
+		t.OnRead(p.Records[n-1].Offset + 1)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if n := len(p.Records); n > 0 {
+	if n > 0 {
 		t.next[p.Partition], t.denied = p.Records[n-1].Offset+1, nil
 	}
 	if errors.Is(p.Err, kerr.TopicAuthorizationFailed) {

@@ -83,7 +83,7 @@ type Transactor struct {
 
 // NewTransactor connects to nothing. leads returns nil if the worker still leads.
 func NewTransactor(opts []kgo.Opt, id string, leads func(context.Context) error) *Transactor {
-	return &Transactor{opts: opts, id: id, leads: leads}
+	return &Transactor{opts: slices.Concat(opts, writerOptions()), id: id, leads: leads}
 }
 
 // Open fences the former leader.
