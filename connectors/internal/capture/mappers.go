@@ -84,12 +84,11 @@ func forText(plan func(Column) rewriter) func(Column) ([]envelope.Param, rewrite
 
 // mapColumn returns the schema of a column in the value, and its rewriter.
 func (r *Rules) mapColumn(id TableID, c Column) (*envelope.Schema, rewriter, error) {
-	name := id.String() + "." + c.Name
 	var params []envelope.Param
 	var rewrite rewriter
 	mayPropagate := true
 	for _, m := range r.mappers {
-		ok, err := m.columns.Match(name)
+		ok, err := m.columns.matchTable(id, "."+c.Name)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -118,10 +117,10 @@ func (r *Rules) mapColumn(id TableID, c Column) (*envelope.Schema, rewriter, err
 }
 
 func (r *Rules) propagatesType(id TableID, c Column) (bool, error) {
-	if ok, err := typedColumns.Get(r.cfg).Match(id.String() + "." + c.Name); ok || err != nil {
+	if ok, err := typedColumns.Get(r.cfg).matchTable(id, "."+c.Name); ok || err != nil {
 		return ok, err
 	}
-	return typedDatatypes.Get(r.cfg).Match(id.String() + "." + c.TypeName)
+	return typedDatatypes.Get(r.cfg).matchTable(id, "."+c.TypeName)
 }
 
 func planTruncation(c Column, n int) ([]envelope.Param, rewriter) {

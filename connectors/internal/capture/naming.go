@@ -115,6 +115,9 @@ func rewrite(p *pattern.Pattern, s, replacement string) (string, error) {
 	return p.ReplaceFirst(s, replacement)
 }
 
+// TopicPart makes a name fit to be part of a topic's.
+func TopicPart(name string) string { return validTopic(name, false) }
+
 func validTopic(name string, unicode bool) string {
 	const longest = 249
 	name = names.Topic(name, unicode)

@@ -37,6 +37,24 @@ type TableID struct{ Database, Schema, Name string }
 // String gives the name that patterns are matched against.
 func (id TableID) String() string { return join(".", id.Database, id.Schema, id.Name) }
 
+// local leaves the database out of a name with three parts, as the lists of tables
+// and columns do.
+func (id TableID) local() string {
+	if id.Schema == "" {
+		return id.String()
+	}
+	return join(".", id.Schema, id.Name)
+}
+
+// matchTable tries both names of a table, each with a suffix.
+func (list Patterns) matchTable(id TableID, suffix string) (bool, error) {
+	ok, err := list.Match(id.String() + suffix)
+	if ok || err != nil || id.Database == "" || id.Schema == "" {
+		return ok, err
+	}
+	return list.Match(id.local() + suffix)
+}
+
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return strings.TrimSpace(p) == "" }), separator)
 }
@@ -91,7 +109,7 @@ func (r *Rules) Captures(id TableID) (bool, error) {
 	if ok, err := r.schemas.Admits(id.Schema); !ok || err != nil {
 		return false, err
 	}
-	return r.tables.Admits(id.String())
+	return r.tables.Admits(id.local())
 }
 
 // IncludeList returns the patterns of table.include.list.
@@ -117,12 +135,12 @@ func (r *Rules) SnapshotOrder(captured []TableID) ([]TableID, error) {
 	rank := map[TableID]int{}
 	var chosen []TableID
 	for _, id := range captured {
-		wanted, err1 := Filter{Include: snapshotTables.Get(r.cfg)}.Admits(id.String())
-		i, err2 := r.tables.Include.Index(id.String())
+		wanted, err1 := snapshotTables.Get(r.cfg).matchTable(id, "")
+		i, err2 := r.tables.Include.Index(id.local())
 		if err := errors.Join(err1, err2); err != nil {
 			return nil, err
 		}
-		if wanted {
+		if wanted || len(snapshotTables.Get(r.cfg)) == 0 {
 			chosen, rank[id] = append(chosen, id), i
 		}
 	}
@@ -133,7 +151,7 @@ func (r *Rules) SnapshotOrder(captured []TableID) ([]TableID, error) {
 // SnapshotOverride returns the user's statement for a table, or "". database
 // is the name that the user may have put before the table's.
 func (r *Rules) SnapshotOverride(database string, id TableID) string {
-	return cmp.Or(r.overrides[database+"."+id.String()], r.overrides[id.String()])
+	return cmp.Or(r.overrides[database+"."+id.local()], r.overrides[id.local()])
 }
 
 func snapshotOverrides(cfg connect.Config) (map[string]string, []connect.Problem) {
@@ -148,7 +166,7 @@ func snapshotOverrides(cfg connect.Config) (map[string]string, []connect.Problem
 			problems = append(problems, connect.Problem{Key: overriddenTables.Name(), Warning: true,
 				Message: fmt.Sprintf("%s lists %s, but %[1]s.%[2]s is not set; the whole table will be read", overriddenTables.Name(), table)})
 		}
-		overrides[strings.ReplaceAll(table, `"`, "")] = statements[table]
+		overrides[strings.NewReplacer(`"`, "", "[", "", "]", "").Replace(table)] = statements[table]
 	}
 	return overrides, problems
 }
@@ -194,7 +212,7 @@ func (s Selection) Needs(column int) bool {
 func (r *Rules) Select(id TableID, columns []string, ownKey []int) (Selection, error) {
 	var s Selection
 	for i, name := range columns {
-		if ok, err := r.columns.Admits(id.String() + "." + name); err != nil {
+		if ok, err := r.columns.Admits(id.local() + "." + name); err != nil {
 			return s, err
 		} else if ok {
 			s.Value = append(s.Value, i)
@@ -202,7 +220,7 @@ func (r *Rules) Select(id TableID, columns []string, ownKey []int) (Selection, e
 	}
 	for _, p := range keyColumns.Get(r.cfg) {
 		for i, name := range columns {
-			if ok, err := p.Matches(id.String() + "." + name); err != nil {
+			if ok, err := (Patterns{p}).matchTable(id, "."+name); err != nil {
 				return s, err
 			} else if ok && !slices.Contains(s.Key, i) {
 				s.Key = append(s.Key, i)

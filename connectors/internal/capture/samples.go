@@ -33,6 +33,9 @@ func (m *Metrics) Measure(ctx context.Context, task connect.Standing) []connect.
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := &sheet{debezium: m.labels, own: map[string]string{"connector": task.Connector, "task": strconv.Itoa(task.Task)}}
+	if database, ok := m.labels["database"]; ok { // a task may have several
+		s.own["database"] = database
+	}
 	if known {
 		s.add("", "spoor_source_retained_log_bytes", "Bytes of the database's log that the connector still needs.", float64(retained))
 	}

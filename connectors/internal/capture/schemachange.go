@@ -9,9 +9,11 @@ import (
 // A SchemaChange is what Debezium tells of one DDL statement, in an event and in
 // its history topic. The JSON names are the latter's. Nil stands for null.
 type SchemaChange struct {
-	Database string        `json:"databaseName"`
-	DDL      string        `json:"ddl"`
-	Tables   []TableChange `json:"tableChanges"`
+	Database string `json:"databaseName"`
+	// Schema is empty if the database has none. Otherwise an empty DDL is null.
+	Schema string        `json:"schemaName,omitempty"`
+	DDL    string        `json:"ddl,omitempty"`
+	Tables []TableChange `json:"tableChanges"`
 }
 
 // A TableChange is the statement's effect on one table.
@@ -82,8 +84,14 @@ func (e *Emitter) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []
 	changes := listOf(a, c.Tables, func(t TableChange) envelope.Value {
 		return structOf(a, envelope.String(t.Type), envelope.String(t.ID), t.describe(a))
 	})
+	schema, ddl := envelope.Value{}, envelope.Bytes(a.Copy([]byte(c.DDL)))
+	if c.Schema != "" {
+		if schema = envelope.String(c.Schema); c.DDL == "" {
+			ddl = envelope.Value{}
+		}
+	}
 	e.add(envelope.Record{Shape: shape, Key: structOf(a, database), Headers: e.headers, Pinned: true,
-		Value: structOf(a, envelope.List(source), envelope.Int(time.Now().UnixMilli()), database, envelope.Value{}, envelope.Bytes(a.Copy([]byte(c.DDL))), changes)})
+		Value: structOf(a, envelope.List(source), envelope.Int(time.Now().UnixMilli()), database, schema, ddl, changes)})
 }
 
 // SchemaChange publishes one that belongs to the snapshot.

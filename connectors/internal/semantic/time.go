@@ -135,6 +135,29 @@ func (m TimeMode) ZonedTimestamp(precision int) Encoding[Moment] {
 	}}
 }
 
+// OffsetTimestamp represents a moment with the offset that it was written in.
+func (m TimeMode) OffsetTimestamp(precision int) Encoding[time.Time] {
+	if m != TimeStructured {
+		return Encoding[time.Time]{Named(envelope.TypeString, "time.ZonedTimestamp"), func(v time.Time, a *envelope.Arena) (envelope.Value, error) {
+			return envelope.Bytes(a.Keep(v.AppendFormat(a.Reserve(isoRoom), time.RFC3339Nano))), nil
+		}}
+	}
+	inUTC := structuredZonedTimestamp(precision)
+	return Encoding[time.Time]{inUTC.Schema, func(v time.Time, a *envelope.Arena) (envelope.Value, error) {
+		fields, err := inUTC.Encode(WallClock(v), a)
+		_, offset := v.Zone()
+		fields.Items()[7], fields.Items()[8] = envelope.Int(int64(offset)), envelope.Bytes(a.Keep(v.AppendFormat(a.Reserve(isoRoom), "Z07:00")))
+		return fields, err
+	}}
+}
+
+// WallClock returns the date and the time of day that t has in its own zone.
+func WallClock(t time.Time) Moment {
+	_, offset := t.Zone()
+	days, seconds := floorDiv(t.Unix()+int64(offset), int64(Day/time.Second))
+	return Moment{Days: days, Clock: time.Duration(seconds)*time.Second + time.Duration(t.Nanosecond())}
+}
+
 // unit returns what the mode counts in, and how the schemas of that unit start.
 func (m TimeMode) unit(precision int) (unit time.Duration, namePrefix string) {
 	adaptive := m == TimeAdaptive || m == TimeAdaptiveMicroseconds
