@@ -7,7 +7,7 @@ import (
 )
 
 // A Plugin is something that a configuration names by class. It is a
-// [Connector], a [Transform], a [Predicate], or a [Converter] or
+// [Connector], a [Transform], a [Predicate], a [Processor], or a [Converter] or
 // [HeaderConverter] or both.
 type Plugin interface {
 	Info() Info

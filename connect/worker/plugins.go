@@ -95,6 +95,8 @@ func (w *Worker) recommendClasses(d *Definition) {
 		d.choices, d.DefaultValue = assembly.Classes[connect.Converter](shop.Catalog), new(strings.TrimSpace(shop.Worker[d.Name]))
 	case d.Name == "header.converter":
 		d.choices, d.DefaultValue = assembly.Classes[connect.HeaderConverter](shop.Catalog), new(shop.Worker[d.Name])
+	case d.Name == "processor":
+		d.choices = shop.Processors()
 	case strings.HasPrefix(d.Name, "transforms.") && strings.HasSuffix(d.Name, ".type"):
 		d.choices = assembly.Classes[connect.Transform](shop.Catalog)
 	case strings.HasPrefix(d.Name, "predicates.") && strings.HasSuffix(d.Name, ".type"):

@@ -93,7 +93,8 @@ func init() {
 	storage.NoEffect("internal.<part>.converter.<setting>", connect.String, "", "The internal topics always hold JSON without schemas.")
 
 	const whyCompiledIn = "Plugins are compiled in."
-	tasks.NoEffect("plugin.path", connect.List, "", whyCompiledIn)
+	tasks.List("plugin.path").Default("").
+		Doc("Folders whose `.wasm` files are [processors](processors.md). Jars are ignored, since all other plugins are compiled in.")
 	tasks.NoEffect("plugin.discovery", connect.String, "hybrid_warn", whyCompiledIn)
 	for _, part := range []string{"key", "value", "header"} {
 		tasks.NoEffect(part+".converter.plugin.version", connect.String, "", whyCompiledIn)

@@ -16,9 +16,10 @@ func NewCatalog(plugins []connect.Plugin) (Catalog, error) {
 	c := Catalog(slices.Clone(plugins))
 	slices.SortStableFunc(c, func(a, b connect.Plugin) int { return strings.Compare(a.Info().Class, b.Info().Class) })
 	for i, p := range c {
+		_, isProcessor := p.(connect.Processor)
 		switch class := p.Info().Class; {
-		case len(Types(p)) == 0:
-			return nil, fmt.Errorf("plugin %s is no connector, converter, transform or predicate", class)
+		case len(Types(p)) == 0 && !isProcessor:
+			return nil, fmt.Errorf("plugin %s is no connector, converter, transform, predicate or processor", class)
 		case i > 0 && c[i-1].Info().Class == class:
 			return nil, fmt.Errorf("two plugins have the class %s", class)
 		}
@@ -26,7 +27,8 @@ func NewCatalog(plugins []connect.Plugin) (Catalog, error) {
 	return c, nil
 }
 
-// Types lists what a plugin is, in the words of Connect's REST API.
+// Types lists what a plugin is, in the words of Connect's REST API. It has none
+// for a processor, and its clients would break on a new one.
 func Types(p connect.Plugin) (types []string) {
 	if _, ok := p.(connect.Connector); ok {
 		types = append(types, "source")

@@ -47,7 +47,12 @@ func newChain(opts Options) *chain {
 // add transforms and encodes the record at index of f's batch, and adds the
 // result to f. It returns nil if a transform dropped the record.
 func (c *chain) add(f *flight, index int) (*encoding, error) {
-	c.rec = f.batch.Records[index]
+	return c.addRecord(f, index, &f.batch.Records[index])
+}
+
+// addRecord is add for a record that stands in for the one at index.
+func (c *chain) addRecord(f *flight, index int, rec *envelope.Record) (*encoding, error) {
+	c.rec = *rec
 	for i := range c.stages {
 		s := &c.stages[i]
 		keep, err := s.apply(&c.rec, &f.arena)

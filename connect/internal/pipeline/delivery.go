@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 // flightBudget bounds the encoded records that wait for Kafka, give or take one
@@ -33,6 +35,7 @@ type delivery struct {
 	windowUsed int
 
 	transactions *exactlyOnce // nil at least once
+	processing   *processing  // nil with no processor
 }
 
 type waiting struct {
@@ -104,13 +107,17 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 			return err
 		}
 	}
+	encode := d.encode
+	if d.processing != nil {
+		encode = d.process
+	}
 	for next, last := 0, false; !last; {
 		if err := d.settleDownTo(ctx, flightBudget); err != nil {
 			return err
 		}
 		f := newFlight(b)
 		for ; next < len(b.Records) && f.size() < fullFlight; next++ {
-			if err := d.encode(ctx, f, next); err != nil {
+			if err := encode(ctx, f, next, &b.Records[next]); err != nil {
 				// What went before is sound, and need not be sent twice.
 				grace, cancel := context.WithTimeout(ctx, patience)
 				defer cancel()
@@ -127,10 +134,10 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 	return nil
 }
 
-func (d *delivery) encode(ctx context.Context, f *flight, index int) error {
-	enc, err := d.chain.add(f, index)
+func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelope.Record) error {
+	enc, err := d.chain.addRecord(f, index, rec)
 	if err != nil {
-		if enc, err = d.policy.retry(ctx, err, func() (*encoding, error) { return d.chain.add(f, index) }); err != nil {
+		if enc, err = d.policy.retry(ctx, err, func() (*encoding, error) { return d.chain.addRecord(f, index, rec) }); err != nil {
 			return d.policy.judge(ctx, f, index, nil, err)
 		}
 	}
@@ -138,8 +145,14 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int) error {
 		d.p.counts.filtered.Add(1)
 		return nil
 	}
+	added := &f.records[len(f.records)-1]
 	if enc.topic == nil {
-		if enc.topic, err = d.topics.open(ctx, f.records[len(f.records)-1].Topic); err != nil {
+		if enc.topic, err = d.topics.open(ctx, added.Topic); err != nil {
+			return err
+		}
+	}
+	if added.Partition > enc.topic.lastPartition {
+		if err := d.topics.checkPartition(ctx, enc.topic, added.Partition); err != nil {
 			return err
 		}
 	}

@@ -3,8 +3,8 @@
 // In each attempt to run the task, these overlap:
 //
 //	the task     reads its source into batches and sends them    output.go
-//	delivery     transforms, encodes and produces, and settles   delivery.go
-//	             the batches in order as Kafka acknowledges
+//	delivery     processes, transforms, encodes and produces,    delivery.go
+//	             and settles the batches in order as Kafka acknowledges
 //
 // A settled batch goes into the ledger (ledger.go), and the trail (trail.go).
 // At least once, a third goroutine then writes the trail and after it the
@@ -42,6 +42,7 @@ type Options struct {
 	Config connect.Config
 	// NewTask is called for each attempt.
 	NewTask            func() (connect.Task, error)
+	Processor          *Processor // may be nil
 	Transforms         []Transform
 	Key, Value, Header connect.EncoderPlanner
 	Producer, Admin    []kgo.Opt
@@ -228,6 +229,12 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	out := newOutput(reading, p, book, trail)
 	d := newDelivery(p, client, out, book)
 	defer d.topics.close()
+	if p.opts.Processor != nil {
+		if d.processing, err = startProcessing(draining, p.opts); err != nil {
+			return err
+		}
+		defer d.processing.close()
+	}
 
 	var g errgroup.Group
 	var readErr error

@@ -27,6 +27,8 @@ type topic struct {
 	name      string
 	tag       [4]byte // of its id
 	announced time.Time
+	// lastPartition is the highest that it is known to have.
+	lastPartition int32
 }
 
 // topics makes sure that a topic exists before a record is produced to it. The
@@ -111,16 +113,21 @@ type topicID = [16]byte
 
 // lookUp can also ask the broker to create the topic.
 func (t *topics) lookUp(ctx context.Context, name string, create bool) (topicID, error) {
+	described, err := t.describe(ctx, name, create)
+	return described.TopicID, err
+}
+
+func (t *topics) describe(ctx context.Context, name string, create bool) (none kmsg.MetadataResponseTopic, _ error) {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics, req.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &name}}, create
 	resp, err := req.RequestWith(ctx, t.producer)
 	if err != nil {
-		return topicID{}, err
+		return none, err
 	}
 	if len(resp.Topics) != 1 {
-		return topicID{}, kerr.UnknownTopicOrPartition
+		return none, kerr.UnknownTopicOrPartition
 	}
-	return resp.Topics[0].TopicID, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	return resp.Topics[0], kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
 func (t *topics) adminClient() (_ *kgo.Client, err error) {

@@ -18,6 +18,14 @@ import (
 const lookBackLimit = time.Minute
 
 func (o *output) Written(ctx context.Context, records []envelope.Record) (int, error) {
+	n, err := o.countWritten(ctx, records)
+	if n < len(records) && o.p.opts.Processor != nil {
+		n = 0 // it takes a change whole
+	}
+	return n, err
+}
+
+func (o *output) countWritten(ctx context.Context, records []envelope.Record) (int, error) {
 	f, c := newFlight(parcel{Batch: &connect.Batch{Records: records}}), newChain(o.p.opts)
 	defer f.recycle()
 	for i := 1; i < len(records); i++ {
