@@ -70,6 +70,8 @@ type Output interface {
 	// CheckOwned returns nil once the cluster has confirmed that the task has not
 	// moved. It comes before a write that the task makes itself, which nothing fences.
 	CheckOwned(ctx context.Context) error
+	// Identity is the same for this task on every worker, and for no other task anywhere.
+	Identity() string
 	// Report shows in the task's status what it is waiting for. Nil says that
 	// the source is connected and nothing holds the task up.
 	Report(waitingFor error)

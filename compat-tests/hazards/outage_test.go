@@ -34,15 +34,15 @@ func TestK7DatabaseOutages(t *testing.T) {
 		load.arrivedOnce()
 	})
 	scenario(t, "dropped packets", func(r *rig) {
-		// The server frees the slot only when it gives up on the old connection.
-		r.setDefault("wal_sender_timeout = '5s'")
+		// The server would keep the slot for the old connection for good.
+		r.setDefault("wal_sender_timeout = 0")
 		l := r.throughLink()
 		l.Delay(time.Millisecond)
 		load := r.startLoad()
 		r.start("database.query.timeout.ms=5000", quickRetries)
 		load.flows()
 		l.Silence()
-		r.Logs("WARN", "try again")
+		r.Logs("INFO", "Ended the task's earlier connection")
 		load.arrivedOnce()
 	})
 	scenario(t, "dropped packets in a snapshot", func(r *rig) {

@@ -54,10 +54,9 @@ type Worker struct {
 	courier    Courier
 
 	ready chan struct{}
-	// The stores of env, its WorkerID, and clusterID are set before ready closes.
+	// The stores of env, its WorkerID, and its ClusterID are set before ready closes.
 	env        *supervisor.Env
 	supervisor *supervisor.Supervisor
-	clusterID  string
 }
 
 // New checks the properties, and connects to nothing.
@@ -208,7 +207,7 @@ func (w *Worker) prepareTopics(ctx context.Context, client *kgo.Client, topics *
 			return fmt.Errorf("ask for the cluster's id: %w", err)
 		}
 		if resp.ClusterID != nil {
-			w.clusterID = *resp.ClusterID
+			w.env.ClusterID = *resp.ClusterID
 		}
 		return nil
 	})
@@ -260,5 +259,5 @@ func (w *Worker) ClusterID(ctx context.Context) (string, error) {
 	if err := w.awaitReady(ctx); err != nil {
 		return "", err
 	}
-	return w.clusterID, nil
+	return w.env.ClusterID, nil
 }

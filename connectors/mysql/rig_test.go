@@ -173,6 +173,7 @@ func (s *sink) Send(_ context.Context, b *connect.Batch) error {
 }
 
 func (s *sink) Flush(context.Context) error                             { return nil }
+func (s *sink) Identity() string                                        { return "test" }
 func (s *sink) CheckOwned(context.Context) error                        { return nil }
 func (s *sink) Written(context.Context, []envelope.Record) (int, error) { return 1, nil }
 func (s *sink) State() connect.State                                    { return s }

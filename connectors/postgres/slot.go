@@ -111,10 +111,17 @@ func (t *task) readSlot(ctx context.Context) (*slot, error) {
 }
 
 // awaitSlot waits until no other client has the slot, and returns it as it is
-// then. After a crash, the server may take a minute to notice the old one gone.
+// then.
 func (t *task) awaitSlot(ctx context.Context, s *slot) (_ *slot, err error) {
-	began := time.Now()
+	began, tried := time.Now(), int32(0)
 	for s != nil && s.holder != 0 {
+		// One that has just hung up goes by itself.
+		if s.holder != tried && time.Since(began) > 200*time.Millisecond {
+			if err := t.evict(ctx, s.holder); err != nil {
+				return nil, err
+			}
+			tried = s.holder
+		}
 		busy := fmt.Errorf("replication slot %s is in use by process %d; if that is another connector, give each a slot.name of its own", slotName.Get(t.cfg), s.holder)
 		if waited := time.Since(began); slotRetries.IsSet(t.cfg) && waited.Seconds() > 1+float64(slotRetries.Get(t.cfg))*slotRetryDelay.Get(t.cfg).Seconds() {
 			return nil, busy

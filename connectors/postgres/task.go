@@ -218,7 +218,9 @@ func (t *task) openReplication(ctx context.Context) (err error) {
 	if t.replication == nil {
 		ctx, cancel := t.bounded(ctx)
 		defer cancel()
-		t.replication, err = openReplication(ctx, t.cfg)
+		if t.replication, err = openReplication(ctx, t.cfg); err == nil && t.out != nil {
+			t.markReplication(ctx)
+		}
 	}
 	return err
 }

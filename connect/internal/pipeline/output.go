@@ -137,6 +137,8 @@ func (o *output) release(b parcel) {
 
 func (o *output) Flush(ctx context.Context) error { return o.book.await(ctx, o.last) }
 
+func (o *output) Identity() string { return o.p.opts.Identity }
+
 func (o *output) CheckOwned(ctx context.Context) error {
 	return o.p.patiently(ctx, onKafka, silent("for the worker's group"), func() error { return o.p.checkOwned(ctx) })
 }

@@ -38,6 +38,8 @@ var Settings = &connect.Settings{}
 type Options struct {
 	// Group and Connector name the task's connector, as the owner of a trail.
 	Group, Connector string
+	// Identity is [connect.Output.Identity].
+	Identity string
 	// Config was parsed by a set that includes [Settings].
 	Config connect.Config
 	// NewTask is called for each attempt.

@@ -23,6 +23,8 @@ const (
 
 // Env is what a worker lends its connectors.
 type Env struct {
+	// ClusterID is Kafka's.
+	ClusterID string
 	Group     string
 	WorkerID  string
 	Workshop  *assembly.Workshop

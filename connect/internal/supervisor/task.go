@@ -120,6 +120,7 @@ func (t *task) run(ctx context.Context) error {
 	opts.NewTask = func() (connect.Task, error) { return t.newAttempt(a.Connector, opts.Log) }
 	opts.CreateTopics, opts.FlushInterval, opts.StopTimeout = env.CreateTopics, env.FlushInterval, env.StopTimeout
 	opts.Group, opts.Connector, opts.Replicas = env.Group, t.connector, env.OffsetSpec.ReplicationFactor
+	opts.Identity = fmt.Sprintf("%q %q %q %d", env.ClusterID, env.Group, t.connector, t.id)
 	opts.Exists = func(name string) bool { _, ok := env.Configs.Connector(name); return ok }
 	opts.Cut, opts.OnStartPaused = t.owned, t.fencePredecessor
 	if opts.Owned = t.confirm; env.Workshop.ExactlyOnce {
