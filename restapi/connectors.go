@@ -66,10 +66,6 @@ func (s *Server) getConnector(c echo.Context) error {
 	return answer(c, info, err)
 }
 
-func (s *Server) deleteConnector(c echo.Context) error {
-	return done(c, http.StatusNoContent, s.worker.Delete(c.Request().Context(), name(c)))
-}
-
 // done replies with no body to a call that has succeeded.
 func done(c echo.Context, status int, err error) error {
 	if err != nil {

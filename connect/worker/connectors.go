@@ -227,9 +227,8 @@ func (w *Worker) store(ctx context.Context, name string, config map[string]strin
 	return info, err
 }
 
-// Delete removes a connector, and returns once its tasks have stopped. Its
-// offsets stay.
-func (w *Worker) Delete(ctx context.Context, name string) error {
+// remove returns once the connector's tasks have stopped.
+func (w *Worker) remove(ctx context.Context, name string) error {
 	return w.asLeader(ctx, func(ctx context.Context, t *term) error {
 		if err := w.change(ctx, name, noConnector(name), configstore.DeleteRecords(name)...); err != nil {
 			return err

@@ -35,7 +35,7 @@ func (connector) Remains(ctx context.Context, cfg connect.Config, others []conne
 	case left.holder != 0:
 		slot.Note = fmt.Sprintf("process %d is reading it; unless that is the connector on another cluster, it holds the server's log until you run %s", left.holder, drop)
 	default:
-		slot.Note = fmt.Sprintf("it holds %s of the server's log, and all that is written from now on, until you run %s", left.holds, drop)
+		slot.Note = fmt.Sprintf("it holds %s of the server's log, and all that is written from now on; unless the connector goes on elsewhere, run %s", left.holds, drop)
 	}
 	if slot.Note != "" {
 		remains = append(remains, slot)
