@@ -60,7 +60,6 @@ func (r *Rules) metricsOf(out connect.Output) *Metrics {
 		}
 		return &Metrics{labels: map[string]string{"plugin": plugin, "name": r.naming.prefix}, own: map[*Metric]*atomic.Int64{}, behind: -1}
 	}).(*Metrics)
-	m.log.setProbe(nil, nil)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.snapshot.abort()

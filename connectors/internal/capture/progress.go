@@ -89,6 +89,8 @@ func (p *snapshotProgress) ratio() float64 {
 	const nearly = 0.99
 	if p.state == snapshotCompleted {
 		return 1
+	} else if len(p.estimates) == 0 {
+		return 0
 	}
 	read, all := p.rows, p.expected()
 	for _, rows := range p.estimates[min(p.done, len(p.estimates)):] {
