@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
@@ -89,6 +90,8 @@ func trace(kind string, err error, scope *secrets.Scope) string {
 	if err == nil {
 		return ""
 	}
-	text := []rune(kind + ": " + scope.Redact(err.Error()))
+	// Redpanda Console takes a line that ends in a parenthesis for a frame of Java's stack, and hides it.
+	lines := strings.ReplaceAll(scope.Redact(err.Error())+"\n", ")\n", ").\n")
+	text := []rune(kind + ": " + strings.TrimSuffix(lines, "\n"))
 	return string(text[:min(len(text), longest)])
 }
