@@ -12,6 +12,8 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/spoorcdc/spoor/connect/internal/contain"
 )
 
 const (
@@ -61,7 +63,9 @@ func (e *engine) load(file string) (*program, error) {
 		p = e.programs[i]
 		e.programs = slices.Delete(e.programs, i, i+1)
 	} else {
-		p.compiled = sync.OnceValues(func() (wazero.CompiledModule, error) { return e.compile(module) })
+		p.compiled = sync.OnceValues(func() (wazero.CompiledModule, error) {
+			return contain.Call(context.Background(), func() (wazero.CompiledModule, error) { return e.compile(module) })
+		})
 	}
 	p.users++
 	e.programs = append(e.programs, p)

@@ -21,7 +21,7 @@ const (
 
 // The sections, and the kinds of import and export.
 const (
-	sectionCustom, sectionImports, sectionTables, sectionGlobals, sectionExports, sectionStart, sectionCode = 0, 2, 4, 6, 7, 8, 10
+	sectionCustom, sectionImports, sectionTables, sectionMemory, sectionGlobals, sectionExports, sectionStart, sectionCode = 0, 2, 4, 5, 6, 7, 8, 10
 
 	kindFunction, kindGlobal = 0, 3
 )
@@ -56,8 +56,8 @@ func addMeter(module []byte) ([]byte, error) {
 		}
 	}
 	find := func(id byte) int { return slices.IndexFunc(sections, func(s section) bool { return s.id == id }) }
-	if find(sectionExports) < 0 {
-		return nil, errors.New("it exports nothing")
+	if find(sectionExports) < 0 || find(sectionMemory) < 0 {
+		return nil, errors.New("it does not export a memory of its own")
 	}
 	if find(sectionGlobals) < 0 {
 		sections = slices.Insert(sections, find(sectionExports), section{sectionGlobals, []byte{0}})

@@ -1,0 +1,3 @@
+// Package processors tests processors from outside: the real binary, between a
+// database and a broker.
+package processors
