@@ -54,6 +54,10 @@ var workloads = []workload{
 		rows: 200_000, perTransaction: 1, study: (*bench).trail,
 	},
 	{
+		name: "processors", description: "PostgreSQL, 1,000 rows a transaction, through processors",
+		rows: 200_000, perTransaction: 1000, study: (*bench).processors,
+	},
+	{
 		name: "mysql-bulk", description: "MySQL, 1,000 rows a transaction", mysql: true,
 		rows: 1_000_000, perTransaction: 1000, target: ratios{rate: 3, cpu: 4, memory: 8},
 	},
