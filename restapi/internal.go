@@ -60,9 +60,13 @@ func (s *Server) signed(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 func (s *Server) storeTasks(c echo.Context) error {
-	var tasks []map[string]string
-	if err := readBody(c, &tasks); err != nil {
+	body, err := rawBody(c, maxInternalBody)
+	if err != nil {
 		return err
+	}
+	var tasks []map[string]string
+	if err := json.Unmarshal(body, &tasks); err != nil {
+		return badRequest("Cannot read the request's body: expected a list of the tasks' configurations")
 	}
 	revision, err := strconv.ParseInt(c.QueryParam("revision"), 10, 64)
 	if err != nil {
