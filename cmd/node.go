@@ -86,7 +86,7 @@ func (n node) begin(ctx context.Context, api *restapi.Server, bootstrapServers s
 	if n.ready == nil {
 		return nil
 	}
-	return n.ready(ctx, "http://"+api.Addr().String(), bootstrapServers)
+	return n.ready(ctx, api.URL(), bootstrapServers)
 }
 
 // embeddedProperties fills in all that a worker needs. Nobody has thought about

@@ -19,6 +19,9 @@ import (
 // default, with room for a task's keys.
 const maxBody = 900 << 10
 
+// maxDepth is far beyond what any route takes.
+const maxDepth = 32
+
 var byteOrderMark = []byte("\uFEFF")
 
 func badRequest(format string, args ...any) error {
@@ -86,6 +89,9 @@ func decode(data []byte, v any) error {
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return errors.New("expected a JSON object")
 	}
+	if isTooDeep(data) {
+		return fmt.Errorf("it is nested more than %d levels deep", maxDepth)
+	}
 	var raw json.RawMessage
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &raw)); ok {
 		return fmt.Errorf("malformed JSON in line %d: %w", 1+bytes.Count(data[:bad.Offset], []byte("\n")), bad)
@@ -100,6 +106,22 @@ func decode(data []byte, v any) error {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
+}
+
+func isTooDeep(data []byte) bool {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	for depth := 0; depth <= maxDepth; {
+		switch token, err := decoder.Token(); {
+		case err != nil:
+			return false
+		case token == json.Delim('{'), token == json.Delim('['):
+			depth++
+		case token == json.Delim('}'), token == json.Delim(']'):
+			depth--
+		}
+	}
+	return true
 }
 
 // A patch is settings as users write them: numbers and booleans stand for their

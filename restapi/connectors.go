@@ -57,7 +57,7 @@ func (s *Server) createConnector(c echo.Context) error {
 }
 
 func created(c echo.Context, info worker.ConnectorInfo) error {
-	c.Response().Header().Set(echo.HeaderLocation, "http://"+c.Request().Host+"/connectors/"+url.PathEscape(info.Name))
+	c.Response().Header().Set(echo.HeaderLocation, origin(c.Request())+"/connectors/"+url.PathEscape(info.Name))
 	return reply(c, http.StatusCreated, info)
 }
 

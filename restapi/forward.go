@@ -67,7 +67,7 @@ func (s *Server) forward(c echo.Context, to *worker.ElsewhereError) error {
 	if resp.StatusCode == http.StatusCreated {
 		// The leader's own address may be of no use to the caller.
 		if location, err := resp.Location(); err == nil {
-			c.Response().Header().Set(echo.HeaderLocation, "http://"+r.Host+location.EscapedPath())
+			c.Response().Header().Set(echo.HeaderLocation, origin(r)+location.EscapedPath())
 		}
 	}
 	if contentType := resp.Header.Get(echo.HeaderContentType); contentType != "" {

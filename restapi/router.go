@@ -72,7 +72,7 @@ func (s *Server) newRouter() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.writeError
 	e.Pre(s.frame, withHeaders(s.worker.HTTP()))
-	e.Use(wholeSegments, s.forwarding)
+	e.Use(s.authenticate, wholeSegments, s.forwarding)
 	return e
 }
 
@@ -121,6 +121,10 @@ func withHeaders(settings worker.HTTP) echo.MiddlewareFunc {
 	if methods == "" {
 		methods = "GET,POST,HEAD"
 	}
+	headers := "X-Requested-With,Content-Type,Accept,Origin"
+	if settings.Admits != nil {
+		headers += ",Authorization"
+	}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			r, out := c.Request(), c.Response().Header()
@@ -140,7 +144,7 @@ func withHeaders(settings worker.HTTP) echo.MiddlewareFunc {
 				return next(c)
 			}
 			out.Set(echo.HeaderAccessControlAllowMethods, methods)
-			out.Set(echo.HeaderAccessControlAllowHeaders, "X-Requested-With,Content-Type,Accept,Origin")
+			out.Set(echo.HeaderAccessControlAllowHeaders, headers)
 			return c.NoContent(http.StatusOK)
 		}
 	}

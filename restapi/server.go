@@ -4,6 +4,7 @@ package restapi
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,18 +35,14 @@ type Server struct {
 	build       Build
 	log         *slog.Logger
 	toLeader    *http.Client
-	main, admin []net.Listener
+	main, admin []listener
 }
 
 // Listen binds the worker's listeners. [Server.Serve] must follow, and releases
 // them.
 func Listen(w *worker.Worker, build Build) (*Server, error) {
 	s := &Server{worker: w, build: build, log: w.Logger("spoor.rest")}
-	// Workers reach each other directly, whatever proxy the environment names.
-	s.toLeader = &http.Client{Transport: &http.Transport{
-		DialContext:       (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		DisableKeepAlives: true,
-	}}
+	s.toLeader = newPeerClient(w.HTTP())
 	w.UseCourier(courier{s})
 	var err error
 	if s.main, err = listen("listeners", w.HTTP().Listeners); err != nil {
@@ -58,19 +55,45 @@ func Listen(w *worker.Worker, build Build) (*Server, error) {
 	return s, nil
 }
 
-func listen(setting string, addresses []string) (listeners []net.Listener, err error) {
-	for _, address := range addresses {
-		l, err := net.Listen("tcp", address)
+// newPeerClient reaches other workers directly, whatever proxy the environment names.
+func newPeerClient(settings worker.HTTP) *http.Client {
+	dialer := &net.Dialer{Timeout: 5 * time.Second}
+	return &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       dialer.DialContext,
+		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			host, _, _ := net.SplitHostPort(address)
+			config, err := settings.ClientTLS(host)
+			if err != nil {
+				return nil, err
+			}
+			return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, network, address)
+		},
+	}}
+}
+
+type listener struct {
+	net.Listener
+	url string
+}
+
+func listen(setting string, wanted []worker.Listener) (listeners []listener, err error) {
+	for _, w := range wanted {
+		l, err := net.Listen("tcp", w.Address)
 		if err != nil {
 			closeAll(listeners)
 			return nil, fmt.Errorf("serve the REST API: %w; name another address in %s", err, setting)
 		}
-		listeners = append(listeners, l)
+		if w.TLS == nil {
+			listeners = append(listeners, listener{l, "http://" + l.Addr().String()})
+		} else {
+			listeners = append(listeners, listener{tls.NewListener(l, w.TLS), "https://" + l.Addr().String()})
+		}
 	}
 	return listeners, nil
 }
 
-func closeAll(listeners []net.Listener) {
+func closeAll(listeners []listener) {
 	for _, l := range listeners {
 		l.Close()
 	}
@@ -78,6 +101,17 @@ func closeAll(listeners []net.Listener) {
 
 // Addr is where the first listener is bound.
 func (s *Server) Addr() *net.TCPAddr { return s.main[0].Addr().(*net.TCPAddr) }
+
+// URL is the root of the API at that listener.
+func (s *Server) URL() string { return s.main[0].url }
+
+// origin is the scheme and the host by which a request came.
+func origin(r *http.Request) string {
+	if r.TLS != nil {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
 
 // Serve answers requests until ctx is done.
 func (s *Server) Serve(ctx context.Context) error {
@@ -98,13 +132,13 @@ func (s *Server) Serve(ctx context.Context) error {
 	return g.Wait()
 }
 
-func (s *Server) serve(ctx context.Context, l net.Listener, handler http.Handler) error {
+func (s *Server) serve(ctx context.Context, l listener, handler http.Handler) error {
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTimeout + 10*time.Second,
 		WriteTimeout: requestTimeout + 10*time.Second, IdleTimeout: time.Minute,
 	}
-	s.log.Info("Serving the REST API", "url", "http://"+l.Addr().String())
+	s.log.Info("Serving the REST API", "url", l.url)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()
 	select {

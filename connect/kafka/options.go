@@ -4,6 +4,7 @@
 package kafka
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -34,16 +35,35 @@ func (r Role) Settings() *connect.Settings {
 	}
 }
 
+// Check finds what is wrong with single properties. It is for a part of them,
+// which need not be complete.
+func Check(role Role, props map[string]string) []connect.Problem {
+	_, problems := role.Settings().Parse(props)
+	return append(problems, connect.UnknownKeys(props, "", role.Settings())...)
+}
+
 // Options returns the options of a client, given its properties without any
 // prefix such as "producer.override.". They are nil if a problem is more than a
-// warning. A caller may append options of its own, which then prevail.
+// warning. A caller may append options of its own, which then prevail. The
+// stores and keytabs that the properties name are read now, and again after a
+// connection has been refused.
 func Options(role Role, props map[string]string) ([]kgo.Opt, []connect.Problem) {
-	cfg, problems := role.Settings().Parse(props)
-	problems = append(problems, connect.UnknownKeys(props, "", role.Settings())...)
+	return Watch{}.Options(role, props)
+}
+
+// Options is the function of that name, for clients that are watched.
+func (w Watch) Options(role Role, props map[string]string) ([]kgo.Opt, []connect.Problem) {
+	problems := Check(role, props)
 	if connect.Failure(problems) != nil {
 		return nil, problems
 	}
-	opts := connectionOptions(cfg)
+	cfg, _ := role.Settings().Parse(props)
+	opts, err := securityOptions(cfg, max(dialTimeout.Get(cfg), shortest), w)
+	if err != nil {
+		message := fmt.Sprintf("Cannot use %s for configuration %s: %v", securityProtocol.Get(cfg), securityProtocol.Name(), err)
+		return nil, append(problems, connect.Problem{Key: securityProtocol.Name(), Message: message})
+	}
+	opts = append(opts, connectionOptions(cfg)...)
 	switch role {
 	case Producer:
 		opts = append(opts, producerOptions(cfg)...)
@@ -53,10 +73,11 @@ func Options(role Role, props map[string]string) ([]kgo.Opt, []connect.Problem) 
 	return opts, problems
 }
 
+const shortest, longest = 100 * time.Millisecond, 15 * time.Minute
+
 // connectionOptions brings each value into the range that franz-go accepts,
 // which is narrower than Java's.
 func connectionOptions(cfg connect.Config) []kgo.Opt {
-	const shortest, longest = 100 * time.Millisecond, 15 * time.Minute
 	idle := maxIdle.Get(cfg)
 	if idle < 0 {
 		idle = longest

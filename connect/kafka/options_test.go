@@ -49,7 +49,7 @@ func newClient(t *testing.T, broker *kfake.Cluster, role Role, given props, extr
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ key, value, want string }{
 		{"acks", "1", "in-sync replicas"},
-		{"security.protocol", "sasl_ssl", "SASL_SSL"},
+		{"security.protocol", "sasl_ssl", "sasl.jaas.config"},
 		{"partitioner.class", "com.example.P", "Java class"},
 		{"bootstrap.servers", "kafka", "a host and a port"},
 		{"compression.type", "brotli", "must be one of"},

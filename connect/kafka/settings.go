@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/javatls"
+	"github.com/spoorcdc/spoor/connect/kafka/internal/login"
 )
 
 // Reasons that several settings share.
@@ -16,8 +18,6 @@ const (
 	whyJavaClass    = "It names a Java class, which spoor cannot load; remove it."
 	whyJavaMetrics  = "It tunes the Java client's metrics. spoor serves its own on /metrics."
 	whyJavaInternal = "It tunes a part of the Java client that spoor's client lacks."
-	whyPlaintext    = "It has no effect while security.protocol is PLAINTEXT."
-	whyNotSecured   = "only PLAINTEXT connections to Kafka are available; use a PLAINTEXT listener"
 )
 
 // Common declares the connection settings that all roles share, and that a
@@ -42,16 +42,12 @@ var (
 			Doc("The pause before a failed request is sent again. It doubles with each failure.")
 	retryBackoffMax = Common.Millis("retry.backoff.max.ms", connect.Long, 0).Default("1000").
 			Doc("The longest pause before a failed request is sent again.")
-	_ = Common.Enum("security.protocol", "PLAINTEXT").Default("PLAINTEXT").
-		RefuseValue("SSL", whyNotSecured).RefuseValue("SASL_PLAINTEXT", whyNotSecured).RefuseValue("SASL_SSL", whyNotSecured).
-		Doc("How connections to the brokers are secured.")
+	securityProtocol = Common.Enum("security.protocol", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL").Default("PLAINTEXT").
+				Doc("How connections to the brokers are secured.")
 )
 
 func declareCommon() *connect.Settings {
 	s := new(connect.Settings).Group("Kafka connection")
-	s.NoEffect("ssl.<setting>", connect.Password, "", whyPlaintext)
-	s.NoEffect("sasl.<setting>", connect.Password, "", whyPlaintext)
-	s.NoEffect("security.providers", connect.String, "", whyPlaintext)
 	s.NoEffect("client.dns.lookup", connect.String, "use_all_dns_ips", "Every address of a broker's name is tried.")
 	s.NoEffect("bootstrap.resolve.timeout.ms", connect.Long, "0", "Names are resolved at each attempt to connect.")
 	s.NoEffect("reconnect.backoff.ms", connect.Long, "50", "retry.backoff.ms covers connections too.")
@@ -67,7 +63,7 @@ func declareCommon() *connect.Settings {
 	s.NoEffect("metrics.recording.level", connect.String, "INFO", whyJavaMetrics)
 	s.NoEffect("metrics.sample.window.ms", connect.Long, "30000", whyJavaMetrics)
 	s.NoEffect("auto.include.jmx.reporter", connect.Boolean, "true", whyJavaMetrics)
-	return s
+	return s.Include(javatls.Settings).Include(login.Settings)
 }
 
 // clientSettings returns all the settings of a role, given those of its own.

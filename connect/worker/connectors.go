@@ -78,7 +78,7 @@ func (w *Worker) Tasks(ctx context.Context, name string) ([]TaskInfo, error) {
 	c, err := w.stored(ctx, name)
 	tasks := []TaskInfo{}
 	for id, config := range c.Tasks {
-		tasks = append(tasks, TaskInfo{TaskID{name, id}, maps.Clone(config)})
+		tasks = append(tasks, TaskInfo{TaskID{name, id}, w.shown(config)})
 	}
 	return tasks, err
 }
@@ -95,7 +95,7 @@ func (w *Worker) stored(ctx context.Context, name string) (c configstore.Connect
 }
 
 func (w *Worker) info(c configstore.Connector) ConnectorInfo {
-	info := ConnectorInfo{Name: c.Name, Config: maps.Clone(c.Config), Tasks: []TaskID{}, Type: w.typeOf(c)}
+	info := ConnectorInfo{Name: c.Name, Config: w.shown(c.Config), Tasks: []TaskID{}, Type: w.typeOf(c)}
 	for id := range c.Tasks {
 		info.Tasks = append(info.Tasks, TaskID{c.Name, id})
 	}
@@ -198,6 +198,9 @@ func (w *Worker) store(ctx context.Context, name string, config map[string]strin
 	admit func(now configstore.Connector, exists bool) ([]topiclog.Record, error),
 ) (info ConnectorInfo, err error) {
 	if config, err = named(name, config); err != nil {
+		return info, err
+	}
+	if config, err = w.unmasked(config); err != nil {
 		return info, err
 	}
 	record := configstore.ConfigRecord(name, config)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"crypto/tls"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -8,27 +9,31 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
 )
 
-const whyNoHTTPS = "the REST API is served over plain HTTP only; use http://, behind a proxy that ends TLS"
-
 var (
 	rest = settings.Group("REST API")
 
 	listeners = connect.Declare(rest, "listeners", connect.List, parseListeners).Default("http://:8083").Check(someListener).
-			Doc("Where the REST API listens, as `http://host:port` with commas between. An empty host is every interface.")
+			Doc("Where the REST API listens, as `http://host:port` or `https://host:port` with commas between. An empty host is every interface.")
 	adminListeners = connect.Declare(rest, "admin.listeners", connect.List, parseListeners).
 			Doc("Where `/admin` is served instead. If it is set and empty, `/admin` is off.")
 	advertisedHost = rest.String("rest.advertised.host.name").
-			Doc("The host at which other workers reach this one. By default, that of the first listener, or else the machine's address.")
+			Doc("The host at which other workers reach this one. By default, that of the advertised listener, or else the machine's address.")
 	advertisedPort = rest.Int("rest.advertised.port", connect.Int, 1, math.MaxUint16).
-			Doc("The port at which other workers reach this one. By default, that of the first listener.")
-	_ = rest.Enum("rest.advertised.listener", "http").RefuseValue("https", whyNoHTTPS).
-		Doc("The protocol in which other workers reach this one.")
+			Doc("The port at which other workers reach this one. By default, that of the advertised listener.")
+	advertisedListener = rest.Enum("rest.advertised.listener", "http", "https").
+				Doc("The protocol in which other workers reach this one, at its first listener of that kind. By default `http`, unless all listeners are HTTPS.")
+	_ = rest.Password("listeners.https.<setting>").
+		Doc("An `ssl.*` setting of the HTTPS listeners, and of calls to other workers. If there is none, the plain `ssl.*` settings count.")
+	_          = rest.Password("admin.listeners.https.<setting>").Doc("The same for `admin.listeners`.")
+	extensions = rest.List("rest.extension.classes").Default("").Check(onlyBasicAuth).
+			Doc("`" + basicAuthClass + "` asks each request for a user and a password. No other class is taken.")
 	allowOrigins = rest.List("access.control.allow.origin").Default("").
 			Doc("The origins whose pages may call the API from a browser, or `*`.")
 	allowMethods = rest.List("access.control.allow.methods").Default("").
@@ -38,58 +43,97 @@ var (
 )
 
 func init() {
-	const whyPlain = "It has no effect without an HTTPS listener."
-	rest.Refuse("rest.extension.classes", connect.List, "",
-		"Extensions are Java classes, and ignoring one could leave the API unprotected; put a proxy that authenticates in front of it.")
-	rest.NoEffect("listeners.https.<setting>", connect.Password, "", whyPlain)
-	rest.NoEffect("admin.listeners.https.<setting>", connect.Password, "", whyPlain)
 	rest.NoEffect("rest.host.name", connect.String, "", "Connect has ignored it since Kafka 3.0; use listeners.")
 	rest.NoEffect("rest.port", connect.Int, "", "Connect has ignored it since Kafka 3.0; use listeners.")
 }
 
 // HTTP says how a worker's REST API is to be served.
 type HTTP struct {
-	// Listeners and AdminListeners are addresses for [net.Listen].
-	Listeners, AdminListeners []string
+	// Listeners begin with the one that other workers are told of.
+	Listeners, AdminListeners []Listener
 	// SeparateAdmin keeps /admin off Listeners.
 	SeparateAdmin bool
 	// AllowOrigins is empty if CORS is off.
 	AllowOrigins, AllowMethods []string
 	// Headers go with every reply.
 	Headers http.Header
+	// Admits checks a login. It is nil if none is needed.
+	Admits func(user, password string) bool
+	// ClientTLS secures a call to another worker.
+	ClientTLS func(host string) (*tls.Config, error)
+}
+
+// A Listener is one address of the REST API.
+type Listener struct {
+	// Address is for [net.Listen].
+	Address string
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
 }
 
 // HTTP returns the settings of the REST API.
-func (w *Worker) HTTP() HTTP {
-	return HTTP{
-		Listeners: listeners.Get(w.cfg), AdminListeners: adminListeners.Get(w.cfg), SeparateAdmin: adminListeners.IsSet(w.cfg),
-		AllowOrigins: allowOrigins.Get(w.cfg), AllowMethods: allowMethods.Get(w.cfg), Headers: responseHeaders.Get(w.cfg),
+func (w *Worker) HTTP() HTTP { return w.http }
+
+// newHTTP reads the stores and the users.
+func newHTTP(cfg connect.Config) (h HTTP, err error) {
+	h = HTTP{
+		SeparateAdmin: adminListeners.IsSet(cfg), AllowOrigins: allowOrigins.Get(cfg), AllowMethods: allowMethods.Get(cfg),
+		Headers: responseHeaders.Get(cfg), ClientTLS: clientTLS(cfg),
 	}
+	if h.Listeners, err = secure(cfg, listeners); err != nil {
+		return h, err
+	}
+	first := advertisedIndex(cfg)
+	h.Listeners[0], h.Listeners[first] = h.Listeners[first], h.Listeners[0]
+	if h.AdminListeners, err = secure(cfg, adminListeners); err != nil {
+		return h, err
+	}
+	if len(extensions.Get(cfg)) > 0 {
+		if h.Admits, err = readUsers(); err != nil {
+			return h, fmt.Errorf("%s asks for basic auth, which cannot be honoured: %w", extensions.Name(), err)
+		}
+	}
+	return h, nil
 }
 
-func parseListeners(text string) (addresses []string, err error) {
+type endpoint struct{ scheme, address string }
+
+func parseListeners(text string) (endpoints []endpoint, err error) {
 	for listener := range strings.SplitSeq(text, ",") {
 		if listener = strings.TrimSpace(listener); listener == "" {
 			continue
 		}
 		scheme, address, _ := strings.Cut(strings.TrimSuffix(listener, "/"), "://")
-		if strings.EqualFold(scheme, "https") {
-			return nil, errors.New(whyNoHTTPS)
-		}
+		scheme = strings.ToLower(scheme)
 		_, port, err := net.SplitHostPort(address)
-		if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || !strings.EqualFold(scheme, "http") {
+		if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || scheme != "http" && scheme != "https" {
 			return nil, fmt.Errorf("%q is not a listener such as http://localhost:8083", listener)
 		}
-		addresses = append(addresses, address)
+		endpoints = append(endpoints, endpoint{scheme, address})
 	}
-	return addresses, nil
+	return endpoints, nil
 }
 
-func someListener(addresses []string) error {
-	if len(addresses) == 0 {
+func someListener(endpoints []endpoint) error {
+	if len(endpoints) == 0 {
 		return errors.New("it needs a listener, such as http://localhost:8083")
 	}
 	return nil
+}
+
+func advertisedScheme(cfg connect.Config) string {
+	if advertisedListener.IsSet(cfg) {
+		return advertisedListener.Get(cfg)
+	}
+	if slices.ContainsFunc(listeners.Get(cfg), func(e endpoint) bool { return e.scheme == "http" }) {
+		return "http"
+	}
+	return "https"
+}
+
+// advertisedIndex is 0 if no listener has the scheme, as behind a proxy that ends TLS.
+func advertisedIndex(cfg connect.Config) int {
+	return max(0, slices.IndexFunc(listeners.Get(cfg), func(e endpoint) bool { return e.scheme == advertisedScheme(cfg) }))
 }
 
 func parseHeaderRules(text string) (http.Header, error) {
@@ -121,7 +165,7 @@ func parseHeaderRules(text string) (http.Header, error) {
 func workerID(cfg connect.Config, boundPort int) string {
 	host := advertisedHost.Get(cfg)
 	if host == "" {
-		host, _, _ = net.SplitHostPort(listeners.Get(cfg)[0])
+		host, _, _ = net.SplitHostPort(listeners.Get(cfg)[advertisedIndex(cfg)].address)
 	}
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = machineAddress()

@@ -29,7 +29,7 @@ func TestEverySettingOfConnectIsDeclared(t *testing.T) {
 func TestBadPropertiesAreRefusedByName(t *testing.T) {
 	for _, c := range [][3]string{
 		{"exactly.once.source.support", "true", "disabled, preparing, enabled"},
-		{"listeners", "https://:8443", "plain HTTP only"},
+		{"listeners", "https://:8443", "ssl.keystore.location"},
 		{"listeners", "localhost:8083", "such as http://"},
 		{"listeners", "", "needs a listener"},
 		{"rest.extension.classes", "org.example.Auth", "unprotected"},

@@ -48,10 +48,15 @@ func (w *Worker) Validate(ctx context.Context, plugin string, config map[string]
 	if class, ok := config["connector.class"]; ok && !strings.HasSuffix(short(class), short(plugin)) {
 		return Validation{}, refuse(ErrInvalid, "Included connector type %s does not match request type %s", class, plugin)
 	}
+	config, err := w.unmasked(config)
+	if err != nil {
+		return Validation{}, err
+	}
 	a, problems, err := w.check(ctx, config)
 	if err != nil {
 		return Validation{}, err
 	}
+	config = w.shown(config)
 	v := Validation{Name: config["connector.class"], ErrorCount: len(problems)}
 	definitions := define(a.Connector, a.Sections)
 	for _, p := range problems {

@@ -52,6 +52,7 @@ type Worker struct {
 	log        *slog.Logger
 	seat       *seat
 	courier    Courier
+	http       HTTP
 
 	ready chan struct{}
 	// The stores of env, its WorkerID, and its ClusterID are set before ready closes.
@@ -81,6 +82,9 @@ func New(opts Options) (*Worker, error) {
 	if err := connect.Failure(problems); err != nil {
 		return nil, w.redact(err)
 	}
+	if w.http, err = newHTTP(w.cfg); err != nil {
+		return nil, w.redact(err)
+	}
 	w.env = &supervisor.Env{
 		Group: groupID.Get(w.cfg), Workshop: shop, Providers: providers, Loggers: loggers, OffsetSpec: offsetStorage.spec(w.cfg),
 		CreateTopics: createTopics.Get(w.cfg), TrackTopics: trackTopics.Get(w.cfg),
@@ -102,10 +106,10 @@ func (w *Worker) configure(raw map[string]string, catalog assembly.Catalog) (*as
 	}
 	props[headerConverter.Name()] = headerConverter.Get(w.cfg)
 	shop := &assembly.Workshop{
-		Catalog: catalog, Worker: props, ExactlyOnce: exactlyOnce.Get(w.cfg) == "enabled",
+		Catalog: catalog, Worker: props, Written: raw, ExactlyOnce: exactlyOnce.Get(w.cfg) == "enabled",
 		Policy: assembly.Policy{Name: overridePolicy.Get(w.cfg), Allowlist: overrideAllowlist.Get(w.cfg)},
 	}
-	clientOpts, clientProblems := kafka.Options(kafka.Admin, assembly.ConnectionKeys(props))
+	clientOpts, clientProblems := w.watchLogin(raw).Options(kafka.Admin, assembly.ConnectionKeys(props))
 	// Every request is retried here, with a word in the log.
 	w.clientOpts = append(clientOpts, kgo.RetryTimeout(time.Second))
 	problems = append(append(problems, clientProblems...), contradictions(w.cfg)...)
@@ -184,7 +188,7 @@ func (w *Worker) memberConfig(ctx context.Context, client *kgo.Client, fail func
 	return membership.Config{
 		Client: client, Group: groupID.Get(w.cfg), Log: log, Changed: w.seat.poked, Delay: rebalanceDelay.Get(w.cfg),
 		SessionTimeout: sessionTimeout.Get(w.cfg), RebalanceTimeout: rebalanceTimeout.Get(w.cfg), HeartbeatInterval: heartbeatInterval.Get(w.cfg),
-		Worker: &delegate{Worker: w, url: "http://" + w.env.WorkerID, begin: func(a *membership.Assignment) *term { return w.beginTerm(ctx, a, fail) }},
+		Worker: &delegate{Worker: w, url: advertisedScheme(w.cfg) + "://" + w.env.WorkerID, begin: func(a *membership.Assignment) *term { return w.beginTerm(ctx, a, fail) }},
 	}
 }
 

@@ -19,7 +19,9 @@ type Workshop struct {
 	Catalog Catalog
 	// Worker holds the worker's properties, with their secrets resolved.
 	Worker map[string]string
-	Policy Policy
+	// Written holds them with their placeholders.
+	Written map[string]string
+	Policy  Policy
 	// ExactlyOnce is set if tasks write in transactions.
 	ExactlyOnce bool
 }
@@ -44,10 +46,14 @@ type Assembly struct {
 	Sections []Section
 	// Problems may quote secrets.
 	Problems []connect.Problem
+	// OnRefusal, if set, hears why Kafka refuses one of the clients, or nil.
+	OnRefusal func(error)
 
-	shop   *Workshop
-	raw    map[string]string
-	config map[string]string // resolved
+	scope    *secrets.Scope
+	refusals refusals
+	shop     *Workshop
+	raw      map[string]string
+	config   map[string]string // resolved
 }
 
 // An UnknownClassError says that no connector has the configured class.
@@ -80,7 +86,7 @@ func (w *Workshop) Assemble(raw map[string]string, scope *secrets.Scope) (*Assem
 	if err != nil {
 		return nil, err
 	}
-	a := &Assembly{Connector: connector, shop: w, raw: raw}
+	a := &Assembly{Connector: connector, shop: w, raw: raw, scope: scope}
 	a.config, a.Problems = scope.Resolve(raw)
 	if name, ok := raw[connectorName.Name()]; ok && strings.TrimSpace(name) == "" {
 		a.fail(connectorName.Name(), "Invalid value %s for configuration name: String may not be empty", name)

@@ -65,8 +65,7 @@ func (a *Assembly) checkClient(c client, prefix string, keys map[string]string) 
 		// The rest tunes sinks, and must not keep sources from running.
 		keys = ConnectionKeys(keys)
 	}
-	_, problems := kafka.Options(c.role, keys)
-	a.add(prefix, problems)
+	a.add(prefix, kafka.Check(c.role, keys))
 }
 
 // ConnectionKeys returns those of props that say how to reach Kafka.
@@ -106,8 +105,11 @@ func (a *Assembly) clientOptions(c client, role kafka.Role, id string, props map
 		id = c.idPrefix + id
 		props["client.id"] = strings.ToValidUTF8(id[:min(len(id), longest)], "")
 	}
-	opts, problems := kafka.Options(role, props)
-	return opts, connect.Failure(problems)
+	opts, problems := a.watch(c).Options(role, props)
+	if err := connect.Failure(problems); err != nil {
+		return nil, c.explain(err)
+	}
+	return opts, nil
 }
 
 // TaskClients returns the options of the clients of a task, such as "shop-0".

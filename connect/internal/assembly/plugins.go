@@ -158,5 +158,6 @@ func (w *Workshop) Check() []connect.Problem {
 	for _, c := range clients {
 		a.checkClient(c, c.name+".", w.clientKeys(c))
 	}
+	a.warnOfPlaintext()
 	return a.Problems
 }

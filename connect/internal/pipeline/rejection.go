@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 )
 
 const firstWindow = 256 << 10
@@ -134,7 +135,7 @@ func retryUnlessRefused(err error) error {
 		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.ConcurrentTransactions, kerr.TransactionCoordinatorFenced, kerr.OperationNotAttempted,
 		kerr.UnknownServerError,
 	}
-	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable && !slices.Contains(ofProducer, refusal) {
+	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !topiclog.Transient(refusal) && !slices.Contains(ofProducer, refusal) {
 		return err
 	}
 	return &connect.TransientError{Err: err, MaxRetries: -1, MaxWait: 10 * time.Second}

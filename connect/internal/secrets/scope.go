@@ -16,6 +16,12 @@ import (
 // placeholder is Kafka's: an alias, perhaps a path, and a key.
 var placeholder = regexp.MustCompile(`\$\{([^}]*?):(?:([^}]*?):)?([^}]*?)\}`)
 
+// IsPlaceholder reports whether a value is nothing but a placeholder of one of the providers.
+func (p Providers) IsPlaceholder(value string) bool {
+	parts := placeholder.FindStringSubmatch(value)
+	return parts != nil && parts[0] == value && p[parts[1]] != nil
+}
+
 // A Scope resolves placeholders for one task or request, and remembers the
 // results so as to hide them again. It is safe for concurrent use.
 type Scope struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,6 +42,7 @@ type task struct {
 	paused           bool
 	restarting       bool
 	waiting, failure string // traces
+	refused          string // the trace of a login that Kafka rejects
 }
 
 func startTask(r *runner, tenure *tenure, config map[string]string, paused bool) *task {
@@ -105,6 +107,7 @@ func (t *task) run(ctx context.Context) error {
 	if err != nil {
 		return unfitConfig{err}
 	}
+	a.OnRefusal = t.showRefusal
 	opts := a.Parts
 	if opts.Producer, opts.Admin, err = a.TaskClients(fmt.Sprintf("%s-%d", t.connector, t.id)); err != nil {
 		return err
@@ -155,6 +158,13 @@ func (t *task) newAttempt(connector connect.Connector, log *slog.Logger) (connec
 	return connector.NewTask(cfg, log)
 }
 
+func (t *task) showRefusal(err error) {
+	if err != nil {
+		t.log.Error("The task cannot connect to Kafka; trying again with its secrets read afresh", "error", err)
+	}
+	t.change(func() { t.refused = trace(kindWaiting, err, t.scope) })
+}
+
 // change calls f under the lock, and then shows the task's status.
 func (t *task) change(f func()) {
 	t.mu.Lock()
@@ -171,6 +181,9 @@ func (t *task) change(f func()) {
 		state, trace = statusstore.Failed, t.failure
 	case t.paused:
 		state, trace = statusstore.Paused, ""
+	case t.refused != "" && (t.waiting != "" || t.pipe == nil):
+		// Only while it waits: a client that is needed no more never gets in.
+		trace = strings.TrimSpace(t.refused + "\n" + t.waiting)
 	}
 	t.runner.show(t.tenure, state, trace, t.version)
 }

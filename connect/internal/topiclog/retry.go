@@ -13,7 +13,8 @@ import (
 )
 
 // Transient reports whether time may cure the failure of a Kafka request: it
-// is not a refusal by a broker, nor a broker that cannot be trusted.
+// is not a refusal by a broker, nor a broker that cannot be trusted. A login
+// that is rejected is tried again, since its secret may be about to change.
 func Transient(err error) bool {
 	var (
 		broker    *kerr.Error
@@ -21,7 +22,7 @@ func Transient(err error) bool {
 		untrusted *tls.CertificateVerificationError
 	)
 	if errors.As(err, &broker) {
-		return broker.Retriable
+		return broker.Retriable || broker == kerr.SaslAuthenticationFailed
 	}
 	return !errors.As(err, &denied) && !errors.As(err, &untrusted) && !errors.Is(err, kgo.ErrClientClosed)
 }

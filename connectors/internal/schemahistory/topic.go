@@ -111,7 +111,7 @@ func (t *Topic[P, O]) explain(step string, err error) error {
 	}
 	err = fmt.Errorf("%s topic %s (%s): %w", step, t.name, TopicName.Name(), err)
 	_, denied := errors.AsType[*kadm.AuthError](err)
-	if refusal, ok := errors.AsType[*kerr.Error](err); denied || ok && !refusal.Retriable {
+	if refusal, ok := errors.AsType[*kerr.Error](err); denied || ok && !refusal.Retriable && refusal != kerr.SaslAuthenticationFailed {
 		return err
 	}
 	return capture.Transient(t.cfg, err)

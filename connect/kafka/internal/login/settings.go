@@ -58,6 +58,7 @@ func init() {
 	Settings.NoEffect("sasl.login.retry.<setting>", connect.String, "", "A login that fails is tried again each second.")
 	Settings.NoEffect("sasl.oauthbearer.jwks.<setting>", connect.String, "", whyBroker)
 	Settings.NoEffect("sasl.oauthbearer.expected.<setting>", connect.String, "", whyBroker)
+	Settings.NoEffect("sasl.oauthbearer.allow.unverified.<setting>", connect.String, "", whyBroker)
 	Settings.NoEffect("sasl.oauthbearer.<claim>.claim.name", connect.String, "", whyBroker)
 	Settings.NoEffect("sasl.oauthbearer.clock.skew.seconds", connect.Int, "30", whyBroker)
 	Settings.NoEffect("sasl.oauthbearer.jwt.validator.class", connect.Class, "", whyBroker)
