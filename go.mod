@@ -2,6 +2,9 @@ module github.com/spoorcdc/spoor
 
 go 1.26.0
 
+// The certificate that SQL Server makes for itself can have a negative serial number.
+godebug x509negativeserial=1
+
 require (
 	github.com/dlclark/regexp2 v1.12.0
 	github.com/go-mysql-org/go-mysql v1.16.1-0.20260731133054-6f853f178dc3
