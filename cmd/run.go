@@ -129,5 +129,8 @@ func readConnector(file string) (restapi.Connector, error) {
 	if err != nil {
 		return c, fmt.Errorf("read %s: %w", file, err)
 	}
+	if c.Name = strings.TrimSpace(c.Name); strings.TrimSpace(c.Config["name"]) == c.Name {
+		delete(c.Config, "name") // with any spaces that it has
+	}
 	return c, nil
 }

@@ -56,3 +56,15 @@ func TestARealClustersFileNeverRunsOnTheEmbeddedBroker(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSpacesAroundAConnectorsName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, text := range []string{`{"name":"shop "}`, `{"name":" shop","config":{"name":"shop "}}`} {
+		if err := os.WriteFile("shop.json", []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if c, err := readConnector("shop.json"); err != nil || c.Name != "shop" || len(c.Config) > 0 {
+			t.Errorf("%s gave %+v, %v", text, c, err)
+		}
+	}
+}
