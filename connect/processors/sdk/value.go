@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/spoorcdc/spoor/connect/internal/wasm/abi"
 )
@@ -36,10 +37,13 @@ func (v Value) wire() abi.Value {
 }
 
 func newValue(kind Kind, content string) Value {
-	return finish(append(abi.Begin(nil, byte(kind), 0, 0), content...))
+	return finish(append(abi.Begin(make([]byte, 0, abi.HeadSize+len(content)), byte(kind), 0, 0), content...))
 }
 
-func finish(b []byte) Value { return Value{abi.Value(abi.End(b, 0))} }
+// finish takes b over.
+func finish(b []byte) Value {
+	return Value{abi.Value(unsafe.String(unsafe.SliceData(abi.End(b, 0)), len(b)))}
+}
 
 // Bool returns an optional boolean.
 func Bool(b bool) Value {
@@ -68,14 +72,12 @@ func Bytes(b []byte) Value { return newValue(KindBytes, string(b)) }
 func Raw(b []byte) Value { return newValue(KindRaw, string(b)) }
 
 // Struct returns an optional struct with no name.
-func Struct(fields ...Field) Value { return newStruct(0, fields) }
-
-func newStruct(schema uint32, fields []Field) Value {
+func Struct(fields ...Field) Value {
 	size := abi.HeadSize
 	for _, f := range fields {
 		size += 4 + len(f.Name) + len(f.Value.wire())
 	}
-	return finish(appendFields(abi.Begin(make([]byte, 0, size), abi.Struct, 0, schema), fields))
+	return finish(appendFields(abi.Begin(make([]byte, 0, size), abi.Struct, 0, 0), fields))
 }
 
 func appendFields(b []byte, fields []Field) []byte {
@@ -161,34 +163,37 @@ func (v Value) With(name string, value Value) Value {
 	if v.Kind() != KindStruct {
 		return v
 	}
-	fields, i := v.Fields(), 0
-	for i < len(fields) && fields[i].Name != name {
-		i++
-	}
-	if i == len(fields) {
-		fields = append(fields, Field{Name: name})
-	}
-	fields[i].Value = value
-	return newStruct(v.bytes.Schema(), fields)
+	before, after := v.cut(name)
+	b := append(v.beginCopy(4+len(name)+len(value.wire())), before...)
+	return finish(append(append(abi.AppendText(b, name), value.wire()...), after...))
 }
 
 // Without returns a struct less those of the named fields that it has. Any other
 // value is returned as it is.
 func (v Value) Without(names ...string) Value {
-	if v.Kind() != KindStruct {
-		return v
-	}
-	var kept []Field
-fields:
-	for _, f := range v.Fields() {
-		for _, name := range names {
-			if f.Name == name {
-				continue fields
-			}
+	for _, name := range names {
+		if before, after := v.cut(name); v.Kind() == KindStruct && len(before) < len(v.bytes.Content()) {
+			v = finish(append(append(v.beginCopy(0), before...), after...))
 		}
-		kept = append(kept, f)
 	}
-	return newStruct(v.bytes.Schema(), kept)
+	return v
+}
+
+// cut returns a struct's bytes around a field. If it has none, all come before.
+func (v Value) cut(name string) (before, after string) {
+	r := v.read(KindStruct)
+	for all := r.Rest; ; {
+		if before = all[:len(all)-len(r.Rest)]; r.Rest == "" {
+			return before, ""
+		}
+		if its, _ := r.Text(), r.Value(); its == name {
+			return before, r.Rest
+		}
+	}
+}
+
+func (v Value) beginCopy(more int) []byte {
+	return abi.Begin(make([]byte, 0, len(v.bytes)+more), abi.Struct, 0, v.bytes.Schema())
 }
 
 // Schema returns the schema of a value that came from the worker, as JsonConverter
