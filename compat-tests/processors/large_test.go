@@ -39,10 +39,10 @@ func TestTheSampleModules(t *testing.T) {
 	plain := newShop(t, w)
 	s = shop{t, w.NewConnector(t, plain.db.Name+"b", plain.db.ConnectorConfig()), plain.db}
 	plain.Submit("value.converter=JsonConverter", "key.converter=JsonConverter")
-	s.Submit("value.converter=JsonConverter", "key.converter=JsonConverter", "processor=route", "processor.column=none", "trail.mode=off", "slot.name="+s.Connector.Name,
-		"transforms=t", "transforms.t.type=RegexRouter", "transforms.t.regex=.*", "transforms.t.replacement="+s.Connector.Name)
+	s.Submit("value.converter=JsonConverter", "key.converter=JsonConverter", "processor=route", "processor.column=none", "trail.mode=off", "slot.name="+s.Name,
+		"transforms=t", "transforms.t.type=RegexRouter", "transforms.t.regex=.*", "transforms.t.replacement="+s.Name)
 	kafka, whole := testbed.SharedKafka(t), members("schema", "payload.id", "payload.after", "payload.source.table", "payload.op")
-	direct, through := kafka.AwaitRecords(t, plain.db.Name+".public.item", 1)[0], kafka.AwaitRecords(t, s.Connector.Name, 1)[0]
+	direct, through := kafka.AwaitRecords(t, plain.db.Name+".public.item", 1)[0], kafka.AwaitRecords(t, s.Name, 1)[0]
 	if through.Topic = direct.Topic; whole(direct) != whole(through) || len(direct.Headers) != len(through.Headers) {
 		t.Errorf("got %s\nwant %s", whole(through), whole(direct))
 	}

@@ -86,7 +86,7 @@ func members(paths ...string) view {
 func (s shop) consumed(show view) (lines []string, err error) {
 	ctx := s.Context()
 	consumer, err := trail.Open(ctx, trail.Config{
-		Source: s.Connector.Name, FromBeginning: true, ToEnd: true, Client: []kgo.Opt{kgo.SeedBrokers(testbed.SharedKafka(s.T).BootstrapServers())},
+		Source: s.Name, FromBeginning: true, ToEnd: true, Client: []kgo.Opt{kgo.SeedBrokers(testbed.SharedKafka(s.T).BootstrapServers())},
 	})
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package wasm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,9 +38,7 @@ func vector(items ...string) string { return string(rune(len(items))) + strings.
 func sized(s string) string         { return string(appendSized(nil, []byte(s))) }
 
 func (m tiny) bytes() []byte {
-	if m.importing[0] == "" {
-		m.importing = [2]string{wasiModule, "fd_write"}
-	}
+	importing := cmp.Or(m.importing, [2]string{wasiModule, "fd_write"})
 	const noRecords = "\x42\x05\x0b"
 	result := noRecords
 	if m.reply != "" { // 256 << 32 | its length
@@ -52,7 +51,7 @@ func (m tiny) bytes() []byte {
 	body := func(code string) string { return sized("\x00" + code) }
 	return []byte(magic +
 		"\x01" + sized(vector("\x60\x04\x7f\x7f\x7f\x7f\x01\x7f", "\x60\x01\x7f\x01\x7f", "\x60\x01\x7f\x01\x7e", "\x60\x00\x00")) +
-		"\x02" + sized(vector(sized(m.importing[0])+sized(m.importing[1])+"\x00\x00")) +
+		"\x02" + sized(vector(sized(importing[0])+sized(importing[1])+"\x00\x00")) +
 		"\x03" + sized(vector("\x01", "\x02", "\x02", "\x02", "\x03")) +
 		"\x05" + sized(vector("\x00\x01")) +
 		"\x07" + sized(vector(sized("memory")+"\x02\x00", sized(exportBuffer)+"\x00\x01", sized(exportStart)+"\x00\x02", sized(exportProcess)+"\x00\x03", sized(exportEnd)+"\x00\x04")) +

@@ -46,8 +46,8 @@ func (s Settings) Require(keys ...string) error {
 	return nil
 }
 
-// A SettingError, returned unwrapped by the start, is shown at its key when the
-// configuration is validated.
+// A SettingError is shown at its key when the configuration is validated, if the
+// start returns it unwrapped.
 type SettingError struct{ Key, Message string }
 
 func (e *SettingError) Error() string { return e.Key + ": " + e.Message }
