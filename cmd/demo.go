@@ -12,7 +12,7 @@ import (
 )
 
 func newDemoCommand(plugins []connect.Plugin) *cobra.Command {
-	var address string
+	var options demo.Options
 	c := &cobra.Command{
 		Use:   "demo",
 		Short: "Stream a sample shop from PostgreSQL, and show its events",
@@ -23,7 +23,7 @@ PostgreSQL's server programs must be installed. Ctrl-C stops everything and
 removes its files.`,
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			return demo.Run(c.Context(), address, c.OutOrStdout(), func(ctx context.Context, w demo.Worker) error {
+			return demo.Run(c.Context(), options, c.OutOrStdout(), func(ctx context.Context, w demo.Worker) error {
 				return node{
 					properties: w.Properties,
 					connectors: []restapi.Connector{{Name: w.ConnectorName, Config: w.ConnectorConfig}},
@@ -34,6 +34,7 @@ removes its files.`,
 			})
 		},
 	}
-	c.Flags().StringVar(&address, "listen", "127.0.0.1:8083", "the `host:port` of the REST API; port 0 takes a free one")
+	c.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:8083", "the `host:port` of the REST API; port 0 takes a free one")
+	c.Flags().BoolVar(&options.Avro, "avro", false, "write Avro, with an embedded schema registry")
 	return c
 }

@@ -49,6 +49,9 @@ transaction ends with a bookmark, from which --from goes on.`,
 			if config.Client, err = brokers.options(config.Logger); err != nil {
 				return err
 			}
+			if config.Decode, err = brokers.decoder(config.Logger); err != nil {
+				return err
+			}
 			layout := tail.Text
 			if asJSON {
 				layout = tail.JSON

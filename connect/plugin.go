@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/spoorcdc/spoor/envelope"
@@ -78,5 +79,6 @@ type HeaderConverter interface {
 
 // An EncoderPlanner compiles a converter for the values of one schema on one
 // topic. A nil schema stands for a missing key or a tombstone, whose value is
-// null. A planner and its encoders serve one goroutine.
-type EncoderPlanner func(topic string, schema *envelope.Schema) (envelope.Encoder, error)
+// null. A planner may ask a server, and returns a [TransientError] if that is away.
+// It and its encoders serve one goroutine.
+type EncoderPlanner func(ctx context.Context, topic string, schema *envelope.Schema) (envelope.Encoder, error)

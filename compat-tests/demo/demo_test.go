@@ -27,7 +27,7 @@ type demo struct {
 	exited  chan struct{}
 }
 
-func start(t *testing.T, address string) *demo {
+func start(t *testing.T, address string, flags ...string) *demo {
 	t.Helper()
 	// Open like /tmp, because the PostgreSQL of root runs as another user.
 	temp, err := os.MkdirTemp("", "spoor-demo-test-")
@@ -39,7 +39,7 @@ func start(t *testing.T, address string) *demo {
 	out, err := os.Create(d.outFile)
 	must(t, err)
 	defer out.Close()
-	d.cmd = exec.Command(testbed.SpoorBinary(t), "demo", "--listen", address)
+	d.cmd = exec.Command(testbed.SpoorBinary(t), append([]string{"demo", "--listen", address}, flags...)...)
 	d.cmd.Env = append(os.Environ(), "TMPDIR="+temp)
 	d.cmd.Stdout, d.cmd.Stderr = out, out
 	d.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -199,5 +199,20 @@ func TestPortIsTaken(t *testing.T) {
 	if code := d.exitCode(t); code != 1 {
 		t.Errorf("exit status %d, want 1", code)
 	}
+	d.assertNothingLeft(t)
+}
+
+func TestShowsAvro(t *testing.T) {
+	d := start(t, "127.0.0.1:0", "--avro")
+	d.await(t, `snapshot +shop\.public\.products +id=1 name="Compass" price=24\.90 stock=40`)
+	d.await(t, `insert +shop\.public\.orders +id=1 `)
+	tail := strings.Fields(d.await(t, `spoor (tail .* --schema-registry .*)`))
+	for args, want := range map[int]string{len(tail): `"name":"Compass","price":24.90`, 4: "base64:AAAAAA"} {
+		args := append(tail[:args:args], "--from-beginning", "--to-end")
+		if out, err := exec.Command(testbed.SpoorBinary(t), args...).CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+			t.Errorf("spoor %v: want %s, got %v\n%s", args, want, err, out)
+		}
+	}
+	d.pressCtrlC(t)
 	d.assertNothingLeft(t)
 }

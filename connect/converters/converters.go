@@ -1,8 +1,9 @@
-// Package converters has the converters that Kafka Connect ships, under their
-// Java class names. The encodings themselves are under package envelope.
+// Package converters has the converters that Kafka Connect ships and those for Avro,
+// under their Java class names. The encodings themselves are under package envelope.
 package converters
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -21,6 +22,8 @@ func All() []connect.Plugin {
 		converter{headerConverter{"org.apache.kafka.connect.storage.StringConverter", stringSettings, configureString}},
 		converter{headerConverter{"org.apache.kafka.connect.converters.ByteArrayConverter", baseSettings(), configureBytes}},
 		headerConverter{"org.apache.kafka.connect.storage.SimpleHeaderConverter", new(connect.Settings), configureSimpleHeader},
+		// Of two classes with one short name, that stands for the later.
+		apicurioConverter{}, avroConverter{},
 	}
 }
 
@@ -39,7 +42,9 @@ func (c headerConverter) Info() connect.Info {
 
 func (c headerConverter) NewHeaderConverter(cfg connect.Config) (connect.EncoderPlanner, error) {
 	plan := c.configure(cfg)
-	return func(_ string, schema *envelope.Schema) (envelope.Encoder, error) { return plan(schema) }, nil
+	return func(_ context.Context, _ string, schema *envelope.Schema) (envelope.Encoder, error) {
+		return plan(schema)
+	}, nil
 }
 
 // A converter treats keys, values and headers alike.

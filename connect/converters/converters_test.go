@@ -48,7 +48,7 @@ func plan(t *testing.T, p vectors.Plugin, schema *envelope.Schema) (envelope.Enc
 	if err != nil {
 		t.Fatal(err)
 	}
-	return planner("topic", schema)
+	return planner(t.Context(), "topic", schema)
 }
 
 func assertEncodes(t *testing.T, encode envelope.Encoder, v envelope.Value, recorded json.RawMessage) {

@@ -99,7 +99,7 @@ func TestNoRowAllocatesInDecodingTransformsOrEncoding(t *testing.T) {
 		}
 		encode, ok := encoders.Get(rec.Shape)
 		if !ok {
-			encode = [2]envelope.Encoder{must(planEncoder("", rec.Shape.Key)), must(planEncoder("", rec.Shape.Value))}
+			encode = [2]envelope.Encoder{must(planEncoder(t.Context(), "", rec.Shape.Key)), must(planEncoder(t.Context(), "", rec.Shape.Value))}
 			encoders.Put(rec.Shape, encode)
 		}
 		encoded = must(encode[1](must(encode[0](encoded, rec.Key)), rec.Value))

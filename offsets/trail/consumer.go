@@ -40,6 +40,10 @@ type Config struct {
 	// ToEnd makes [Consumer.Next] return [io.EOF] at the trail's end as of [Open].
 	ToEnd bool
 
+	// Decode, if set, replaces each key and value that is not null. For Avro, give
+	// the JSON method of a Decoder of package connect/registry.
+	Decode func(ctx context.Context, data []byte) ([]byte, error)
+
 	// Logger, if set, is told when the consumer waits for a broker or for the trail.
 	Logger *slog.Logger
 }
@@ -51,6 +55,7 @@ type Consumer struct {
 	trail    *trailTopic
 	sequence sequence
 	records  records
+	decode   func(context.Context, []byte) ([]byte, error)
 }
 
 // Open connects to the brokers, and fails if none answers. A trail that does not
@@ -73,6 +78,7 @@ func Open(ctx context.Context, config Config) (*Consumer, error) {
 	}
 	c := &Consumer{
 		cluster: cluster,
+		decode:  config.Decode,
 		trail:   &trailTopic{cluster: cluster, name: cmp.Or(config.Topic, format.TrailTopic(config.Source))},
 		records: records{cluster: cluster, cache: newCache(cacheBytes)},
 	}

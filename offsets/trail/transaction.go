@@ -2,6 +2,7 @@ package trail
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
@@ -91,10 +92,25 @@ func (c *Consumer) resolve(ctx context.Context, changes []format.Change) (Change
 		if record == nil && err == nil {
 			record, err = c.records.fetch(ctx, ref, c.sequence.upcoming(changes))
 		}
+		if err == nil && c.decode != nil {
+			record, err = c.decoded(ctx, *record)
+		}
 		if err != nil {
 			return Change{}, err
 		}
 		change.Records = append(change.Records, record)
 	}
 	return change, nil
+}
+
+func (c *Consumer) decoded(ctx context.Context, r kgo.Record) (_ *kgo.Record, err error) {
+	for _, part := range []*[]byte{&r.Key, &r.Value} {
+		if *part == nil {
+			continue
+		}
+		if *part, err = c.decode(ctx, *part); err != nil {
+			return nil, fmt.Errorf("decode the record at %s/%d@%d: %w", r.Topic, r.Partition, r.Offset, err)
+		}
+	}
+	return &r, nil
 }

@@ -36,13 +36,27 @@ type Worker struct {
 	Ready func(ctx context.Context, restURL, bootstrapServers string) error
 }
 
+// Options are the demo's flags.
+type Options struct {
+	// Listen is the address of the REST API.
+	Listen string
+	Avro   bool
+}
+
 // Run shows the demo on out until ctx is done, which is no error. By the time
 // it returns, it has stopped all that it started and removed its files.
-func Run(ctx context.Context, restAddress string, out io.Writer, runWorker func(context.Context, Worker) error) (err error) {
-	if restAddress, err = checkAddress(restAddress); err != nil {
+func Run(ctx context.Context, options Options, out io.Writer, runWorker func(context.Context, Worker) error) (err error) {
+	restAddress, err := checkAddress(options.Listen)
+	if err != nil {
 		return err
 	}
 	d := &demo{screen: newScreen(out), password: rand.Text()}
+	if options.Avro {
+		if d.registry, err = startRegistry(); err != nil {
+			return err
+		}
+		defer d.registry.close()
+	}
 	d.screen.note("Starting PostgreSQL, a broker and a worker ...")
 	if d.server, err = localpg.Start(ctx, localpg.Options{Password: d.password}); err != nil {
 		return unlessDone(ctx, err)
@@ -97,25 +111,29 @@ type demo struct {
 	server   *localpg.Server
 	password string
 	conn     *pgx.Conn
+	registry *embeddedRegistry // nil without Avro
 }
 
 func (d *demo) connectorConfig() map[string]string {
-	const jsonConverter = "org.apache.kafka.connect.json.JsonConverter"
-	return map[string]string{
-		"connector.class":                "io.debezium.connector.postgresql.PostgresConnector",
-		"database.hostname":              "127.0.0.1",
-		"database.port":                  strconv.Itoa(d.server.Port()),
-		"database.user":                  "postgres",
-		"database.password":              d.password,
-		"database.dbname":                "postgres",
-		"plugin.name":                    "pgoutput",
-		"topic.prefix":                   name,
-		"key.converter":                  jsonConverter,
-		"key.converter.schemas.enable":   "false",
-		"value.converter":                jsonConverter,
-		"value.converter.schemas.enable": "false",
-		"value.converter.decimal.format": "NUMERIC",
+	config := map[string]string{
+		"connector.class":   "io.debezium.connector.postgresql.PostgresConnector",
+		"database.hostname": "127.0.0.1",
+		"database.port":     strconv.Itoa(d.server.Port()),
+		"database.user":     "postgres",
+		"database.password": d.password,
+		"database.dbname":   "postgres",
+		"plugin.name":       "pgoutput",
+		"topic.prefix":      name,
 	}
+	for _, converter := range []string{"key.converter", "value.converter"} {
+		if d.registry != nil {
+			config[converter], config[converter+".schema.registry.url"] = "io.confluent.connect.avro.AvroConverter", d.registry.url
+		} else {
+			config[converter], config[converter+".schemas.enable"] = "org.apache.kafka.connect.json.JsonConverter", "false"
+			config[converter+".decimal.format"] = "NUMERIC"
+		}
+	}
+	return config
 }
 
 func (d *demo) show(ctx context.Context, restURL, bootstrapServers string) error {
@@ -148,16 +166,20 @@ func (d *demo) show(ctx context.Context, restURL, bootstrapServers string) error
 func (d *demo) welcome(restURL, bootstrapServers string) {
 	connector := restURL + "/connectors/" + name
 	d.screen.println("\n" + d.screen.paint(bold, "spoor is streaming a sample shop from PostgreSQL to Kafka.") + " In another terminal, try:\n")
-	for _, command := range []string{
-		os.Args[0] + " tail " + name + " --bootstrap-server " + bootstrapServers,
-		"curl " + connector + "/status",
-		"curl " + connector + "/offsets",
-		"curl -X PUT " + connector + "/pause",
-		"curl -X PUT " + connector + "/resume",
-		"curl " + restURL + "/metrics",
-		"psql " + d.server.URL("postgres") + ` -c "UPDATE products SET price = price * 1.1"`,
-		"kcat -b " + bootstrapServers + " -C -t " + name + ".public.orders",
-	} {
+	commands := []string{os.Args[0] + " tail " + name + " --bootstrap-server " + bootstrapServers}
+	if d.registry != nil {
+		commands[0] += " --schema-registry " + d.registry.url
+		commands = append(commands, "curl "+d.registry.url+"/subjects/"+name+".public.orders-value/versions/latest")
+	}
+	for _, command := range append(commands,
+		"curl "+connector+"/status",
+		"curl "+connector+"/offsets",
+		"curl -X PUT "+connector+"/pause",
+		"curl -X PUT "+connector+"/resume",
+		"curl "+restURL+"/metrics",
+		"psql "+d.server.URL("postgres")+` -c "UPDATE products SET price = price * 1.1"`,
+		"kcat -b "+bootstrapServers+" -C -t "+name+".public.orders",
+	) {
 		d.screen.println("  " + command)
 	}
 	d.screen.println("\nCtrl-C stops it all.\n")
@@ -174,6 +196,11 @@ func (d *demo) follow(ctx context.Context, client *kgo.Client, restURL string, s
 		records := fetches.Records()
 		slices.SortStableFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
 		for _, r := range records {
+			if d.registry != nil {
+				if err := d.registry.decode(ctx, r); err != nil {
+					return fmt.Errorf("read the events: %w", err)
+				}
+			}
 			d.screen.record(r)
 			if shown++; shown == 1 {
 				close(streaming)

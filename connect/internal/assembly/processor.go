@@ -69,9 +69,9 @@ func (a *Assembly) processor() {
 
 // passingRaw keeps the bytes of [connect.Raw] from a converter.
 func passingRaw(plan connect.EncoderPlanner) connect.EncoderPlanner {
-	return func(topic string, schema *envelope.Schema) (envelope.Encoder, error) {
+	return func(ctx context.Context, topic string, schema *envelope.Schema) (envelope.Encoder, error) {
 		if schema != connect.Raw(nil).Schema {
-			return plan(topic, schema)
+			return plan(ctx, topic, schema)
 		}
 		return func(dst []byte, v envelope.Value) ([]byte, error) {
 			if v.IsNull() {

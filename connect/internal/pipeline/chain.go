@@ -12,7 +12,7 @@ import (
 )
 
 // A chain runs records through the transforms and converters, planning each
-// for a shape when it first meets it. It does no I/O and serves one goroutine.
+// for a shape when it first meets it. It serves one goroutine.
 type chain struct {
 	stages             []stage
 	key, value, header connect.EncoderPlanner
@@ -46,12 +46,12 @@ func newChain(opts Options) *chain {
 
 // add transforms and encodes the record at index of f's batch, and adds the
 // result to f. It returns nil if a transform dropped the record.
-func (c *chain) add(f *flight, index int) (*encoding, error) {
-	return c.addRecord(f, index, &f.batch.Records[index])
+func (c *chain) add(ctx context.Context, f *flight, index int) (*encoding, error) {
+	return c.addRecord(ctx, f, index, &f.batch.Records[index])
 }
 
 // addRecord is add for a record that stands in for the one at index.
-func (c *chain) addRecord(f *flight, index int, rec *envelope.Record) (*encoding, error) {
+func (c *chain) addRecord(ctx context.Context, f *flight, index int, rec *envelope.Record) (*encoding, error) {
 	c.rec = *rec
 	for i := range c.stages {
 		s := &c.stages[i]
@@ -61,7 +61,7 @@ func (c *chain) addRecord(f *flight, index int, rec *envelope.Record) (*encoding
 			if !ok {
 				return nil, fmt.Errorf("transform %s: %w", s.Name, err)
 			}
-			c.log.Log(context.Background(), notice.Level, notice.Message, "transform", s.Name, "topic", c.rec.Shape.Topic)
+			c.log.Log(ctx, notice.Level, notice.Message, "transform", s.Name, "topic", c.rec.Shape.Topic)
 		}
 		if !keep {
 			return nil, nil
@@ -70,7 +70,7 @@ func (c *chain) addRecord(f *flight, index int, rec *envelope.Record) (*encoding
 	enc, ok := c.encodings.Get(c.rec.Shape)
 	if !ok {
 		var err error
-		if enc, err = c.planEncoding(c.rec.Shape); err != nil {
+		if enc, err = c.planEncoding(ctx, c.rec.Shape); err != nil {
 			return nil, err
 		}
 		c.encodings.Put(c.rec.Shape, enc)
@@ -116,21 +116,21 @@ func (s *stage) plan(shape *envelope.Shape) (connect.Step, error) {
 
 const longestTopic = 249
 
-func (c *chain) planEncoding(shape *envelope.Shape) (enc *encoding, err error) {
+func (c *chain) planEncoding(ctx context.Context, shape *envelope.Shape) (enc *encoding, err error) {
 	// A transform may take the name from a row. Found here, it is the fault of that
 	// record, which errors.tolerance can skip.
 	if t := shape.Topic; len(c.stages) > 0 && (t == "" || t == "." || t == ".." || len(t) > longestTopic || names.Topic(t, false) != t) {
 		return nil, fmt.Errorf("the transforms route it to %q, which is not a valid topic name; use 1 to %d letters, digits, '.', '_' and '-'", excerpt([]byte(t)), longestTopic)
 	}
 	enc = &encoding{headers: make([]envelope.Encoder, len(shape.Headers))}
-	if enc.key, err = c.key(shape.Topic, shape.Key); err != nil {
+	if enc.key, err = c.key(ctx, shape.Topic, shape.Key); err != nil {
 		return nil, fmt.Errorf("key converter: %w", err)
 	}
-	if enc.value, err = c.value(shape.Topic, shape.Value); err != nil {
+	if enc.value, err = c.value(ctx, shape.Topic, shape.Value); err != nil {
 		return nil, fmt.Errorf("value converter: %w", err)
 	}
 	for i, h := range shape.Headers {
-		if enc.headers[i], err = c.header(shape.Topic, h.Schema); err != nil {
+		if enc.headers[i], err = c.header(ctx, shape.Topic, h.Schema); err != nil {
 			return nil, fmt.Errorf("header converter, for %s: %w", h.Name, err)
 		}
 	}

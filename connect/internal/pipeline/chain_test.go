@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-func planText(string, *envelope.Schema) (envelope.Encoder, error) {
+func planText(context.Context, string, *envelope.Schema) (envelope.Encoder, error) {
 	return func(dst []byte, v envelope.Value) ([]byte, error) {
 		if v.IsNull() {
 			return nil, nil
@@ -38,7 +39,7 @@ func TestEncodingAllocatesNothingAndKeepsEachRecordsHeaders(t *testing.T) {
 	encode := func() {
 		f.empty()
 		for i := range f.batch.Records {
-			if _, err := c.add(f, i); err != nil {
+			if _, err := c.add(t.Context(), f, i); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -64,8 +65,8 @@ func TestAPredicateKeepsAShapeFromATransformThatCannotPlanIt(t *testing.T) {
 			return func(r *envelope.Record) bool { return r.Key.Text() == "spared" }, nil
 		},
 	}}})
-	_, spared := c.add(f, 0)
-	if _, chosen := c.add(f, 1); spared != nil || chosen == nil || chosen.Error() != "transform picky: no struct" {
+	_, spared := c.add(t.Context(), f, 0)
+	if _, chosen := c.add(t.Context(), f, 1); spared != nil || chosen == nil || chosen.Error() != "transform picky: no struct" {
 		t.Errorf("got %v and %v", spared, chosen)
 	}
 }

@@ -135,9 +135,13 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 }
 
 func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelope.Record) error {
-	enc, err := d.chain.addRecord(f, index, rec)
+	enc, err := d.chain.addRecord(ctx, f, index, rec)
 	if err != nil {
-		if enc, err = d.policy.retry(ctx, err, func() (*encoding, error) { return d.chain.addRecord(f, index, rec) }); err != nil {
+		again := func() (*encoding, error) { return d.chain.addRecord(ctx, f, index, rec) }
+		if enc, err = d.policy.outwait(ctx, err, again); err != nil {
+			enc, err = d.policy.retry(ctx, err, again)
+		}
+		if err != nil {
 			return d.policy.judge(ctx, f, index, nil, err)
 		}
 	}

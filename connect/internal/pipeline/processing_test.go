@@ -71,7 +71,7 @@ func (p funcProcessor) Start(context.Context, connect.Config, *slog.Logger) (con
 }
 
 func withProcessor(p connect.Processor, cfg connect.Config) Options {
-	asJSON := func(_ string, s *envelope.Schema) (envelope.Encoder, error) {
+	asJSON := func(_ context.Context, _ string, s *envelope.Schema) (envelope.Encoder, error) {
 		return jsonenc.Plan(s, jsonenc.Options{})
 	}
 	return Options{Processor: &Processor{Processor: p, Config: cfg, Reserved: []string{"configs"}}, Key: asJSON, Value: asJSON, Header: asJSON, Log: slog.New(slog.DiscardHandler)}
@@ -134,7 +134,7 @@ func processAll(t *testing.T, p *processing, c *chain, f *flight) {
 		}
 		records, err := p.call(f, index, op)
 		for i := 0; i < len(records) && err == nil; i++ {
-			_, err = c.addRecord(f, index, &records[i])
+			_, err = c.addRecord(t.Context(), f, index, &records[i])
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -63,6 +63,29 @@ func (e *errorPolicy) retry(ctx context.Context, err error, again func() (*encod
 	}
 }
 
+// serverPatience is how long a converter's server is waited for within an attempt. A
+// new attempt may have to begin a snapshot again, but this one may hold a transaction open.
+const serverPatience = 20 * time.Second
+
+// outwait repeats an operation that has failed with err for as long as it says that
+// a server is away.
+func (e *errorPolicy) outwait(ctx context.Context, err error, again func() (*encoding, error)) (enc *encoding, _ error) {
+	for began, retries := time.Now(), 0; time.Since(began) < serverPatience; retries++ {
+		away, ok := errors.AsType[*connect.TransientError](err)
+		if !ok || away.MaxRetries >= 0 {
+			break
+		}
+		if e.p.waits.set(onConverter, err); retries == 0 {
+			defer e.p.waits.set(onConverter, nil)
+		}
+		if err := sleep(ctx, backoff(retries, time.Second)); err != nil {
+			return nil, err
+		}
+		enc, err = again()
+	}
+	return enc, err
+}
+
 // judge returns nil if the record at index of f's batch is to be skipped, and
 // else the error that ends the attempt. encoded is nil if it got no further.
 func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *kgo.Record, cause error) error {
@@ -79,7 +102,8 @@ func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *
 	}
 	err := fmt.Errorf("%s: %w", what, cause)
 	_, transient := errors.AsType[*connect.TransientError](cause)
-	skip := tolerance.Get(cfg) == "all" && !transient
+	_, fatal := errors.AsType[*connect.FatalError](cause)
+	skip := tolerance.Get(cfg) == "all" && !transient && !fatal
 
 	counts := &e.p.counts
 	counts.failures.Add(1)

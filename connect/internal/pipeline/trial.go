@@ -32,7 +32,7 @@ func Try(ctx context.Context, opts Options, b *connect.Batch, show func(records 
 			}
 		}
 		for i := range records {
-			if _, err := c.addRecord(f, index, &records[i]); err != nil {
+			if _, err := c.addRecord(ctx, f, index, &records[i]); err != nil {
 				return fmt.Errorf("%s: %w", f.describe(index), err)
 			}
 		}

@@ -14,6 +14,7 @@ const patience = 3 * time.Second
 const (
 	onKafka = iota
 	onOffsets
+	onConverter
 	onSource
 )
 
@@ -22,7 +23,7 @@ type waits struct {
 	tell func(error)
 
 	mu      sync.Mutex
-	reasons [3]error
+	reasons [onSource + 1]error
 	told    string
 }
 

@@ -29,7 +29,7 @@ func (o *output) countWritten(ctx context.Context, records []envelope.Record) (i
 	f, c := newFlight(parcel{Batch: &connect.Batch{Records: records}}), newChain(o.p.opts)
 	defer f.recycle()
 	for i := 1; i < len(records); i++ {
-		_, _ = c.add(f, i) // a record that fails here is not found, and so fails again when it is sent
+		_, _ = c.add(ctx, f, i) // a record that fails here is not found, and so fails again when it is sent
 	}
 	bounded, cancel := context.WithTimeout(ctx, lookBackLimit)
 	defer cancel()

@@ -14,6 +14,8 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/aws"
+
+	"github.com/spoorcdc/spoor/connect/internal/tokens"
 )
 
 const credentialsTimeout = 10 * time.Second
@@ -31,7 +33,7 @@ func newIAM(o options) (sasl.Mechanism, error) {
 	if !regionName.MatchString(o["awsStsRegion"]) {
 		return nil, fmt.Errorf("the awsStsRegion of %s is not a region such as eu-west-1", jaasConfig.Name())
 	}
-	return aws.ManagedStreamingIAM(cached(func(ctx context.Context) (aws.Auth, time.Time, error) {
+	return aws.ManagedStreamingIAM(tokens.Cached(func(ctx context.Context) (aws.Auth, time.Time, error) {
 		ctx, cancel := context.WithTimeout(ctx, credentialsTimeout)
 		defer cancel()
 		keys, err := ownKeys(ctx, o)

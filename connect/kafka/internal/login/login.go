@@ -2,11 +2,8 @@
 package login
 
 import (
-	"context"
 	"fmt"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -60,26 +57,4 @@ func newPassword(cfg connect.Config, o options) (sasl.Mechanism, error) {
 		return salted.AsSha512Mechanism(), nil
 	}
 	return plain.Auth{User: user, Pass: password}.AsMechanism(), nil
-}
-
-// cached keeps what fetch gives for four fifths of the time until it expires, so
-// that a broker which ends sessions at the expiry finds a new one by then.
-func cached[T any](fetch func(context.Context) (T, time.Time, error)) func(context.Context) (T, error) {
-	var (
-		mu    sync.Mutex
-		value T
-		until time.Time
-	)
-	return func(ctx context.Context) (T, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Now().Before(until) {
-			return value, nil
-		}
-		fresh, expiry, err := fetch(ctx)
-		if err == nil {
-			value, until = fresh, time.Now().Add(time.Until(expiry)/5*4)
-		}
-		return fresh, err
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -22,16 +21,12 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/jaas"
 	"github.com/spoorcdc/spoor/connect/internal/javatls"
+	"github.com/spoorcdc/spoor/connect/internal/tokens"
 )
-
-// largestToken is far above any real one.
-const largestToken = 1 << 20
-
-type tokenSource func(context.Context) (string, error)
 
 func newOAuth(cfg connect.Config, o options) (sasl.Mechanism, error) {
 	var (
-		source tokenSource
+		source tokens.Source
 		err    error
 		prefix string // of the options that are SASL extensions
 	)
@@ -68,7 +63,7 @@ func (o options) under(prefix string) options {
 	return found
 }
 
-func strimzi(cfg connect.Config, all options) (tokenSource, error) {
+func strimzi(cfg connect.Config, all options) (tokens.Source, error) {
 	o := all.under("oauth.")
 	for _, key := range []string{"refresh.token", "refresh.token.location", "password.grant.username", "client.assertion", "client.assertion.location"} {
 		if o[key] != "" {
@@ -86,7 +81,7 @@ func strimzi(cfg connect.Config, all options) (tokenSource, error) {
 }
 
 // unsigned makes the tokens that a broker takes by default, which are for trials.
-func unsigned(o options) (tokenSource, error) {
+func unsigned(o options) (tokens.Source, error) {
 	claims := map[string]any{}
 	for name, value := range o.under("unsecuredLoginStringClaim_") {
 		claims[name] = value
@@ -106,7 +101,7 @@ func unsigned(o options) (tokenSource, error) {
 	if err != nil {
 		return nil, errors.New("unsecuredLoginLifetimeSeconds must be a number")
 	}
-	return cached(func(context.Context) (string, time.Time, error) {
+	return tokens.Cached(func(context.Context) (string, time.Time, error) {
 		now := time.Now().Unix()
 		claims["iat"], claims["exp"] = now, now+life
 		payload, err := json.Marshal(claims)
@@ -115,11 +110,9 @@ func unsigned(o options) (tokenSource, error) {
 	}), nil
 }
 
-// A grant is OAuth's client credentials grant.
+// A grant says where tokens come from: an endpoint, or a file.
 type grant struct {
 	url, id, secret, scope, audience string
-
-	client *http.Client
 }
 
 // allowedURLs is Kafka's guard against a connector that has the worker send a
@@ -127,7 +120,7 @@ type grant struct {
 const allowedURLs = "org.apache.kafka.sasl.oauthbearer.allowed.urls"
 
 // source takes the ssl.* options of the login module for the endpoint.
-func (g grant) source(cfg connect.Config, o options) (tokenSource, error) {
+func (g grant) source(cfg connect.Config, o options) (tokens.Source, error) {
 	endpoint, err := url.Parse(g.url)
 	if err != nil || !slices.Contains([]string{"https", "http", "file"}, endpoint.Scheme) {
 		return nil, fmt.Errorf("set %s, or Strimzi's oauth.token.endpoint.uri, to an https:, http: or file: URL", tokenURL.Name())
@@ -153,17 +146,9 @@ func (g grant) source(cfg connect.Config, o options) (tokenSource, error) {
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", jaasConfig.Name(), err)
 	}
-	g.client = &http.Client{
-		Timeout:       connectTimeout.Get(cfg) + readTimeout.Get(cfg),
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure(endpoint.Hostname()), DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	return cached(func(ctx context.Context) (string, time.Time, error) {
-		token, expiry, err := g.fetch(ctx)
-		if err != nil {
-			err = fmt.Errorf("get an OAuth token from %s: %w", endpoint.Redacted(), err)
-		}
-		return token, expiry, err
+	return tokens.Grant{URL: endpoint, ID: g.id, Secret: g.secret, Scope: g.scope, Audience: g.audience}.Source(&http.Client{
+		Timeout:   connectTimeout.Get(cfg) + readTimeout.Get(cfg),
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure(endpoint.Hostname()), DisableKeepAlives: true},
 	}), nil
 }
 
@@ -173,36 +158,4 @@ func readToken(path string) (string, error) {
 		return "", fmt.Errorf("read the OAuth token: %w", err)
 	}
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")), nil
-}
-
-func (g grant) fetch(ctx context.Context) (token string, expiry time.Time, err error) {
-	form := url.Values{"grant_type": {"client_credentials"}}
-	for key, value := range map[string]string{"scope": g.scope, "audience": g.audience} {
-		if value != "" {
-			form.Set(key, value)
-		}
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, g.url, strings.NewReader(form.Encode()))
-	if err != nil {
-		return "", expiry, err
-	}
-	req.SetBasicAuth(g.id, g.secret)
-	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	req.Header.Set("Accept", "application/json")
-	resp, err := g.client.Do(req)
-	if err != nil {
-		return "", expiry, err
-	}
-	defer resp.Body.Close()
-	var reply struct {
-		Token     string      `json:"access_token"`
-		ExpiresIn json.Number `json:"expires_in"`
-		Error     string      `json:"error"`
-	}
-	_ = json.NewDecoder(io.LimitReader(resp.Body, largestToken)).Decode(&reply) // any other reply has no token
-	if resp.StatusCode != http.StatusOK || reply.Token == "" {
-		return "", expiry, fmt.Errorf("it answers %d %.40q and no token; check the client's id, secret and scope", resp.StatusCode, reply.Error)
-	}
-	seconds, _ := reply.ExpiresIn.Int64() // without it, a token serves one connection
-	return reply.Token, time.Now().Add(time.Duration(seconds) * time.Second), nil
 }

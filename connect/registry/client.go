@@ -1,0 +1,231 @@
+// Package registry talks to a schema registry that has Confluent's API, under the
+// settings of Confluent's client, and reads records in its wire format.
+package registry
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/javatls"
+	"github.com/spoorcdc/spoor/connect/internal/tokens"
+)
+
+// A Client asks one registry, at any of its URLs. It is safe for concurrent use,
+// and keeps no connection open.
+type Client struct {
+	servers []*sr.Client
+	current atomic.Int64 // the one that has answered last
+}
+
+// New takes a configuration that was parsed by a set that includes [Settings]. It
+// reads key stores, and connects to nothing.
+func New(cfg connect.Config) (*Client, error) {
+	if len(urls.Get(cfg)) == 0 {
+		return nil, fmt.Errorf("set %s", urls.Name())
+	}
+	c := &Client{}
+	for i, text := range urls.Get(cfg) {
+		address, err := url.Parse(text)
+		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+			// It may hold a password.
+			return nil, fmt.Errorf("URL %d of %s must look like http://registry:8081", i+1, urls.Name())
+		}
+		server, err := newServer(cfg, address)
+		if err != nil {
+			return nil, err
+		}
+		c.servers = append(c.servers, server)
+	}
+	return c, nil
+}
+
+func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
+	user := address.User
+	address.User = nil
+	client, err := httpClient(cfg, address.Hostname())
+	if err != nil {
+		return nil, err
+	}
+	bearer, err := bearerOf(cfg)
+	if err != nil {
+		return nil, err
+	}
+	if basicSource.Get(cfg) == "USER_INFO" {
+		name, password, ok := strings.Cut(userInfo.Get(cfg), ":")
+		if !ok {
+			return nil, fmt.Errorf("%s=USER_INFO needs %s, as USER:PASSWORD", basicSource.Name(), userInfo.Name())
+		}
+		user = url.UserPassword(name, password)
+	}
+	if user != nil && bearer != nil {
+		return nil, fmt.Errorf("there is a user, and %s too; remove one", bearerSource.Name())
+	}
+	return sr.NewClient(sr.URLs(address.String()), sr.HTTPClient(client), sr.UserAgent("spoor"), sr.PreReq(func(req *http.Request) error {
+		for _, h := range headers.Members(cfg) {
+			req.Header.Set(h.Parts[0], h.Value)
+		}
+		if user != nil {
+			password, _ := user.Password()
+			req.SetBasicAuth(user.Username(), password)
+		}
+		if bearer == nil {
+			return nil
+		}
+		for name, value := range map[string]string{"target-sr-cluster": cluster.Get(cfg), "Confluent-Identity-Pool-Id": identityPool.Get(cfg)} {
+			if value != "" {
+				req.Header.Set(name, value)
+			}
+		}
+		text, err := bearer(req.Context())
+		req.Header.Set("Authorization", "Bearer "+text)
+		return err
+	}))
+}
+
+func httpClient(cfg connect.Config, host string) (*http.Client, error) {
+	secure, err := tlsFor(cfg, host)
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{
+		DialContext: (&net.Dialer{Timeout: connectTimeout.Get(cfg)}).DialContext, TLSClientConfig: secure, DisableKeepAlives: true,
+	}
+	if proxy := proxyHost.Get(cfg); proxy != "" {
+		if proxyPort.Get(cfg) <= 0 {
+			return nil, fmt.Errorf("%s needs %s", proxyHost.Name(), proxyPort.Name())
+		}
+		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: net.JoinHostPort(proxy, strconv.FormatInt(proxyPort.Get(cfg), 10))})
+	}
+	return &http.Client{Transport: transport, Timeout: connectTimeout.Get(cfg) + readTimeout.Get(cfg)}, nil
+}
+
+func tlsFor(cfg connect.Config, host string) (*tls.Config, error) {
+	const prefix = "schema.registry."
+	keys := map[string]string{}
+	for _, m := range tlsKeys.Members(cfg) {
+		if keys[strings.TrimPrefix(m.Key, prefix)] = m.Value; !javatls.Settings.Declares(strings.TrimPrefix(m.Key, prefix)) {
+			return nil, fmt.Errorf("%s is no setting of TLS; check its spelling", m.Key)
+		}
+	}
+	parsed, problems := javatls.Settings.Parse(keys)
+	err := connect.Failure(problems)
+	var secure javatls.Client
+	if err == nil {
+		secure, err = javatls.NewClient(parsed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("under %s*: %w", prefix, err)
+	}
+	return secure(host), nil
+}
+
+// bearerOf is nil without bearer authentication.
+func bearerOf(cfg connect.Config) (tokens.Source, error) {
+	switch bearerSource.Get(cfg) {
+	case "STATIC_TOKEN":
+		if token.Get(cfg) == "" {
+			return nil, fmt.Errorf("%s=STATIC_TOKEN needs %s", bearerSource.Name(), token.Name())
+		}
+		return func(context.Context) (string, error) { return token.Get(cfg), nil }, nil
+	case "OAUTHBEARER":
+		endpoint, err := url.Parse(tokenURL.Get(cfg))
+		if err != nil || endpoint.Host == "" || clientID.Get(cfg) == "" || clientSecret.Get(cfg) == "" {
+			return nil, fmt.Errorf("%s=OAUTHBEARER needs %s, %s and %s", bearerSource.Name(), tokenURL.Name(), clientID.Name(), clientSecret.Name())
+		}
+		client, err := httpClient(cfg, endpoint.Hostname())
+		return tokens.Grant{URL: endpoint, ID: clientID.Get(cfg), Secret: clientSecret.Get(cfg), Scope: scope.Get(cfg)}.Source(client), err
+	}
+	return nil, nil
+}
+
+// Ask calls f with the client of one URL after another, until the registry answers.
+// If it does not, the error is a [connect.TransientError]; a refusal wraps the
+// [sr.ResponseError].
+func (c *Client) Ask(ctx context.Context, f func(*sr.Client) error) (err error) {
+	first := int(c.current.Load())
+	for i := range c.servers {
+		at := (first + i) % len(c.servers)
+		err = f(c.servers[at])
+		refusal, answered := errors.AsType[*sr.ResponseError](err)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err == nil || answered && !passes(refusal.StatusCode) {
+			c.current.Store(int64(at))
+			return explain(err, refusal)
+		}
+		err = explain(err, refusal)
+	}
+	return &connect.TransientError{Err: fmt.Errorf("the schema registry does not answer: %w", err), MaxRetries: -1, MaxWait: 10 * time.Second}
+}
+
+func passes(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+}
+
+// A refusal keeps the registry's words short, since they may hold whole schemas.
+type refusal struct{ *sr.ResponseError }
+
+func (r refusal) Unwrap() error { return r.ResponseError }
+
+func (r refusal) Error() string {
+	text := fmt.Sprintf("the schema registry answers %d to %s %s: %.600q", r.StatusCode, r.Method, r.URL, r.Message)
+	if r.StatusCode == http.StatusUnauthorized || r.StatusCode == http.StatusForbidden {
+		text += "; check the basic.auth.* or bearer.auth.* settings, and the user's rights on the subject"
+	}
+	return text
+}
+
+func explain(err error, answer *sr.ResponseError) error {
+	if answer != nil {
+		return refusal{answer}
+	}
+	return err
+}
+
+// mostReferences bounds what one schema may draw in.
+const mostReferences = 1000
+
+// Definitions returns the texts of all that a schema refers to, each before its
+// users, and last its own.
+func (c *Client) Definitions(ctx context.Context, schema sr.Schema) (texts []string, err error) {
+	seen := map[sr.SchemaReference]bool{}
+	var add func(sr.Schema) error
+	add = func(s sr.Schema) error {
+		for _, ref := range s.References {
+			if ref.Name = ""; seen[ref] {
+				continue
+			}
+			if seen[ref] = true; len(seen) > mostReferences {
+				return fmt.Errorf("the schema refers to more than %d others", mostReferences)
+			}
+			var found sr.SubjectSchema
+			err := c.Ask(ctx, func(server *sr.Client) (err error) {
+				found, err = server.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
+				return err
+			})
+			if err == nil {
+				err = add(found.Schema)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		texts = append(texts, s.Schema)
+		return nil
+	}
+	err = add(schema)
+	return texts, err
+}

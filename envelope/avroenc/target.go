@@ -1,0 +1,162 @@
+package avroenc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/avro"
+)
+
+// A target is a parsed Avro schema.
+type target struct {
+	root  *avro.SchemaNode
+	named map[string]*avro.SchemaNode
+}
+
+// parse takes the definitions that a schema refers to, and last the schema.
+func parse(definitions []string) (*target, error) {
+	if len(definitions) == 0 {
+		return nil, errors.New("there is no Avro schema")
+	}
+	var cache avro.SchemaCache
+	t := &target{named: map[string]*avro.SchemaNode{}}
+	for _, text := range definitions {
+		// Java allows more names than the specification.
+		parsed, err := cache.Parse(text, avro.WithLaxNames(func(string) error { return nil }))
+		if err != nil {
+			return nil, fmt.Errorf("read the Avro schema: %w", err)
+		}
+		t.root = parsed.Root()
+		t.collect(t.root, "")
+	}
+	return t, nil
+}
+
+// collect notes the named types, and gives each reference its full name.
+func (t *target) collect(n *avro.SchemaNode, namespace string) {
+	switch n.Type {
+	case "record", "error", "enum", "fixed":
+		full := n.Name
+		if !strings.Contains(full, ".") && n.Namespace != "" {
+			full = n.Namespace + "." + full
+		}
+		t.named[full], namespace = n, full[:max(strings.LastIndexByte(full, '.'), 0)]
+		for i := range n.Fields {
+			t.collect(&n.Fields[i].Type, namespace)
+		}
+	case "array":
+		t.collect(n.Items, namespace)
+	case "map":
+		t.collect(n.Values, namespace)
+	case "union":
+		for i := range n.Branches {
+			t.collect(&n.Branches[i], namespace)
+		}
+	case "null", "boolean", "int", "long", "float", "double", "bytes", "string":
+	default:
+		if full := namespace + "." + n.Type; t.named[full] != nil {
+			n.Type = full
+		}
+	}
+}
+
+// resolve follows a reference.
+func (t *target) resolve(n *avro.SchemaNode) *avro.SchemaNode {
+	if definition := t.named[n.Type]; definition != nil {
+		return definition
+	}
+	return n
+}
+
+// scale is that of a decimal, also of one that Avro's rules do not count as one
+// because it has more places than digits.
+func scale(n *avro.SchemaNode) (scale int, isDecimal bool) {
+	if loose, ok := n.Props["scale"].(int64); ok {
+		return int(loose), n.Type == "bytes"
+	}
+	return n.Scale, n.LogicalType == "decimal" && (n.Type == "bytes" || n.Type == "fixed")
+}
+
+// Differences lists the fields in which two schemas differ by name or by type, as
+// "after.price was int and is string". It is for the message about a schema that a
+// registry finds incompatible.
+func Differences(older []string, newer string) (found []string) {
+	a, err1 := parse(older)
+	b, err2 := parse([]string{newer})
+	if err1 != nil || err2 != nil {
+		return nil
+	}
+	done := map[*avro.SchemaNode]bool{}
+	var compare func(path string, was, is *avro.SchemaNode)
+	compare = func(path string, was, is *avro.SchemaNode) {
+		if before, now := a.describe(was), b.describe(is); before != now {
+			found = append(found, fmt.Sprintf("%s was %s and is %s", strings.TrimSuffix(path, "."), before, now))
+			return
+		}
+		if was, is = a.record(was), b.record(is); was == nil || is == nil || done[is] {
+			return
+		}
+		done[is] = true
+		left := map[string]*avro.SchemaNode{}
+		for i, f := range was.Fields {
+			left[f.Name] = &was.Fields[i].Type
+		}
+		// Backwards, so that the row of an envelope goes by the name "after".
+		for i := len(is.Fields) - 1; i >= 0; i-- {
+			switch f := &is.Fields[i]; {
+			case left[f.Name] != nil:
+				compare(path+f.Name+".", left[f.Name], &f.Type)
+			case f.HasDefault:
+				found = append(found, path+f.Name+" is new")
+			default:
+				found = append(found, path+f.Name+" is new, and has no default")
+			}
+			delete(left, is.Fields[i].Name)
+		}
+		for _, f := range was.Fields {
+			if left[f.Name] != nil {
+				found = append(found, path+f.Name+" is gone")
+			}
+		}
+	}
+	compare("", a.root, b.root)
+	return found
+}
+
+func (t *target) describe(n *avro.SchemaNode) string {
+	switch n = t.resolve(n); n.Type {
+	case "union":
+		var kinds []string
+		optional := ""
+		for i := range n.Branches {
+			if n.Branches[i].Type == "null" {
+				optional = "optional "
+			} else {
+				kinds = append(kinds, t.describe(&n.Branches[i]))
+			}
+		}
+		return optional + strings.Join(kinds, " or ")
+	case "array":
+		return "array of " + t.describe(n.Items)
+	case "map":
+		return "map of " + t.describe(n.Values)
+	}
+	if places, ok := scale(n); ok {
+		return fmt.Sprintf("decimal with %d places", places)
+	}
+	return n.Type
+}
+
+// record returns the record that n is, or may be.
+func (t *target) record(n *avro.SchemaNode) *avro.SchemaNode {
+	for i := range n.Branches {
+		if branch := t.record(&n.Branches[i]); branch != nil {
+			return branch
+		}
+	}
+	if n = t.resolve(n); n.Type != "record" {
+		return nil
+	}
+	return n
+}
