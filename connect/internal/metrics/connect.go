@@ -51,10 +51,10 @@ func (s *sheet) bean(f Family, kind string, labels ...string) bean {
 // addText adds an attribute that is not a number, which becomes a label.
 func (s *sheet) addText(f Family, kind, attribute, text string, labels ...string) {
 	name := f.group(kind) + attribute
-	switch {
-	case f == StrimziReporter:
+	switch f {
+	case StrimziReporter:
 		name += "_info"
-	case f == Confluent:
+	case Confluent:
 		name = prefix + kind + "_metrics"
 	}
 	s.add(name, help, 1, append(labels, attribute, text)...)
