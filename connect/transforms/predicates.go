@@ -1,15 +1,14 @@
 package transforms
 
 import (
-	"slices"
-
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
 var (
 	topicSettings = new(connect.Settings)
-	topicPattern  = declarePattern(topicSettings, "pattern").Required().
+	topicPattern  = edit.DeclarePattern(topicSettings, "pattern").Required().
 			Doc("A Java regular expression that all of the topic's name must match.")
 
 	headerSettings = new(connect.Settings)
@@ -19,7 +18,7 @@ var (
 type test = func(*envelope.Record) bool
 
 func predicateInfo(name string, settings *connect.Settings) connect.Info {
-	return connect.Info{Class: "org.apache.kafka.connect.transforms.predicates." + name, Version: connectVersion, Settings: settings}
+	return connect.Info{Class: "org.apache.kafka.connect.transforms.predicates." + name, Version: edit.ConnectVersion, Settings: settings}
 }
 
 func always(verdict bool) test { return func(*envelope.Record) bool { return verdict } }
@@ -41,13 +40,8 @@ func (hasHeaderKey) Info() connect.Info { return predicateInfo("HasHeaderKey", h
 
 func (hasHeaderKey) NewPredicate(cfg connect.Config) (connect.TestPlanner, error) {
 	return func(in *envelope.Shape) (test, error) {
-		return always(headerIndex(in, headerName.Get(cfg)) >= 0), nil
+		return always(edit.HeaderIndex(in, headerName.Get(cfg)) >= 0), nil
 	}, nil
-}
-
-// headerIndex returns the slot of the first header of that name, or -1.
-func headerIndex(s *envelope.Shape, name string) int {
-	return slices.IndexFunc(s.Headers, func(h envelope.Field) bool { return h.Name == name })
 }
 
 type recordIsTombstone struct{}

@@ -6,27 +6,16 @@
 package transforms
 
 import (
-	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/pattern"
-)
+	"slices"
 
-// The releases whose behaviour the plugins have.
-const (
-	connectVersion  = "4.4.0"
-	debeziumVersion = "3.7.1.Final"
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/apache"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/debezium"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/outbox"
 )
 
 // All returns the transforms and the predicates.
 func All() []connect.Plugin {
-	return []connect.Plugin{
-		extractNewRecordState{},
-		regexRouter{},
-		hasHeaderKey{},
-		recordIsTombstone{},
-		topicNameMatches{},
-	}
-}
-
-func declarePattern(set *connect.Settings, name string) *connect.Setting[*pattern.Pattern] {
-	return connect.Declare(set, name, connect.String, pattern.Compile)
+	return slices.Concat(debezium.All(), []connect.Plugin{outbox.Router()}, apache.All(),
+		[]connect.Plugin{hasHeaderKey{}, recordIsTombstone{}, topicNameMatches{}})
 }

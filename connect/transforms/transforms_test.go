@@ -1,150 +1,19 @@
 package transforms
 
 import (
-	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/vectors"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/envelope/jsonenc"
 )
 
-const unwrapClass = "io.debezium.transforms.ExtractNewRecordState"
-
-// A recording holds what the transforms of Connect 4.4.0 and Debezium 3.7.1
-// made of some records. An outcome is "dropped", "failed", or the record as
-// JsonConverter writes it, less the parts that the transform left alone.
-type recording struct {
-	Schemas map[string]*vectors.Schema
-	Records map[string]struct {
-		Topic      string
-		Key, Value []json.RawMessage   // a schema's name and a value
-		Headers    [][]json.RawMessage // each with its own name first
-	}
-	Cases []struct {
-		vectors.Plugin
-		Want map[string]any
-	}
-}
-
-func load(t testing.TB) (r recording) {
-	vectors.Load(t, "testdata/connect.json", &r)
-	return r
-}
-
-func (r recording) record(t testing.TB, name string) (rec envelope.Record) {
-	read := func(pair []json.RawMessage) (*envelope.Schema, envelope.Value) {
-		if pair == nil {
-			return nil, envelope.Value{}
-		}
-		schema := r.Schemas[string(vectors.Bytes(t, pair[0]))].Build(t)
-		return schema, vectors.Value(t, schema, pair[1])
-	}
-	written := r.Records[name]
-	shape := envelope.Shape{Topic: written.Topic}
-	shape.Key, rec.Key = read(written.Key)
-	shape.Value, rec.Value = read(written.Value)
-	for _, h := range written.Headers {
-		schema, v := read(h[1:])
-		shape.Headers = append(shape.Headers, envelope.Field{Name: string(vectors.Bytes(t, h[0])), Schema: schema})
-		rec.Headers = append(rec.Headers, v)
-	}
-	rec.Shape = envelope.NewShape(shape)
-	return rec
-}
-
-func asJSON(t *testing.T, s *envelope.Schema, v envelope.Value) (decoded any) {
-	encode, err := jsonenc.Plan(s, jsonenc.Options{Schemas: true, KeepNull: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	text, err := encode([]byte{}, v)
-	if err == nil && text != nil {
-		err = json.Unmarshal(text, &decoded)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return decoded
-}
-
-func describe(t *testing.T, rec envelope.Record) map[string]any {
-	d := map[string]any{"topic": rec.Shape.Topic, "key": asJSON(t, rec.Shape.Key, rec.Key), "value": asJSON(t, rec.Shape.Value, rec.Value)}
-	for i, h := range rec.Shape.Headers {
-		headers, _ := d["headers"].([]any)
-		d["headers"] = append(headers, []any{h.Name, asJSON(t, h.Schema, rec.Headers[i])})
-	}
-	return d
-}
-
-func newPlanner(t testing.TB, p vectors.Plugin) connect.StepPlanner {
-	plugin, cfg := p.Find(t, All())
-	planner, err := plugin.(connect.Transform).NewTransform(cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return planner
-}
-
-// outcome also checks that the step neither allocates nor changes its input.
-func outcome(t *testing.T, planner connect.StepPlanner, in envelope.Record) any {
-	before := describe(t, in)
-	step, err := planner(in.Shape)
-	if err != nil {
-		return "failed"
-	}
-	if step == nil {
-		return before
-	}
-	var arena envelope.Arena
-	var out envelope.Record
-	var keep bool
-	allocations := testing.AllocsPerRun(5, func() {
-		arena.Reset()
-		out = in
-		keep, err = step(&out, &arena)
-	})
-	if err != nil {
-		return "failed"
-	}
-	if allocations > 0 {
-		t.Errorf("%v allocations per record", allocations)
-	}
-	if diff := cmp.Diff(before, describe(t, in)); diff != "" {
-		t.Errorf("the input was changed:\n%s", diff)
-	}
-	if !keep {
-		return "dropped"
-	}
-	return describe(t, out)
-}
-
-func TestGivesWhatJavaGave(t *testing.T) {
-	r := load(t)
-	for _, c := range r.Cases {
-		for name, want := range c.Want {
-			t.Run(fmt.Sprint(c.Config, name), func(t *testing.T) {
-				in := r.record(t, name)
-				if parts, ok := want.(map[string]any); ok {
-					for _, part := range []string{"key", "value"} {
-						if _, changed := parts[part]; !changed {
-							parts[part] = describe(t, in)[part]
-						}
-					}
-				}
-				if diff := cmp.Diff(want, outcome(t, newPlanner(t, c.Plugin), in)); diff != "" {
-					t.Errorf("-Java +spoor:\n%s", diff)
-				}
-			})
-		}
-	}
-}
+const (
+	unwrapClass = "io.debezium.transforms.ExtractNewRecordState"
+	modeKey     = "delete.tombstone.handling.mode"
+)
 
 func unwrapWith(t testing.TB, settings string) connect.StepPlanner {
 	config := map[string]string{}
@@ -152,11 +21,15 @@ func unwrapWith(t testing.TB, settings string) connect.StepPlanner {
 		key, value, _ := strings.Cut(pair, "=")
 		config[key] = value
 	}
-	return newPlanner(t, vectors.Plugin{Class: unwrapClass, Config: config})
+	planner, err := newPlanner(t, vectors.Plugin{Class: unwrapClass, Config: config})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return planner
 }
 
 func TestOldDeleteSettings(t *testing.T) {
-	r := load(t)
+	r := load(t, "unwrap")
 	for _, c := range []struct{ old, deleteLike, tombstoneLike string }{
 		{"drop.tombstones=true", "drop", "drop"},
 		{"drop.tombstones=false", "drop", "rewrite-with-tombstone"},
@@ -166,20 +39,21 @@ func TestOldDeleteSettings(t *testing.T) {
 		{"delete.handling.mode=rewrite drop.tombstones=false " + modeKey + "=drop", "drop", "drop"},
 	} {
 		for name, mode := range map[string]string{"delete": c.deleteLike, "tombstone": c.tombstoneLike} {
-			want := outcome(t, unwrapWith(t, modeKey+"="+mode), r.record(t, name))
-			if diff := cmp.Diff(want, outcome(t, unwrapWith(t, c.old), r.record(t, name))); diff != "" {
-				t.Errorf("%s treats a %s unlike %s:\n%s", c.old, name, mode, diff)
+			want, _ := r.outcome(t, unwrapWith(t, modeKey+"="+mode), name)
+			if got, _ := r.outcome(t, unwrapWith(t, c.old), name); got != want {
+				t.Errorf("%s treats a %s unlike %s: %s, and not %s", c.old, name, mode, got, want)
 			}
 		}
 	}
-	_, problems := unwrapSettings.Parse(map[string]string{"drop.tombstones": "false"})
+	plugin, _ := vectors.Plugin{Class: unwrapClass}.Find(t, All())
+	_, problems := plugin.Info().Settings.Parse(map[string]string{"drop.tombstones": "false"})
 	if len(problems) != 1 || !problems[0].Warning || !strings.Contains(problems[0].Message, modeKey) {
 		t.Errorf("got %v, want a warning that names %s", problems, modeKey)
 	}
 }
 
 func TestTombstoneInheritsTheHeadersOfItsDelete(t *testing.T) {
-	r := load(t)
+	r := load(t, "unwrap")
 	planner := unwrapWith(t, "add.headers=op,table "+modeKey+"=rewrite-with-tombstone")
 	steps, records := map[string]connect.Step{}, map[string]envelope.Record{}
 	for _, name := range []string{"delete", "create", "tombstone"} {
@@ -217,35 +91,8 @@ func TestTombstoneInheritsTheHeadersOfItsDelete(t *testing.T) {
 	}
 }
 
-// Debezium fails here with a NullPointerException.
-func TestDroppingFieldsOfADeleteThatBecomesATombstone(t *testing.T) {
-	planner := unwrapWith(t, "drop.fields.header.name=drop "+modeKey+"=delete-to-tombstone")
-	got, ok := outcome(t, planner, load(t).record(t, "droppingDelete")).(map[string]any)
-	if !ok || got["value"] != nil {
-		t.Errorf("got %v, want a tombstone", got)
-	}
-}
-
-func TestVariantsAreBoundedAndBorrowNothing(t *testing.T) {
-	var cache variants[string]
-	var lent []byte
-	get := func(i int) string {
-		lent = strconv.AppendInt(lent[:0], int64(i), 10)
-		return cache.get(nil, envelope.Bytes(lent).Text(), func(text string) string { return text })
-	}
-	if first, _ := get(1), get(2); first != "1" || get(1) != "1" {
-		t.Errorf("a plan changed with the bytes that it was made from")
-	}
-	const most = variantsBudget / variantCost
-	for i := range 2 * most {
-		if got := get(i); got != strconv.Itoa(i) || len(cache.plans) > most {
-			t.Fatalf("variant %d: got %q, with %d in the cache", i, got, len(cache.plans))
-		}
-	}
-}
-
 func TestPredicates(t *testing.T) {
-	r := load(t)
+	r := load(t, "unwrap")
 	for _, c := range []struct{ class, key, value, yes, no string }{
 		{"TopicNameMatches", "pattern", `.*\.t|bea`, "create", "heartbeat"},
 		{"HasHeaderKey", "name", "drop", "dropping", "create"},
@@ -266,7 +113,7 @@ func TestPredicates(t *testing.T) {
 }
 
 func BenchmarkExtractNewRecordState(b *testing.B) {
-	in := load(b).record(b, "create")
+	in := load(b, "unwrap").record(b, "create")
 	for _, settings := range []string{"", modeKey + "=rewrite add.fields=op,table add.headers=op route.by.field=kind"} {
 		b.Run(strconv.Itoa(len(strings.Fields(settings)))+" settings", func(b *testing.B) {
 			step, err := unwrapWith(b, settings)(in.Shape)

@@ -1,4 +1,4 @@
-package transforms
+package debezium
 
 import (
 	"encoding/binary"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -15,7 +16,7 @@ type dropper struct {
 	fromKey      bool
 	onlyOptional bool
 
-	plans variants[*dropPlan]
+	plans edit.Variants[*dropPlan]
 	names []byte // the header's list, as a key for plans
 }
 
@@ -41,7 +42,7 @@ type projection struct {
 // drop leaves the last spared fields of the value alone. That number must be
 // the same for all records of a shape.
 func (d *dropper) drop(rec *envelope.Record, spared int, arena *envelope.Arena) error {
-	at := headerIndex(rec.Shape, d.header)
+	at := edit.HeaderIndex(rec.Shape, d.header)
 	if at < 0 || rec.Headers[at].IsNull() {
 		return nil
 	}
@@ -53,7 +54,7 @@ func (d *dropper) drop(rec *envelope.Record, spared int, arena *envelope.Arena) 
 	for _, name := range names {
 		d.names = append(binary.AppendUvarint(d.names, uint64(len(name.Bytes()))), name.Bytes()...)
 	}
-	p := d.plans.get(rec.Shape, envelope.Bytes(d.names).Text(), func(string) *dropPlan {
+	p, err := d.plans.Get(rec.Shape, envelope.Bytes(d.names).Text(), func(string) (*dropPlan, error) {
 		p, out := &dropPlan{}, *rec.Shape
 		if d.fromKey {
 			p.key, out.Key = d.project(out.Key, names, 0)
@@ -62,8 +63,11 @@ func (d *dropper) drop(rec *envelope.Record, spared int, arena *envelope.Arena) 
 			p.value, out.Value = d.project(out.Value, names, spared)
 		}
 		p.out = envelope.NewShape(out)
-		return p
+		return p, nil
 	})
+	if err != nil {
+		return err
+	}
 	rec.Shape, rec.Key, rec.Value = p.out, p.key.apply(rec.Key, arena), p.value.apply(rec.Value, arena)
 	return nil
 }
@@ -84,7 +88,7 @@ func (d *dropper) project(s *envelope.Schema, names []envelope.Value, spared int
 	if d.onlyOptional && len(fields) == len(s.Fields) {
 		return nil, s
 	}
-	p.schema = structLike(s, fields)
+	p.schema = edit.StructLike(s, fields)
 	return &p, p.schema
 }
 
@@ -95,7 +99,7 @@ func (p *projection) apply(v envelope.Value, arena *envelope.Arena) envelope.Val
 	}
 	from, to := v.Items(), arena.Values(len(p.kept))
 	for i, slot := range p.kept {
-		to[i] = orDefault(from[slot], p.schema.Fields[i].Schema)
+		to[i] = edit.OrDefault(from[slot], p.schema.Fields[i].Schema)
 	}
 	return envelope.List(to)
 }

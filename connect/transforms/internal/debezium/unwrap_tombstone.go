@@ -1,9 +1,10 @@
-package transforms
+package debezium
 
 import (
 	"slices"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -67,7 +68,7 @@ func (u *unwrapper) planTombstone(in *envelope.Shape) connect.Step {
 			}
 			rec.Shape, inherited, b.from = heir, b.values, nil
 		}
-		rec.Headers = extend(arena, rec.Headers, len(inherited)+len(own))
+		rec.Headers = edit.Extend(arena, rec.Headers, len(inherited)+len(own))
 		for _, v := range inherited {
 			rec.Headers = append(rec.Headers, copyInto(arena, v))
 		}

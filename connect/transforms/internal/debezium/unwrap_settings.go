@@ -1,4 +1,4 @@
-package transforms
+package debezium
 
 import (
 	"github.com/spoorcdc/spoor/connect"
@@ -35,6 +35,11 @@ var (
 	oldDeleteMode = unwrapSettings.Enum("delete.handling.mode", "drop", "rewrite", "none").Default("drop").SupersededBy(modeKey).
 			Doc("What a delete becomes, as in Debezium 2. It counts only without `" + modeKey + "`.")
 )
+
+func init() {
+	unwrapSettings.Refuse("add.source.fields", connect.List, "", "It is from Debezium 1.0. List the fields in `add.fields`.")
+	unwrapSettings.Refuse("operation.header", connect.Boolean, "false", "It is from Debezium 1.0. Set `add.headers=op`.")
+}
 
 // A deletion is what becomes of a delete event.
 type deletion uint8

@@ -1,4 +1,4 @@
-package transforms
+package debezium
 
 import (
 	"fmt"
@@ -6,17 +6,13 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-// extractNewRecordState turns a change event into the row that it carries.
-type extractNewRecordState struct{}
-
-func (extractNewRecordState) Info() connect.Info {
-	return connect.Info{Class: "io.debezium.transforms.ExtractNewRecordState", Version: debeziumVersion, Settings: unwrapSettings}
-}
-
-func (extractNewRecordState) NewTransform(cfg connect.Config) (connect.StepPlanner, error) {
+// newUnwrapper is ExtractNewRecordState, which turns a change event into the
+// row that it carries.
+func newUnwrapper(cfg connect.Config) (connect.StepPlanner, error) {
 	u := &unwrapper{cfg: cfg, dropper: newDropper(cfg)}
 	u.deletes, u.keepTombstones = deleteHandling(cfg)
 	return u.plan, nil
@@ -27,7 +23,7 @@ type unwrapper struct {
 	deletes        deletion
 	keepTombstones bool
 	dropper        *dropper
-	routes         variants[*envelope.Shape]
+	routes         edit.Routes
 	lastDelete     bequest
 }
 
@@ -37,7 +33,7 @@ func (u *unwrapper) plan(in *envelope.Shape) (connect.Step, error) {
 		return tombstone, nil
 	}
 	var other connect.Step = func(*envelope.Record, *envelope.Arena) (bool, error) { return true, nil }
-	if strings.HasSuffix(in.Value.Name, ".Envelope") {
+	if edit.IsEvent(in) {
 		var err error
 		if other, err = u.planEvent(in); err != nil {
 			return nil, err
@@ -50,11 +46,6 @@ func (u *unwrapper) plan(in *envelope.Shape) (connect.Step, error) {
 		u.lastDelete.from = nil
 		return other(rec, arena)
 	}, nil
-}
-
-// extend returns a copy of values with room for n more.
-func extend(arena *envelope.Arena, values []envelope.Value, n int) []envelope.Value {
-	return append(arena.Values(len(values) + n)[:0], values...)
 }
 
 func (u *unwrapper) planEvent(in *envelope.Shape) (connect.Step, error) {
@@ -125,7 +116,7 @@ func (u *unwrapper) planImage(in *envelope.Shape, image int, flag string) (p *im
 		}
 	}
 	out := *in
-	out.Value = structLike(row, slices.Concat(columns, p.fields.fields))
+	out.Value = edit.StructLike(row, slices.Concat(columns, p.fields.fields))
 	for i := len(row.Fields); i < len(out.Value.Fields); i++ {
 		if name := out.Value.Fields[i].Name; out.Value.FieldIndex(name) != i {
 			return nil, fmt.Errorf("%s would have two fields named %q; rename one in add.fields, as in op:newName", row.Name, name)
@@ -158,7 +149,7 @@ func (u *unwrapper) unwrap(p *imagePlan, rec *envelope.Record, arena *envelope.A
 	event := rec.Value.Items()
 	rec.Shape, rec.Value = p.out, p.value(event, arena)
 	if len(p.headers.slots) > 0 {
-		rec.Headers = p.headers.appendValues(extend(arena, rec.Headers, len(p.headers.slots)), event)
+		rec.Headers = p.headers.appendValues(edit.Extend(arena, rec.Headers, len(p.headers.slots)), event)
 	}
 	if p.route >= 0 {
 		// Debezium routes a delete by the row as it was before any rewriting.
@@ -167,7 +158,7 @@ func (u *unwrapper) unwrap(p *imagePlan, rec *envelope.Record, arena *envelope.A
 			row = rec.Value.Items()
 		}
 		if topic := row[p.route].Text(); strings.TrimSpace(topic) != "" {
-			rec.Shape = u.routes.get(p.out, topic, func(topic string) *envelope.Shape { return withTopic(p.out, topic) })
+			u.routes.Send(rec, topic)
 		}
 	}
 	if u.dropper == nil {
@@ -190,9 +181,9 @@ func (p *imagePlan) value(event []envelope.Value, arena *envelope.Arena) envelop
 	if added == 0 {
 		return image
 	}
-	row := extend(arena, image.Items(), added)
+	row := edit.Extend(arena, image.Items(), added)
 	for _, i := range p.defaults {
-		row[i] = orDefault(row[i], fields[i].Schema)
+		row[i] = edit.OrDefault(row[i], fields[i].Schema)
 	}
 	if !p.flag.IsNull() {
 		row = append(row, p.flag)
