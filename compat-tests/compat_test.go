@@ -35,6 +35,9 @@ func TestCases(t *testing.T) {
 	} else if *live {
 		implementations, check = []testbed.Implementation{testbed.Connect, testbed.Spoor}, sideBySide
 	}
+	if *record || *live {
+		t.Run("vectors", recordVectors)
+	}
 	lab := harness.NewLab(t, implementations...)
 	for _, c := range cases {
 		if c.Applies(t) {

@@ -54,6 +54,10 @@ var workloads = []workload{
 		rows: 200_000, perTransaction: 1, study: (*bench).trail,
 	},
 	{
+		name: "transforms", description: "PostgreSQL, 1,000 rows a transaction, through ExtractNewRecordState and RegexRouter",
+		rows: 500_000, perTransaction: 1000, study: (*bench).transforms,
+	},
+	{
 		name: "processors", description: "PostgreSQL, 1,000 rows a transaction, through processors",
 		rows: 200_000, perTransaction: 1000, study: (*bench).processors,
 	},
@@ -80,6 +84,8 @@ type arm struct {
 	// forDelay is laid over tuning where delay is measured.
 	forDelay    settings
 	exactlyOnce bool
+	// topicSuffix is what its transforms add to the name of the table's topic.
+	topicSuffix string
 	// delayOnly keeps the arm out of the other workloads.
 	delayOnly bool
 }

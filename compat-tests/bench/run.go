@@ -46,7 +46,7 @@ type contender struct {
 	partitions int32
 }
 
-func (c *contender) topic() string { return c.db.topic(c.connector) }
+func (c *contender) topic() string { return c.db.topic(c.connector) + c.topicSuffix }
 
 // run returns the measured runs by the name of their arm.
 func (b *bench) run(t testbed.T, w workload) map[string][]result {
