@@ -109,7 +109,7 @@ func embeddedProperties(given map[string]string, brokerAddr string) map[string]s
 	for _, kind := range []string{"config", "offset", "status"} {
 		properties[kind+".storage.replication.factor"] = "1"
 	}
-	for _, key := range []string{"listeners", "admin.listeners"} {
+	for _, key := range []string{"listeners", "admin.listeners", "metrics.listeners"} {
 		if value, ok := properties[key]; ok {
 			properties[key] = strings.ReplaceAll(value, "://:", "://127.0.0.1:")
 		}

@@ -31,11 +31,11 @@ type Build struct {
 
 // A Server is the REST API of one worker.
 type Server struct {
-	worker      *worker.Worker
-	build       Build
-	log         *slog.Logger
-	toLeader    *http.Client
-	main, admin []listener
+	worker               *worker.Worker
+	build                Build
+	log                  *slog.Logger
+	toLeader             *http.Client
+	main, admin, scraped []listener
 }
 
 // Listen binds the worker's listeners. [Server.Serve] must follow, and releases
@@ -50,6 +50,10 @@ func Listen(w *worker.Worker, build Build) (*Server, error) {
 	}
 	if s.admin, err = listen("admin.listeners", w.HTTP().AdminListeners); err != nil {
 		closeAll(s.main)
+		return nil, err
+	}
+	if s.scraped, err = listen("metrics.listeners", w.HTTP().MetricsListeners); err != nil {
+		closeAll(append(s.main, s.admin...))
 		return nil, err
 	}
 	return s, nil
@@ -128,6 +132,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	for _, l := range s.admin {
 		g.Go(func() error { return s.serve(ctx, l, admin) })
+	}
+	for _, l := range s.scraped {
+		g.Go(func() error { return s.serve(ctx, l, s.metrics()) })
 	}
 	return g.Wait()
 }

@@ -72,7 +72,13 @@ func TestTheDockerfile(t *testing.T) {
 	}
 	binary := filepath.Join(t.TempDir(), words(t, "ENTRYPOINT")[0])
 	run(t, root, "sh", "-c", "CGO_ENABLED=0 "+strings.Replace(instruction(t, "RUN CGO_ENABLED=0"), "bin/spoor", binary, 1))
-	w, healthCheck := contain(t, binary, words(t, "CMD"), map[string]string{"BOOTSTRAP_SERVERS": "kafka:9092", "CONFIG_STORAGE_TOPIC": "c", "OFFSET_STORAGE_TOPIC": "o"})
+	exporter := fmt.Sprint("127.0.0.1:", testbed.FreePort(t))
+	w, healthCheck := contain(t, binary, words(t, "CMD"), map[string]string{
+		"BOOTSTRAP_SERVERS": "kafka:9092", "CONFIG_STORAGE_TOPIC": "c", "OFFSET_STORAGE_TOPIC": "o", "APICURIO_REGISTRY": "http://127.0.0.1:1/apis/registry/v3",
+		"KAFKA_OPTS": "-javaagent:/kafka/libs/jmx_prometheus_javaagent.jar=" + exporter + ":/kafka/config/metrics.yaml",
+	})
+	// The exporter's port has only metrics, at any path.
+	must(t, testbed.Mentions((&testbed.Worker{URL: "http://" + exporter}).Do(t, http.MethodGet, "/connectors", nil).String(), "spoor_worker_healthy"))
 	testbed.Eventually(t, healthCheck)
 	if w.Stop(t); healthCheck() == nil {
 		t.Error("the health check passes with no worker")

@@ -23,6 +23,8 @@ var (
 			Doc("Where the REST API listens, as `http://host:port` or `https://host:port` with commas between. An empty host is every interface.")
 	adminListeners = connect.Declare(rest, "admin.listeners", connect.List, parseListeners).
 			Doc("Where `/admin` is served instead. If it is set and empty, `/admin` is off.")
+	metricsListeners = connect.Declare(rest, "metrics.listeners", connect.List, parseListeners).
+				Doc("Further listeners, which serve only the metrics, at any path and with no login, as Java's JMX exporter does.")
 	advertisedHost = rest.String("rest.advertised.host.name").
 			Doc("The host at which other workers reach this one. By default, that of the advertised listener, or else the machine's address.")
 	advertisedPort = rest.Int("rest.advertised.port", connect.Int, 1, math.MaxUint16).
@@ -50,7 +52,7 @@ func init() {
 // HTTP says how a worker's REST API is to be served.
 type HTTP struct {
 	// Listeners begin with the one that other workers are told of.
-	Listeners, AdminListeners []Listener
+	Listeners, AdminListeners, MetricsListeners []Listener
 	// SeparateAdmin keeps /admin off Listeners.
 	SeparateAdmin bool
 	// AllowOrigins is empty if CORS is off.
@@ -86,6 +88,9 @@ func newHTTP(cfg connect.Config) (h HTTP, err error) {
 	first := advertisedIndex(cfg)
 	h.Listeners[0], h.Listeners[first] = h.Listeners[first], h.Listeners[0]
 	if h.AdminListeners, err = secure(cfg, adminListeners); err != nil {
+		return h, err
+	}
+	if h.MetricsListeners, err = secure(cfg, metricsListeners); err != nil {
 		return h, err
 	}
 	if len(extensions.Get(cfg)) > 0 {

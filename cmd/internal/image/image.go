@@ -50,8 +50,23 @@ func Read(environ []string) (Settings, error) {
 	if port := r.Properties["rest.port"]; port != "" && r.Properties["listeners"] == "" {
 		r.Properties["listeners"] = "http://:" + port
 	}
+	if address := r.exporter(); address != "" && r.Properties["metrics.listeners"] == "" {
+		r.Properties["metrics.listeners"] = "http://" + address
+	}
 	r.LogLevel = logLevels[strings.ToUpper(strings.TrimSpace(level))]
 	return r.Settings, err
+}
+
+var exporterAgent = regexp.MustCompile(`-javaagent:\S*jmx\S*\.jar=(?:([\w.-]+|\[\S+\]):)?(\d+):`)
+
+// exporter returns where Java's JMX exporter would listen.
+func (r *reader) exporter() string {
+	if agent := exporterAgent.FindStringSubmatch(r.env["KAFKA_OPTS"] + " " + r.env["EXTRA_ARGS"]); agent != nil && len(r.Properties) > 0 {
+		return agent[1] + ":" + agent[2]
+	} else if r.env["ENABLE_JMX_EXPORTER"] == "true" {
+		return ":9404"
+	}
+	return ""
 }
 
 var logLevels = map[string]string{"TRACE": "debug", "DEBUG": "debug", "INFO": "info", "WARN": "warn", "ERROR": "error", "FATAL": "error", "OFF": "error"}

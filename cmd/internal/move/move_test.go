@@ -93,16 +93,17 @@ func TestTheOriginalStaysStoppedUnlessItCanGoOnSafely(t *testing.T) {
 }
 
 func TestFindings(t *testing.T) {
-	const mysql = "connector.class=MySql database.server.id=1 plugin.name= "
+	const mysql, history = "connector.class=MySql database.server.id=1 plugin.name= ", "schema.history.internal."
 	for _, c := range []struct{ route, settings, want string }{
 		{"in place", "", "a/b (source, Postgres, RUNNING): can move"},
 		{"in place", "transforms=t transforms.t.type=com.example.Secret", "refused      Invalid value com.example.Secret"},
 		{"in place", "table.include.list=a table.exclude.list=b", "cannot move"},
-		{"in place", "database.port=${env:PORT}", "note         database.port has a placeholder"},
+		{"in place", "database.port=${env:PORT}", "note         Only a worker"},
 		{"in place", "connector.class=com.example.Source", "blocks       connector.class: spoor has no connector com.example.Source"},
 		{"in place", "table.whitelist=a", "changes      table.whitelist is an old name"},
 		{"in place", "plugin.name=", "refused      With no plugin.name"},
 		{"in place", mysql, "rolled-back XA"},
+		{"in place", mysql + history + "kafka.topic=h " + history + "kafka.bootstrap.servers=k:1 " + history + "producer.security.protocol=SSL " + history + "producer.ssl.truststore.location=/none", "note         Only a worker"},
 		{"to spoor", "slot.drop.on.stop=TRUE", "refused      Stopping it would drop its slot"},
 		{"to spoor", "database.password=********", "refused      The cluster masks database.password"},
 		{"to Java", "plugin.name=", "It gets plugin.name=pgoutput"},
@@ -137,6 +138,17 @@ func TestFindings(t *testing.T) {
 		}
 		if slices.ContainsFunc(w.calls, writes) || !maps.Equal(before, w.from.config) {
 			t.Errorf("the check has called %q", w.calls)
+		}
+	}
+}
+
+func TestAnInheritedConverterMustStayTheSame(t *testing.T) {
+	const confluent = "io.confluent.connect.avro.AvroConverter"
+	for class, want := range map[string]bool{confluent: false, "AvroConverter": false, "io.apicurio.registry.utils.converter.AvroConverter": true} {
+		p := &plan{}
+		p.compareWorkers(workerTraits{converters: map[string]string{"value.converter": confluent}}, workerTraits{converters: map[string]string{"value.converter": class}})
+		if p.hindered() != want {
+			t.Errorf("%s gave %v", class, p.Findings)
 		}
 	}
 }

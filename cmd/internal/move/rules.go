@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/worker"
 )
 
 const historyTopic = "schema.history.internal.kafka.topic"
@@ -13,18 +14,15 @@ const historyTopic = "schema.history.internal.kafka.topic"
 // applyRules finds what follows from the configuration alone, and no validation tells.
 func (p *plan) applyRules() {
 	for _, key := range slices.Sorted(maps.Keys(p.config)) {
-		if value := p.config[key]; p.To != nil && value == p.stored[key] && isMask(value) {
+		if value := p.config[key]; p.To != nil && value == p.stored[key] && value == worker.PasswordMask {
 			p.add(refused, key, "The cluster masks %s; give it with --set", key)
 		}
 	}
-	i := slices.IndexFunc(p.Plugins, func(plugin connect.Plugin) bool {
-		class := plugin.Info().Class
-		return class == p.Class || !strings.Contains(p.Class, ".") && simpleName(class) == simpleName(p.Class)
-	})
-	if i < 0 || p.Plugins[i].Info().Settings == nil {
+	plugin := p.plugin(p.Class)
+	if plugin == nil || plugin.Info().Settings == nil {
 		return
 	}
-	info := p.Plugins[i].Info()
+	info := plugin.Info()
 	if strings.EqualFold(strings.TrimSpace(p.stored["slot.drop.on.stop"]), "true") {
 		p.add(refused, "slot.drop.on.stop", "Stopping it would drop its slot, and changes would be missed; turn slot.drop.on.stop off on the original first")
 	}
@@ -42,11 +40,6 @@ func (p *plan) applyRules() {
 	case p.from.IsSpoor() && p.crossesKafka && p.needsHistory(info):
 		p.add(refused, historyTopic, "The definitions of its tables would stay behind in its state topic; %s", historyCure)
 	}
-}
-
-// isMask knows spoor's mask, and those of Connect's usual extensions.
-func isMask(value string) bool {
-	return value == "[hidden]" || len(value) > 2 && strings.Trim(value, "*") == ""
 }
 
 func uses(info connect.Info, key string) bool {
@@ -136,6 +129,7 @@ var differences = []struct {
 	{nil, lacks("event.converting.failure.handling.mode"), "A value that its schema cannot hold fails the task, where Debezium sends null; event.converting.failure.handling.mode=warn keeps that"},
 	{postgres, nil, "If its tables have them: generated columns that the server does not send leave the snapshot, unchanged TOAST values of every type get a placeholder, and interval and bit[] are exact; see docs/compatibility.md"},
 	{mysql, nil, "If its server has them: rolled-back XA and savepoint rows are not published, changes in statement format fail the task, and JSON, YEAR, REAL and defaults are exact; see docs/compatibility.md"},
+	{[]string{"SqlServer"}, nil, "An unchanged large value is in before as in after, a transaction's END is sent at once, and a default that is an expression is left out; see docs/compatibility.md"},
 	{nil, is("snapshot.mode", "always"), "After each snapshot it streams from its offset, so changes since then follow the rows"},
 	{mysql, is("snapshot.mode", "never"), "With no offset, snapshot.mode=never starts at the end of the binlog, not at its oldest file"},
 	{nil, has("column.include.list", "column.exclude.list"), "A key column that the column list leaves out has its value in a snapshot's keys, not 0 or \"\""},

@@ -3,12 +3,12 @@ package move
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/spoorcdc/spoor/cmd/internal/restclient"
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -60,7 +60,7 @@ func (p *plan) compareWorkers(before, after workerTraits) {
 		was, will := before.converters[key], after.converters[key]
 		switch {
 		case p.get(key) != "":
-		case was != "" && will != "" && converterName(was) != converterName(will):
+		case was != "" && will != "" && !sameClass(was, will):
 			p.add(refused, key, "It takes its workers' %s, which is %s here and %s there; choose one with --set %[1]s=CLASS, and its settings too", key, was, will)
 		case key != "header.converter":
 			inherited = append(inherited, key)
@@ -78,18 +78,36 @@ func (p *plan) compareWorkers(before, after workerTraits) {
 	}
 }
 
-func converterName(class string) string { return strings.TrimSuffix(simpleName(class), "Converter") }
+// sameClass knows that a class with no package is an alias.
+func sameClass(a, b string) bool {
+	short := func(class string) string { return strings.TrimSuffix(simpleName(class), "Converter") }
+	return a == b || (!strings.Contains(a, ".") || !strings.Contains(b, ".")) && short(a) == short(b)
+}
+
+// plugin returns nil if this program has none of the class.
+func (p *plan) plugin(class string) connect.Plugin {
+	for _, plugin := range p.Plugins {
+		if sameClass(plugin.Info().Class, class) {
+			return plugin
+		}
+	}
+	return nil
+}
+
+// needsWorker reports whether an error may be due only to where the check runs.
+func needsWorker(value, message string) bool {
+	return strings.Contains(value, "${") || strings.Contains(message, "no such file") || strings.HasPrefix(message, "Cannot use ")
+}
 
 // review judges by this program's plugins. If there is a cluster to ask, it adds
 // only the warnings, which the validate route leaves out.
 func (p *plan) review(w workerTraits) {
-	config := maps.Clone(p.config)
-	for key, class := range w.converters {
-		if p.get(key) == "" && p.To == nil && !strings.HasPrefix(class, "org.apache.kafka.") {
-			config[key] = class
+	for _, key := range converterKeys {
+		if class := w.converters[key]; class != "" && p.To == nil && p.plugin(class) == nil {
+			p.add(refused, key, "Its workers' %s is %s, which spoor lacks", key, class)
 		}
 	}
-	problems, known := worker.Review(p.Plugins, config)
+	problems, known := worker.Review(p.Plugins, p.config)
 	switch {
 	case p.To != nil:
 	case !known:
@@ -103,8 +121,8 @@ func (p *plan) review(w workerTraits) {
 			p.add(changes, problem.Key, "%s. Debezium 3 ignores or refuses it", problem.Message)
 		case problem.Warning:
 			p.add(note, problem.Key, "%s", problem.Message)
-		case p.To == nil && strings.Contains(config[problem.Key], "${"):
-			p.add(note, problem.Key, "%s has a placeholder, which only a worker can resolve and check", problem.Key)
+		case p.To == nil && needsWorker(p.config[problem.Key], problem.Message):
+			p.add(note, problem.Key, "Only a worker has the secrets and files to tell whether this holds: %s", problem.Message)
 		case p.To == nil:
 			p.add(refused, problem.Key, "%s", problem.Message)
 		}
