@@ -45,6 +45,8 @@ type WorkerOptions struct {
 	JVM JVM
 	// WithMySQL gives Connect Debezium's MySQL and MariaDB connectors too.
 	WithMySQL bool
+	// WithSQLServer gives Connect Debezium's SQL Server connector too.
+	WithSQLServer bool
 	// WithFileSink gives Connect Kafka's FileStreamSinkConnector too.
 	WithFileSink bool
 	// WithoutRaceDetector is for a test of spoor's memory, which the detector multiplies.
@@ -98,6 +100,9 @@ func NewWorker(t T, opts WorkerOptions) *Worker {
 		properties["plugin.path"], properties["plugin.discovery"] = debeziumPlugin(t, "debezium"), "service_load"
 		if opts.WithMySQL {
 			properties["plugin.path"] += "," + debeziumPlugin(t, "mysql") + "," + debeziumPlugin(t, "mariadb")
+		}
+		if opts.WithSQLServer {
+			properties["plugin.path"] += "," + debeziumPlugin(t, "sqlserver")
 		}
 		if opts.WithFileSink {
 			properties["plugin.path"] += "," + installJars(t, "file", "-DexcludeTransitive")
