@@ -14,7 +14,12 @@ type Shape struct {
 	Value   *Schema // nil for tombstones
 	Headers []Field // names may repeat
 
+	// Inferred is set if a schema was inferred from a record's content. There is
+	// no end to such shapes, so caches hold them by their [Shape.Cost].
+	Inferred bool
+
 	serial uint32
+	cost   int
 }
 
 var shapeSerial atomic.Uint32
@@ -22,8 +27,27 @@ var shapeSerial atomic.Uint32
 // NewShape returns a shape with the exported fields of s.
 func NewShape(s Shape) *Shape {
 	s.Headers = slices.Clip(slices.Clone(s.Headers))
-	s.serial = shapeSerial.Add(1)
+	s.serial, s.cost = shapeSerial.Add(1), 0
+	if s.Inferred {
+		s.cost = costOf(s.Key) + costOf(s.Value)
+	}
 	return &s
+}
+
+// Cost is about the bytes that an inferred shape and a plan for it take. It is
+// zero for any other, since those are no more than the tables.
+func (s *Shape) Cost() int { return s.cost }
+
+func costOf(s *Schema) int {
+	if s == nil {
+		return 0
+	}
+	const perSchema, copiesOfName = 300, 4
+	cost := perSchema + copiesOfName*len(s.Name) + costOf(s.Key) + costOf(s.Elem)
+	for _, f := range s.Fields {
+		cost += copiesOfName*len(f.Name) + costOf(f.Schema)
+	}
+	return cost
 }
 
 // A Record is one future Kafka record, before it is encoded.
@@ -50,18 +74,20 @@ type Encoder func(dst []byte, v Value) ([]byte, error)
 const (
 	planSlots = 1 << 10
 	maxPlans  = 1 << 15
+	maxCost   = 16 << 20
 )
 
 // Plans remembers what was compiled for each shape. Finding a plan again costs
 // one comparison, unless two shapes in use compete for a slot. Beyond 32,768
-// shapes it forgets them all, which bounds its memory. The zero Plans is
-// ready, and it is not safe for concurrent use.
+// shapes, or 16 MB of inferred ones, it forgets them all, which bounds its
+// memory. The zero Plans is ready, and it is not safe for concurrent use.
 type Plans[T any] struct {
 	recent [planSlots]struct {
 		shape *Shape
 		plan  T
 	}
-	all map[*Shape]T
+	all  map[*Shape]T
+	cost int
 }
 
 // Get returns the plan that was put for s.
@@ -79,8 +105,9 @@ func (p *Plans[T]) Get(s *Shape) (T, bool) {
 
 // Put remembers the plan for a shape that has none.
 func (p *Plans[T]) Put(s *Shape, plan T) {
-	if p.all == nil || len(p.all) >= maxPlans {
-		p.all = map[*Shape]T{}
+	if p.all == nil || len(p.all) >= maxPlans || p.cost > maxCost {
+		*p = Plans[T]{all: map[*Shape]T{}}
 	}
+	p.cost += s.cost
 	p.all[s] = plan
 }

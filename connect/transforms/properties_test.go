@@ -3,6 +3,7 @@ package transforms
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/vectors"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/envelope/java"
 )
 
 // runWithText gives a text to a transform, in place of the string that a
@@ -117,5 +119,39 @@ func TestOtherScriptLanguagesAreRefusedWithTheWayOut(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "set language=expr") {
 			t.Errorf("%s: got %v", language, err)
 		}
+	}
+}
+
+func TestKafkasFilterRefusesACondition(t *testing.T) {
+	_, err := newPlanner(t, vectors.Plugin{Class: "org.apache.kafka.connect.transforms.Filter", Config: map[string]string{"condition": "true"}})
+	if err == nil || !strings.Contains(err.Error(), "io.debezium.transforms.Filter") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Debezium names all by the first route that it saw.
+func TestEachRouteOfTheOutboxHasItsOwnSchemaName(t *testing.T) {
+	event := load(t, "outbox").record(t, "insert")
+	step, err := mustPlan(t, "io.debezium.transforms.outbox.EventRouter", map[string]string{
+		"table.fields.additional.placement": "type:envelope", "table.expand.json.payload": "true",
+	})(event.Shape)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, route := range []string{"a", "b", "a"} {
+		rec := event
+		rec.Value.Items()[1].Items()[1] = envelope.String(route)
+		if _, err := step(&rec, new(envelope.Arena)); err != nil || rec.Shape.Value.Name != "s.public.outbox."+route+".Value" || rec.Shape.Cost() == 0 {
+			t.Errorf("route %s: got %v, and the schema %s at a cost of %d", route, err, rec.Shape.Value.Name, rec.Shape.Cost())
+		}
+	}
+}
+
+// In Java a struct's hash has that of an enum in it, which changes with each JVM.
+func TestAStructIsPartitionedByItsContent(t *testing.T) {
+	planner := mustPlan(t, "io.debezium.transforms.partitions.PartitionRouting", map[string]string{"partition.payload.fields": "before", "partition.topic.num": "1000000"})
+	want := fmt.Sprint("partition ", (((31+3)*31+java.StringHash("gone"))*31&math.MaxInt32)%1000000)
+	if got, _ := load(t, "debezium").outcome(t, planner, "event.3"); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

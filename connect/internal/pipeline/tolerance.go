@@ -43,7 +43,8 @@ func (e *errorPolicy) retry(ctx context.Context, err error, again func() (*encod
 	cfg, began := e.p.opts.Config, time.Now()
 	for retries := 0; ; retries++ {
 		_, transient := errors.AsType[*connect.TransientError](err)
-		pause := backoff(retries, retryMaxDelay.Get(cfg))
+		longest := max(retryMaxDelay.Get(cfg), time.Millisecond)
+		pause := min(backoff(retries, longest), longest)
 		if limit := retryTimeout.Get(cfg); limit >= 0 {
 			left := limit - time.Since(began)
 			transient, pause = transient && left > 0, min(pause, left)

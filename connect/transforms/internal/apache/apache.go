@@ -24,7 +24,7 @@ func All() []connect.Plugin {
 		both("TimestampConverter", timestampSettings, newTimestampConverter),
 		[]connect.Plugin{
 			edit.Kafka("DropHeaders", dropHeadersSettings, newDropHeaders),
-			edit.Kafka("Filter", new(connect.Settings), newFilter),
+			edit.Kafka("Filter", filterSettings(), newFilter),
 			edit.Kafka("InsertHeader", insertHeaderSettings, newInsertHeader),
 			edit.Kafka("RegexRouter", routerSettings, newRegexRouter),
 			edit.Kafka("TimestampRouter", timeRouterSettings, newTimestampRouter),
@@ -41,6 +41,13 @@ func both(class string, settings *connect.Settings, c func(part, connect.Config)
 
 func declareDefaults(set *connect.Settings) *connect.Setting[bool] {
 	return set.Bool("replace.null.with.default").Default("true").Doc("Reads a field that is null as its default, if it has one.")
+}
+
+// filterSettings keeps a user who means the other Filter from dropping everything.
+func filterSettings() *connect.Settings {
+	set := new(connect.Settings)
+	set.Refuse("condition", connect.String, "", "This Filter drops all that its predicate selects. The one with a condition is `io.debezium.transforms.Filter`.")
+	return set
 }
 
 func newFilter(connect.Config) (connect.StepPlanner, error) {

@@ -24,7 +24,8 @@ func newChangedFields(cfg connect.Config) (connect.StepPlanner, error) {
 			headers, listsEqual = append(headers, envelope.Field{Name: name, Schema: list.Intern()}), append(listsEqual, i == 1)
 		}
 	}
-	return onEvents(func(in *envelope.Shape) (connect.Step, error) {
+	var afterDelete bool
+	planEvent := onEvents(func(in *envelope.Shape) (connect.Step, error) {
 		before, old := edit.Find(in.Value, "before")
 		after, row := edit.Find(in.Value, "after")
 		if before == nil || after == nil {
@@ -36,7 +37,7 @@ func newChangedFields(cfg connect.Config) (connect.StepPlanner, error) {
 		}
 		return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
 			was, is := before.Read(rec.Value), after.Read(rec.Value).Items()
-			if was.IsNull() {
+			if afterDelete = is == nil && !was.IsNull(); was.IsNull() {
 				is = nil
 			}
 			rec.Shape, rec.Headers = out, edit.Extend(arena, rec.Headers, len(headers))
@@ -51,5 +52,21 @@ func newChangedFields(cfg connect.Config) (connect.StepPlanner, error) {
 			}
 			return true, nil
 		}, nil
-	}), nil
+	})
+	return func(in *envelope.Shape) (connect.Step, error) {
+		if in.Value != nil {
+			return planEvent(in)
+		}
+		// In Debezium a tombstone shares its delete's list of headers, and so gets these too.
+		out := edit.WithHeaders(in, headers...)
+		return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {
+			if afterDelete {
+				afterDelete, rec.Shape, rec.Headers = false, out, edit.Extend(arena, rec.Headers, len(headers))
+				for range headers {
+					rec.Headers = append(rec.Headers, envelope.List(nil))
+				}
+			}
+			return true, nil
+		}, nil
+	}, nil
 }

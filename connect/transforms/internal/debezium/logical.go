@@ -56,7 +56,9 @@ func (r logicalRouter) plan(in *envelope.Shape) (connect.Step, error) {
 	keySchema, identifier, keyErr := r.key(in, topic)
 	for i, key := range []*envelope.Schema{keySchema, nil} {
 		for j, value := range []*envelope.Schema{r.event(in, topic), in.Value} {
-			outs[i][j] = envelope.NewShape(envelope.Shape{Topic: topic, Key: key, Value: value, Headers: in.Headers})
+			out := *in
+			out.Topic, out.Key, out.Value = topic, key, value
+			outs[i][j] = envelope.NewShape(out)
 		}
 	}
 	return func(rec *envelope.Record, arena *envelope.Arena) (bool, error) {

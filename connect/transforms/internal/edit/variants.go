@@ -45,7 +45,7 @@ func (c *Variants[T]) Get(shape *envelope.Shape, text string, plan func(text str
 	if err != nil {
 		return made, err
 	}
-	cost := variantCost + len(text)
+	cost := variantCost + len(text) + shape.Cost()
 	if c.size += cost; c.plans == nil || c.size > variantsBudget {
 		c.plans, c.size = map[variant]planned[T]{}, cost
 	}

@@ -10,9 +10,10 @@ import (
 func TestVariantsAreBoundedAndBorrowNothing(t *testing.T) {
 	var cache Variants[string]
 	var lent []byte
+	shape := envelope.NewShape(envelope.Shape{})
 	get := func(i int) string {
 		lent = strconv.AppendInt(lent[:0], int64(i), 10)
-		plan, _ := cache.Get(nil, envelope.Bytes(lent).Text(), func(text string) (string, error) { return text, nil })
+		plan, _ := cache.Get(shape, envelope.Bytes(lent).Text(), func(text string) (string, error) { return text, nil })
 		return plan
 	}
 	if first, _ := get(1), get(2); first != "1" || get(1) != "1" || get(2) != "2" {

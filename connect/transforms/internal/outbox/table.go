@@ -99,6 +99,7 @@ func (t *table) fieldsOf(columns edit.Projection, aliases []string) (fields []en
 // is nil for a tombstone.
 func (t *table) shape(route string, payload *envelope.Schema, version int) (_ *envelope.Shape, err error) {
 	out := t.base
+	out.Inferred = payload != nil && payload != t.schemaOf(t.payload)
 	if out.Topic, _, err = edit.Rename(routeRegex.Get(t.cfg), route, routeReplacement.Get(t.cfg)); err != nil {
 		return nil, err
 	}
