@@ -45,6 +45,7 @@ func TestResults(t *testing.T) {
 		`(value.after ?? value.before).id`:                                               7,
 		`(value.before ?? value.after).id`:                                               7,
 		`value.after.note ?? 'none'`:                                                     "none",
+		`trim(' ' + value['after'].tags[0]) + 't'`:                                       "at",
 		`value.before?.tags[0] ?? 'none'`:                                                "none",
 		`value.after?.tags[1]`:                                                           "b",
 		`any(value.after.tags, # == 'b') && len(value.after.tags) == 2`:                  true,

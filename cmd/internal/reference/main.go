@@ -47,6 +47,15 @@ func chapters() []chapter {
 	for _, p := range builtin.Plugins() {
 		info := p.Info()
 		c := chapter{title: info.Class[strings.LastIndexByte(info.Class, '.')+1:], lead: "`" + info.Class + "`"}
+		if strings.HasSuffix(c.title, "$Key") {
+			continue // its twin has the same settings
+		}
+		if title, twin := strings.CutSuffix(c.title, "$Value"); twin {
+			c.title, c.lead = title, c.lead+", or `$Key`"
+		}
+		if slices.ContainsFunc(all, func(other chapter) bool { return other.title == c.title }) {
+			c.title += " of " + strings.Split(strings.TrimPrefix(info.Class, "org.apache."), ".")[0] // a link needs a heading of its own
+		}
 		if info.Settings != nil {
 			c.definitions = info.Settings.Definitions()
 		}
@@ -70,7 +79,7 @@ func clientChapter(title, prefix string, role kafka.Role) chapter {
 func page() []byte {
 	out := bytes.NewBufferString(introduction + "\n")
 	for _, c := range chapters() {
-		fmt.Fprintf(out, "- [%s](#%s)\n", c.title, strings.ToLower(strings.NewReplacer(" ", "-", "$", "").Replace(c.title)))
+		fmt.Fprintf(out, "- [%s](#%s)\n", c.title, strings.ToLower(strings.ReplaceAll(c.title, " ", "-")))
 	}
 	for _, c := range chapters() {
 		fmt.Fprintf(out, "\n## %s\n\n%s\n", c.title, c.lead)
