@@ -110,6 +110,15 @@ groups:
             PostgreSQL keeps that log until its disk is full, and MySQL removes it when it expires. Get the connector going,
             or delete it and drop its slot.
 
+      - alert: SpoorCaptureJobStopped
+        expr: spoor_source_capture_job_stopped == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: SQL Server's capture job for {{ $labels.database }} has stopped.
+          description: Nothing is published, and the database's log grows. GET /connectors/{{ $labels.connector }}/status gives the cure.
+
       # The second halves catch what was skipped before a task's first scrape.
       - alert: SpoorRecordsSkipped
         expr: >-

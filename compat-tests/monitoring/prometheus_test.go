@@ -108,10 +108,12 @@ func TestPrometheusAlertsOnEachFaultAndFillsTheDashboard(t *testing.T) {
 	for _, s := range shops {
 		s.Submit()
 	}
+	sqlServer := startSQLServerConnector(t, first)
+	w.await(fmt.Sprintf(`debezium_metrics_RowsScanned{plugin="sql_server", task="0", database=%q} == 1`, sqlServer.Name), `spoor_source_capture_job_stopped == 0`)
 	w.await(fmt.Sprintf(`count(debezium_metrics_Connected{plugin="postgres"} == 1) == %d`, len(shops)),
 		`count(count by (instance) (spoor_task_lag_seconds)) == 2`, fmt.Sprintf(`spoor_source_retained_log_bytes{connector=%q}`, failing.Name))
 	// Each connector and task has its series on one worker.
-	w.await(fmt.Sprintf(`count(kafka_connect_connector_status) == %[1]d and count(spoor_task_lag_seconds) == %[1]d`, len(shops)),
+	w.await(fmt.Sprintf(`count(kafka_connect_connector_status) == %[1]d and count(spoor_task_lag_seconds) == %[1]d`, len(shops)+1),
 		`sum(kafka_connect_worker_task_count) == count(spoor_task_lag_seconds)`, `min(spoor_worker_rebalances_total) > 0`, `sum(spoor_worker_leader) == 1`)
 	w.await(`absent(ALERTS)`)
 
@@ -120,6 +122,7 @@ func TestPrometheusAlertsOnEachFaultAndFillsTheDashboard(t *testing.T) {
 	paused.db.Exec(t, `INSERT INTO item VALUES (2, '')`)
 	stranded.Launch(t)
 	cut.link.Close()
+	sqlServer.Exec(t, `EXEC sys.sp_cdc_stop_job`)
 	failing.db.Exec(t, tooLarge)
 	tolerant.db.Exec(t, tooLarge+`; INSERT INTO odd VALUES (1, 1); DELETE FROM odd`)
 	stalled.link.StallAfter(1 << 20)
@@ -142,6 +145,7 @@ func TestPrometheusAlertsOnEachFaultAndFillsTheDashboard(t *testing.T) {
 	w.fires("SpoorSnapshotStalled", "connector", stalled.Name)
 	w.fires("SpoorRecordsSkipped", "connector", tolerant.Name)
 	w.fires("SpoorChangesLeftOut", "connector", tolerant.Name)
+	w.fires("SpoorCaptureJobStopped", "database", sqlServer.Name)
 	// Neither an idle database nor a pause is a fault, but for the log that they retain.
 	w.await(fmt.Sprintf(`spoor_task_lag_seconds{connector=%q} > 10 unless on (connector) ALERTS{alertname!="SpoorRetainedLogHigh"}`, paused.Name),
 		fmt.Sprintf(`spoor_task_lag_seconds{connector=%q} == 0 unless on (connector) ALERTS{alertname!="SpoorRetainedLogHigh"}`, idle.Name))
@@ -164,6 +168,15 @@ func TestPrometheusAlertsOnEachFaultAndFillsTheDashboard(t *testing.T) {
 	if strings.Contains(w.Log(), "Expanding alert template failed") {
 		t.Errorf("an annotation is faulty:\n%s", w.Log())
 	}
+}
+
+func startSQLServerConnector(t *testing.T, w *testbed.Worker) *testbed.SQLServerDatabase {
+	t.Helper()
+	db := testbed.StartSQLServer(t, testbed.SQLServerOptions{}).NewDatabase(t)
+	db.Exec(t, `CREATE TABLE item (id int PRIMARY KEY); INSERT INTO item VALUES (1)`)
+	db.Capture(t, "dbo.item")
+	w.NewConnector(t, db.Name, db.ConnectorConfig(t, testbed.SharedKafka(t))).Submit("capture.stall.timeout.ms=5000")
+	return db
 }
 
 // newStrandedWorker returns one whose broker never answers it.
