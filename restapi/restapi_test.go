@@ -120,7 +120,7 @@ func TestMistakesGetA4xx(t *testing.T) {
 		`PATCH /connectors/a/offsets {"offsets":[{"partition":{"a":{}}}]}`:             "only strings, numbers",
 		`PATCH /connectors/a/offsets {"offsets":[{"partition":{},"ofset":{}}]}`:        "unknown field",
 		`PATCH /connectors/a/offsets {"offsets":[{"partition":{"server":"a"}}]}`:       `no \"offset\"`,
-		`PUT /connectors/a/config {"a":` + strings.Repeat("[", 50_000):                 "malformed JSON",
+		`PUT /connectors/a/config {"a":` + strings.Repeat("[", 50_000):                 "levels deep",
 		`PUT /connector-plugins/Idle/config/validate {"connector.class":"Other.Idle"}`: "Failed to find any class",
 	} {
 		expect(t, host, call, 400, part)

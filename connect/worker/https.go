@@ -3,6 +3,7 @@ package worker
 import (
 	"crypto/tls"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -21,6 +22,11 @@ func tlsSettings(cfg connect.Config, listeners string) (connect.Config, error) {
 	for _, p := range connect.UnknownKeys(keys, prefix, javatls.Settings) {
 		// A misspelt ssl.client.auth would leave the API open.
 		problems = append(problems, connect.Problem{Key: p.Key, Message: fmt.Sprintf("%s is not a setting of TLS; correct or remove it", p.Key)})
+	}
+	const auth = "ssl.client.auth"
+	if plain := strings.TrimSpace(cfg.Raw()[auth]); plain != "" && !strings.EqualFold(plain, "none") && keys[auth] == "" {
+		// Connect would ask for no certificate, and not say so.
+		problems = append(problems, connect.Problem{Key: auth, Message: fmt.Sprintf("%s is hidden by those keys; set %s%[1]s", auth, prefix)})
 	}
 	return own, connect.Failure(problems)
 }
