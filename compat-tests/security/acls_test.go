@@ -5,6 +5,7 @@ package security
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -89,11 +90,11 @@ func (b *broker) testLeastACLs(t *testing.T, db *testbed.Database) {
 	w.Create(t, "shop", merge(db.ConnectorConfig(), props{
 		"trail.mode": "required", "topic.creation.default.partitions": "1", "topic.creation.default.replication.factor": "1",
 	}))
-	b.AwaitRecords(t, db.Name+".public.item", 1)
+	b.awaitRows(t, w, db.Name+".public.item", 1)
 	db.AwaitStreaming(t, db.Name)
 	w.Restart(t)
 	db.Exec(t, "INSERT INTO item VALUES (2)")
-	b.AwaitRecords(t, db.Name+".public.item", 2)
+	b.awaitRows(t, w, db.Name+".public.item", 2)
 	awaitTrace(t, w, "shop", "RUNNING")
 	w.Do(t, http.MethodPut, "/connectors/shop/stop", nil)
 	w.AwaitState(t, "shop", "STOPPED")
@@ -141,16 +142,20 @@ func (b *broker) testMessages(t *testing.T) {
 				t.Errorf("want a failure with %q, got %s:\n%s", part, state, w.Log())
 			}
 		}
-		t.Log(w.Log())
 	}
-	exits(merge(b.WorkerProperties(), untrusted), "certificate is not trusted", "ssl.truststore.location")
+	store := write(t, read(t, untrusted["ssl.truststore.location"]))
+	w := testbed.NewWorker(t, testbed.WorkerOptions{Properties: merge(b.WorkerProperties(), b.plain("root"), props{"ssl.truststore.location": store})})
+	w.Launch(t)
+	w.AwaitLog(t, "certificate is not trusted: add its authority to ssl.truststore.location")
+	must(t, os.WriteFile(store, []byte(read(t, b.authority.CertFile)), 0o600))
+	w.AwaitReady(t)
+	w.AwaitLog(t, "the tasks do not inherit it")
+
 	properties := merge(b.WorkerProperties(), b.plain("nobody"))
 	exits(properties, "GROUP_AUTHORIZATION_FAILED", properties["group.id"], "Read")
 	b.grant(t, props{"Worker": "nobody", "Producer": "nobody"}, namesOf(merge(properties, props{"status.storage.topic": "another"}), "another"), "Always")
-	exits(properties, "TOPIC_AUTHORIZATION_FAILED", properties["status.storage.topic"])
+	exits(properties, "TOPIC_AUTHORIZATION_FAILED", properties["status.storage.topic"], "an ACL is missing")
 
-	w := testbed.StartWorker(t, testbed.WorkerOptions{Properties: merge(b.WorkerProperties(), b.plain("root"))})
-	w.AwaitLog(t, "the tasks do not inherit it")
 	for name, c := range map[string]struct {
 		producer props
 		state    string

@@ -138,6 +138,9 @@ func awaitTrace(t *testing.T, w *testbed.Worker, name, state string, parts ...st
 	t.Helper()
 	testbed.Eventually(t, func() error {
 		status := w.Status(t, name)
+		if failure, failed := status.Failure(); failed && state != "FAILED" {
+			t.Fatal(failure)
+		}
 		if len(status.Tasks) != 1 || status.Tasks[0].State != state {
 			return fmt.Errorf("its task is not %s: %+v", state, status)
 		}
@@ -154,6 +157,21 @@ func awaitTrace(t *testing.T, w *testbed.Worker, name, state string, parts ...st
 	})
 	t.Log(trace)
 	return trace
+}
+
+// awaitRows waits for n records, unless the connector shop fails first.
+func (b *broker) awaitRows(t *testing.T, w *testbed.Worker, topic string, n int) {
+	t.Helper()
+	testbed.Eventually(t, func() error {
+		status := w.Status(t, "shop")
+		if failure, failed := status.Failure(); failed {
+			t.Fatal(failure)
+		}
+		if got := len(b.Read(t, topic)); got < n {
+			return fmt.Errorf("%s has %d records, want %d: %+v", topic, got, n, status)
+		}
+		return nil
+	})
 }
 
 func get(t *testing.T, w *testbed.Worker, path string) string {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
@@ -52,10 +53,12 @@ func startKDC(t *testing.T) *kdc {
 `, realmName, address, dir, libraries[0], unusedUDP(t)))
 	k.env = append(os.Environ(), "KRB5_CONFIG="+k.conf, "KRB5_KDC_PROFILE="+profile, "LD_LIBRARY_PATH="+libraries[0])
 	output(t, k.command("sbin/kdb5_util", "create", "-s", "-P", "master"))
-	server := k.command("sbin/krb5kdc", "-n")
+	// timeout ends it even if the test's process is killed.
+	server := exec.Command("timeout", "15m", k.root+"/usr/sbin/krb5kdc", "-n")
+	server.Env = k.env
 	must(t, server.Start())
 	t.Cleanup(func() {
-		_ = server.Process.Kill()
+		_ = server.Process.Signal(syscall.SIGTERM)
 		_ = server.Wait()
 	})
 	testbed.Eventually(t, func() error {

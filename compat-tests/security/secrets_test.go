@@ -50,7 +50,7 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 	shown := awaitTrace(t, w, "shop", "RUNNING", "producer", "rejects the SCRAM-SHA-512 login")
 	keep("task", "task1")
 	topic := db.Name + ".public.item"
-	b.AwaitRecords(t, topic, 1)
+	b.awaitRows(t, w, topic, 1)
 	awaitTrace(t, w, "shop", "RUNNING")
 
 	b.setPassword(t, "task", hidden+"-task2", kadm.ScramSha512)
@@ -63,7 +63,7 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 		return nil
 	})
 	keep("task", "task2")
-	b.AwaitRecords(t, topic, rows)
+	b.awaitRows(t, w, topic, rows)
 
 	db.Exec(t, "ALTER ROLE reader PASSWORD '"+hidden+"-db2'")
 	db.Exec(t, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'reader'")
@@ -81,7 +81,7 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 	})
 	keep("worker", "worker2")
 	db.Exec(t, "INSERT INTO item VALUES ($1)", rows)
-	b.AwaitRecords(t, topic, rows+1)
+	b.awaitRows(t, w, topic, rows+1)
 	w.AwaitReady(t)
 	awaitTrace(t, w, "shop", "RUNNING")
 	records := b.Read(t, topic)

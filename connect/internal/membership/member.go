@@ -118,6 +118,8 @@ func (m *member) recover(ctx context.Context, err error) error {
 		if err := m.outwaitStrangers(ctx); err != nil {
 			return err
 		}
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return fmt.Errorf("grant the worker Read on the group: %w", err)
 	case errors.Is(err, kerr.InvalidSessionTimeout):
 		return fmt.Errorf("%w; set session.timeout.ms within the broker's range", err)
 	case errors.Is(err, errUnreadable), !topiclog.Transient(err):

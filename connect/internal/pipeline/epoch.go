@@ -93,7 +93,7 @@ func (t *trail) open(ctx context.Context, topics *topics, afresh bool) error {
 		return err
 	})
 	if slices.ContainsFunc([]error{kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.PolicyViolation}, func(e error) bool { return errors.Is(err, e) }) {
-		err = unavailable{fmt.Errorf("%w; allow Create and Write on topics %s and %s, and Read on the second", err, t.topic, t.state)}
+		err = unavailable{fmt.Errorf("%w; on topics %s and %s, allow the admin client Describe and Create, and the producer Write, with Read on the second", err, t.topic, t.state)}
 	}
 	_, isUnavailable := errors.AsType[unavailable](err)
 	switch {

@@ -54,6 +54,9 @@ func (l *Log) Ensure(ctx context.Context, spec Spec) error {
 	if err == nil {
 		err = l.checkPolicy(ctx, spec.Name, spec.policy())
 	}
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		err = fmt.Errorf("an ACL is missing; the client needs Describe on it, which Read and Write imply, and Create while it does not exist: %w", err)
+	}
 	if err != nil {
 		return fmt.Errorf("topic %s (%s): %w", spec.Name, spec.Setting, err)
 	}

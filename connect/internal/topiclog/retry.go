@@ -2,7 +2,6 @@ package topiclog
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -13,18 +12,17 @@ import (
 )
 
 // Transient reports whether time may cure the failure of a Kafka request: it
-// is not a refusal by a broker, nor a broker that cannot be trusted. A login
-// that is rejected is tried again, since its secret may be about to change.
+// is not a refusal by a broker. A login or a certificate that is rejected is
+// tried again, since its secret or its store may be about to change.
 func Transient(err error) bool {
 	var (
-		broker    *kerr.Error
-		denied    *kadm.AuthError
-		untrusted *tls.CertificateVerificationError
+		broker *kerr.Error
+		denied *kadm.AuthError
 	)
 	if errors.As(err, &broker) {
 		return broker.Retriable || broker == kerr.SaslAuthenticationFailed
 	}
-	return !errors.As(err, &denied) && !errors.As(err, &untrusted) && !errors.Is(err, kgo.ErrClientClosed)
+	return !errors.As(err, &denied) && !errors.Is(err, kgo.ErrClientClosed)
 }
 
 // Retry calls try until it succeeds, it fails for good, or ctx is done.
