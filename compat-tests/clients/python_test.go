@@ -4,13 +4,9 @@ package clients
 
 import (
 	"encoding/json"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
-	"github.com/spoorcdc/spoor/connectors/localserver"
 )
 
 // checkHealth prints the health checker's verdict. Its own server is left out, since it
@@ -23,16 +19,7 @@ print(json.dumps(Health(sys.argv[1], sys.argv[2], ["FAILED"], "", 0, ["connector
 // python runs a program of the environment that has the clients, and returns its output.
 func python(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	home := filepath.Join(localserver.CacheDir("python"), "connect-clients-1")
-	must(t, localserver.InstallOnce(home, func() error {
-		if err := localserver.Run(exec.Command("python3", "-m", "venv", home)); err != nil {
-			return err
-		}
-		return localserver.Run(exec.Command(filepath.Join(home, "bin", "pip"), "install", "-q", "kafka-connect-py==1.0.0", "kafka-connect-healthcheck==0.3.0"))
-	}))
-	cmd := exec.Command(filepath.Join(home, "bin", program), args...)
-	cmd.Env = append(os.Environ(), "no_proxy=127.0.0.1")
-	out, err := cmd.Output()
+	out, err := testbed.Python(t, []string{"kafka-connect-py==1.0.0", "kafka-connect-healthcheck==0.3.0"}, program, args...).Output()
 	must(t, err)
 	return string(out)
 }

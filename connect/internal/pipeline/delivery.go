@@ -138,7 +138,7 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelo
 	enc, err := d.chain.addRecord(ctx, f, index, rec)
 	if err != nil {
 		again := func() (*encoding, error) { return d.chain.addRecord(ctx, f, index, rec) }
-		if enc, err = d.policy.outwait(ctx, err, again); err != nil {
+		if enc, err = d.policy.outwait(d.out.reading, err, again); err != nil {
 			enc, err = d.policy.retry(ctx, err, again)
 		}
 		if err != nil {

@@ -69,8 +69,8 @@ func (e *errorPolicy) retry(ctx context.Context, err error, again func() (*encod
 const serverPatience = 20 * time.Second
 
 // outwait repeats an operation that has failed with err for as long as it says that
-// a server is away.
-func (e *errorPolicy) outwait(ctx context.Context, err error, again func() (*encoding, error)) (enc *encoding, _ error) {
+// a server is away, and the task goes on reading.
+func (e *errorPolicy) outwait(reading context.Context, err error, again func() (*encoding, error)) (enc *encoding, _ error) {
 	for began, retries := time.Now(), 0; time.Since(began) < serverPatience; retries++ {
 		away, ok := errors.AsType[*connect.TransientError](err)
 		if !ok || away.MaxRetries >= 0 {
@@ -79,8 +79,8 @@ func (e *errorPolicy) outwait(ctx context.Context, err error, again func() (*enc
 		if e.p.waits.set(onConverter, err); retries == 0 {
 			defer e.p.waits.set(onConverter, nil)
 		}
-		if err := sleep(ctx, backoff(retries, time.Second)); err != nil {
-			return nil, err
+		if sleep(reading, backoff(retries, time.Second)) != nil {
+			return nil, &connect.FatalError{Err: context.Cause(reading)} // the record is sound, and must not be skipped
 		}
 		enc, err = again()
 	}
