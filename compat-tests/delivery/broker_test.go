@@ -135,7 +135,7 @@ func TestOnAStrictBroker(t *testing.T) {
 
 func (b *strictBroker) trailNeverAllowed(r *rig) {
 	r.submit(settings{"trail.mode": "required"})
-	r.awaitFailure("allow Create and Write on topics " + r.trailTopic() + " and " + r.stateTopic())
+	r.awaitFailure("on topics " + r.trailTopic() + " and " + r.stateTopic() + ", allow")
 
 	r.reconfigure(settings{"trail.mode": "auto"})
 	r.expectEachRowOnce()
