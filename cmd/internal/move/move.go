@@ -92,8 +92,11 @@ func (m *mover) forward(ctx context.Context) error {
 	err := m.To.Create(context.WithoutCancel(ctx), m.Name, m.config, worker.Stopped)
 	status := restclient.StatusOf(err)
 	// After a conflict, the connector there may be somebody else's.
-	if m.created = status < http.StatusBadRequest || status >= http.StatusInternalServerError; err != nil {
-		return fmt.Errorf("create the copy, which needs Kafka Connect 3.7 or later: %w", err)
+	m.created = status < http.StatusBadRequest || status >= http.StatusInternalServerError
+	if err != nil && strings.Contains(err.Error(), "initial_state") {
+		return fmt.Errorf("a stopped copy needs Kafka Connect 3.7 or later: %w", err)
+	} else if err != nil {
+		return fmt.Errorf("create the copy: %w", err)
 	}
 	if err := m.copy.awaitStopped(ctx); err != nil {
 		return err
