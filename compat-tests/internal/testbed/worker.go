@@ -102,7 +102,7 @@ func NewWorker(t T, opts WorkerOptions) *Worker {
 			properties["plugin.path"] += "," + debeziumPlugin(t, "mysql") + "," + debeziumPlugin(t, "mariadb")
 		}
 		if opts.WithSQLServer {
-			properties["plugin.path"] += "," + debeziumPlugin(t, "sqlserver")
+			properties["plugin.path"] += "," + installJars(t, "sqlserver", "-DexcludeGroupIds=org.slf4j")
 		}
 		if opts.WithFileSink {
 			properties["plugin.path"] += "," + installJars(t, "file", "-DexcludeTransitive")

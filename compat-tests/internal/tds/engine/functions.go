@@ -81,6 +81,8 @@ func (s *Session) builtin(name string, db *database, args call) expr {
 		return args.of(intType, func(v []any) any { _, offset := v[0].(time.Time).Zone(); return int64(offset / 60) }, zonedType)
 	case "todatetimeoffset":
 		return args.of(zonedType, func(v []any) any { return sqltype.Relabel(v[0].(time.Time), time.FixedZone("", 60*int(v[1].(int64)))) }, zonedType, intType)
+	case "@@version":
+		return constant(nameType, "Microsoft SQL Server 2022 (a stand-in)")
 	case "@@trancount":
 		return constant(intType, int64(s.tx.depth))
 	case "@@rowcount":

@@ -10,5 +10,11 @@
       <artifactId>debezium-connector-sqlserver</artifactId>
       <version>3.6.1.Final</version>
     </dependency>
+    <!-- This Debezium uses classes that Kafka 4.4 has moved. Connect takes only those from here. -->
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-clients</artifactId>
+      <version>4.3.2</version>
+    </dependency>
   </dependencies>
 </project>
