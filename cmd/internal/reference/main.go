@@ -54,7 +54,8 @@ func chapters() []chapter {
 			c.title, c.lead = title, c.lead+", or `$Key`"
 		}
 		if slices.ContainsFunc(all, func(other chapter) bool { return other.title == c.title }) {
-			c.title += " of " + strings.Split(strings.TrimPrefix(info.Class, "org.apache."), ".")[0] // a link needs a heading of its own
+			// A link needs a heading of its own, so the maker is added: kafka, confluent.
+			c.title += " of " + strings.Split(strings.TrimPrefix(info.Class, "org."), ".")[1]
 		}
 		if info.Settings != nil {
 			c.definitions = info.Settings.Definitions()
