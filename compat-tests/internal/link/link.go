@@ -29,6 +29,7 @@ type Link struct {
 	pairs     map[*pair]bool
 	allowance int64 // that a new pair starts with
 	delay     time.Duration
+	severed   bool
 	closed    bool
 }
 
@@ -61,6 +62,12 @@ func (l *Link) Cut() { l.change(func() {}, l.cut) }
 // Silence makes the open connections half-open: until they are cut nothing passes
 // either way, not even the news that one end has closed. New ones work.
 func (l *Link) Silence() { l.change(func() {}, func(p *pair) { p.silent = true }) }
+
+// Sever is a partition: nothing passes on any connection, open or new, until [Link.Mend].
+func (l *Link) Sever() { l.change(func() { l.severed = true }, func(p *pair) { p.silent = true }) }
+
+// Mend ends a partition, and cuts the connections that it has caught.
+func (l *Link) Mend() { l.change(func() { l.severed = false }, l.cut) }
 
 // StallAfter lets the server send n more bytes on each connection, open or new,
 // and keeps the rest back until [Link.Resume]. What clients send still passes.
@@ -115,7 +122,7 @@ func (l *Link) serve(client net.Conn) {
 	}
 	p := &pair{client: client, server: server}
 	l.mu.Lock()
-	if p.allowance, l.pairs[p] = l.allowance, true; l.closed {
+	if p.allowance, p.silent, l.pairs[p] = l.allowance, l.severed, true; l.closed {
 		l.cut(p)
 	}
 	l.mu.Unlock()

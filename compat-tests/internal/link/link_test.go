@@ -126,3 +126,18 @@ func TestDelayKeepsTheEndBehindTheData(t *testing.T) {
 	}
 	receiveEnd(t, client)
 }
+
+func TestSeverSilencesNewConnectionsToo(t *testing.T) {
+	f := newFixture(t)
+	f.Sever()
+	client, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", f.Port()))
+	must(t, err)
+	defer client.Close()
+	server, err := f.server.Accept()
+	must(t, err)
+	defer server.Close()
+	send(t, client, "lost")
+	receiveNothing(t, server)
+	f.Mend()
+	f.connect(t)
+}

@@ -39,6 +39,8 @@ type WorkerOptions struct {
 	// Connectors are configurations by name, which spoor gets as files on its
 	// command line. Connect takes none.
 	Connectors map[string]map[string]string
+	// Binary is a program built with cmd.Main, to run in place of spoor.
+	Binary string
 	// Env holds further environment variables, as NAME=value.
 	Env []string
 	// JVM is how Connect runs.
@@ -118,7 +120,10 @@ func NewWorker(t T, opts WorkerOptions) *Worker {
 		if opts.WithoutRaceDetector {
 			find = plainSpoorBinary
 		}
-		cmd = exec.Command(find(t), append([]string{"run", file}, writeConnectors(t, dir, opts.Connectors)...)...)
+		if opts.Binary == "" {
+			opts.Binary = find(t)
+		}
+		cmd = exec.Command(opts.Binary, append([]string{"run", file}, writeConnectors(t, dir, opts.Connectors)...)...)
 	case len(opts.Connectors) > 0:
 		t.Fatalf("Connect takes no connectors on its command line: use Worker.Create")
 	default:
