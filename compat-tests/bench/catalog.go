@@ -46,6 +46,10 @@ var workloads = []workload{
 		rows: 6000, study: (*bench).delay,
 	},
 	{
+		name: "handover", description: "from the signal to a task's worker until another delivers",
+		study: (*bench).handover,
+	},
+	{
 		name: "trail-bulk", description: "the trail of 12 partitions with lz4, 1,000 rows a transaction",
 		rows: 500_000, perTransaction: 1000, study: (*bench).trail,
 	},
