@@ -30,7 +30,8 @@ type Session interface {
 	// worker is through with it before the next call.
 	//
 	// An error fails the task, or under errors.tolerance=all skips the operation.
-	// After a [TransientError] the operation is given again.
+	// After a [TransientError] the operation is given again, and a [FatalError] is
+	// never skipped.
 	Process(op *Operation) ([]Record, error)
 	// Close is the last call, however the task ends.
 	Close() error

@@ -3,6 +3,7 @@
 package processors
 
 import (
+	"errors"
 	"net"
 	"net/http"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -37,7 +39,7 @@ func TestTheSampleModules(t *testing.T) {
 		`d: public.item.eu {"id":1} d, public.item.eu {"id":1} tombstone`, "end")
 	// What passes through a module is what a connector with none writes.
 	plain := newShop(t, w)
-	s = shop{t, w.NewConnector(t, plain.db.Name+"b", plain.db.ConnectorConfig()), plain.db}
+	s = shop{T: t, Connector: w.NewConnector(t, plain.db.Name+"b", plain.db.ConnectorConfig())}
 	plain.Submit("value.converter=JsonConverter", "key.converter=JsonConverter")
 	s.Submit("value.converter=JsonConverter", "key.converter=JsonConverter", "processor=route", "processor.column=none", "trail.mode=off", "slot.name="+s.Name,
 		"transforms=t", "transforms.t.type=RegexRouter", "transforms.t.regex=.*", "transforms.t.replacement="+s.Name)
@@ -154,5 +156,54 @@ func TestAuditLinesFromMySQL(t *testing.T) {
 	}
 	if changes := kafka.Read(t, db.Name); len(changes) == 0 || !strings.Contains(string(changes[len(changes)-1].Value), `"ddl":`) {
 		t.Error("the schema changes must be left as they are")
+	}
+}
+
+func TestAuditFromSQLServer(t *testing.T) {
+	t.Parallel()
+	db := testbed.SharedSQLServer(t).NewDatabase(t)
+	db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY, region varchar(9)); INSERT INTO item VALUES (1, 'eu')")
+	db.Capture(t, "dbo.item")
+	db.AwaitCaptured(t)
+	s := shop{T: t, Connector: startWorker(t, nil).NewConnector(t, db.Name, db.ConnectorConfig(t, testbed.SharedKafka(t)))}
+	s.Submit("processor=audit")
+	db.AwaitStreaming(t)
+	db.Exec(t, "BEGIN TRAN; UPDATE item SET region = 'us'; UPDATE item SET id = 2; DELETE FROM item; COMMIT")
+	s.source = db.Name + "." + db.Name
+	ids := map[string]bool{}
+	s.expect(func(r *kgo.Record) string {
+		if _, id, _ := strings.Cut(members("A_CCID")(r), "} "); !strings.Contains(string(r.Value), `"RR"`) {
+			ids[id] = true
+		}
+		return strings.TrimPrefix(members("A_ENTTYP", "id", "region")(r), db.Name+".dbo.item ")
+	}, `r: {"id":1} RR 1 eu`, "end", `u: {"id":1} UB 1 eu, {"id":1} UP 1 us`,
+		`d: {"id":1} DL 1 us`, `c: {"id":2} PT 2 us`, // as the change table has a change of key
+		`d: {"id":2} DL 2 us`, "end")
+	if len(ids) != 1 || ids[""] {
+		t.Errorf("one transaction has the ids %v", ids)
+	}
+}
+
+func TestTheBuiltInProcessorsWriteAvro(t *testing.T) {
+	t.Parallel()
+	registry := srfake.New()
+	defer registry.Close()
+	w := startWorker(t, map[string]string{"value.converter": "AvroConverter", "value.converter.schema.registry.url": registry.URL()})
+	for processor, want := range map[string]string{"row": `"email"`, "audit": `"A_ENTTYP":"UB"`, "audit-row": `"beforeImage":{`} {
+		s := newShop(t, w)
+		s.stream("processor=" + processor)
+		s.db.Exec(t, everyKind)
+		s.Await(func() error {
+			lines, err := s.consumed(members())
+			if err == nil && len(lines) < 7 {
+				err = errors.New("the transaction has not come")
+			}
+			return err
+		})
+		tail := testbed.Launch(t, nil, testbed.SpoorBinary(t), "tail", s.Name, "--from-beginning", "--to-end", "--json",
+			"--bootstrap-server", testbed.SharedKafka(t).BootstrapServers(), "--schema-registry", registry.URL())
+		if err := testbed.Mentions(tail.Succeeds(t), want, "b@example.com"); err != nil {
+			t.Errorf("%s: %v", processor, err)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package processors
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
@@ -35,6 +36,8 @@ type shop struct {
 	*testing.T
 	*testbed.Connector
 	db *testbed.Database // nil unless it is PostgreSQL
+	// source names its trail, if its name does not.
+	source string
 }
 
 // newShop has a table with row 1, and a connector that is not yet submitted.
@@ -42,7 +45,7 @@ func newShop(t *testing.T, w *testbed.Worker) shop {
 	db := testbed.SharedPostgres(t).NewDatabase(t)
 	db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY, region text NOT NULL, email text); ALTER TABLE item REPLICA IDENTITY FULL")
 	db.Exec(t, "INSERT INTO item VALUES (1, 'eu', 'a@example.com')")
-	return shop{t, w.NewConnector(t, db.Name, db.ConnectorConfig()), db}
+	return shop{T: t, Connector: w.NewConnector(t, db.Name, db.ConnectorConfig()), db: db}
 }
 
 func (s shop) stream(settings ...string) {
@@ -86,7 +89,7 @@ func members(paths ...string) view {
 func (s shop) consumed(show view) (lines []string, err error) {
 	ctx := s.Context()
 	consumer, err := trail.Open(ctx, trail.Config{
-		Source: s.Name, FromBeginning: true, ToEnd: true, Client: []kgo.Opt{kgo.SeedBrokers(testbed.SharedKafka(s.T).BootstrapServers())},
+		Source: cmp.Or(s.source, s.Name), FromBeginning: true, ToEnd: true, Client: []kgo.Opt{kgo.SeedBrokers(testbed.SharedKafka(s.T).BootstrapServers())},
 	})
 	if err != nil {
 		return nil, err
@@ -123,6 +126,6 @@ func (s shop) expect(show view, want ...string) {
 		return err
 	})
 	if !slices.Equal(got, want) {
-		s.Fatalf("the consistent consumer (-want +got):\n%s", cmp.Diff(want, got))
+		s.Fatalf("the consistent consumer (-want +got):\n%s", gocmp.Diff(want, got))
 	}
 }

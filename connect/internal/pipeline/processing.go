@@ -65,21 +65,28 @@ func (p *processing) call(f *flight, index int, op *connect.Operation) (records 
 			return err
 		}
 		if records, err = p.processed.adopt(returned, &f.arena); err != nil {
-			return &contain.Fault{Err: err}
+			return &connect.FatalError{Err: err}
 		}
 		return nil
 	})
 	switch {
 	case err == nil:
 		return records, nil
-	case contain.IsFault(err):
+	case isFault(err):
 		return nil, p.broken(f, index, err)
 	}
 	return nil, fmt.Errorf("processor %s: %w", p.name, err)
 }
 
+// isFault tells a broken processor from a bad row, which may be skipped.
+func isFault(err error) bool {
+	_, fatal := errors.AsType[*connect.FatalError](err)
+	_, panicked := errors.AsType[*contain.PanicError](err)
+	return fatal || panicked
+}
+
 func (p *processing) broken(f *flight, index int, err error) error {
-	return &contain.Fault{Err: fmt.Errorf("processor %s broke down on %s: %w", p.name, f.describe(index), err)}
+	return &connect.FatalError{Err: fmt.Errorf("processor %s broke down on %s: %w", p.name, f.describe(index), err)}
 }
 
 func (f *flight) describe(index int) string {
@@ -116,7 +123,7 @@ func (d *delivery) process(ctx context.Context, f *flight, index int, rec *envel
 		})
 	}
 	switch {
-	case err != nil && contain.IsFault(err):
+	case err != nil && isFault(err):
 		return fmt.Errorf("%w\nNothing is lost: mend the processor, and restart the task", err)
 	case err != nil:
 		return d.policy.judge(ctx, f, index, nil, err)

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/processors"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/jsonenc"
@@ -176,7 +175,7 @@ func TestNonsenseAndPanicsAreFaults(t *testing.T) {
 			return records, nil
 		}), connect.Config{})
 		err := Try(t.Context(), opts, sampleBatch(), func([]kgo.Record) error { return nil })
-		if !contain.IsFault(err) || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "processor mine broke down on a record for t: ") {
+		if !isFault(err) || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "processor mine broke down on a record for t: ") {
 			t.Errorf("got %v, want a fault with %q", err, want)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/contain"
 )
 
 // Try runs a batch through the processor, the transforms and the converters of
@@ -25,7 +24,7 @@ func Try(ctx context.Context, opts Options, b *connect.Batch, show func(records 
 		index := p.operations.next
 		records := b.Records[index : index+1]
 		if op := p.operations.read(b.Records, index); op != nil {
-			if records, err = p.call(f, index, op); contain.IsFault(err) {
+			if records, err = p.call(f, index, op); isFault(err) {
 				return err
 			} else if err != nil {
 				return fmt.Errorf("%s: %w", f.describe(index), err)

@@ -17,7 +17,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/wasm/abi"
 )
 
@@ -124,7 +123,7 @@ func TestABrokenModuleIsAFault(t *testing.T) {
 			if c.want == slow {
 				s.(*session).sandbox.timeout = 200 * time.Millisecond
 			}
-			if _, err = s.Process(insert); !contain.IsFault(err) || !strings.Contains(err.Error(), c.want) {
+			if _, err = s.Process(insert); !isFault(err) || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want a fault with %q", err, c.want)
 			}
 			if err := s.Close(); err != nil {
@@ -180,7 +179,7 @@ func TestAModulesErrorAndOutputAreNoFault(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	if _, err := s.Process(insert); contain.IsFault(err) || fmt.Sprint(err) != "no region" {
+	if _, err := s.Process(insert); isFault(err) || fmt.Sprint(err) != "no region" {
 		t.Errorf("got %v", err)
 	}
 	m = tiny{end: fmt.Sprintf(printData, 1) + "\x1a", data: printing("goodbye")}
@@ -246,4 +245,9 @@ func TestOnlyModulesOnThePathAreFound(t *testing.T) {
 			t.Errorf("%q: found is %t", name, found)
 		}
 	}
+}
+
+func isFault(err error) bool {
+	_, fatal := errors.AsType[*connect.FatalError](err)
+	return fatal
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/wasm/abi"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/jsonenc"
@@ -130,7 +129,7 @@ func (s *session) nonsense(err error) error {
 
 func (s *session) fault(err error) error {
 	s.broken = true
-	return &contain.Fault{Err: err}
+	return &connect.FatalError{Err: err}
 }
 
 // sessionKey finds the session in the context of a call.
