@@ -168,6 +168,7 @@ func (b *broker) testMessages(t *testing.T) {
 		"store":       {merge(b.plain("root"), props{"ssl.truststore.location": write(t, "text")}), "FAILED", []string{"producer", "read ssl.truststore.location"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			db := testbed.SharedPostgres(t).NewDatabase(t)
 			db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY); INSERT INTO item VALUES (1)")
 			w.Create(t, name, merge(db.ConnectorConfig(), under("producer.override.", c.producer)))

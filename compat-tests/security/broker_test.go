@@ -155,7 +155,6 @@ func awaitTrace(t *testing.T, w *testbed.Worker, name, state string, parts ...st
 		}
 		return nil
 	})
-	t.Log(trace)
 	return trace
 }
 

@@ -142,8 +142,6 @@ func (b *broker) testLogins(t *testing.T, db *testbed.Database, realm *kdc) {
 			}
 			if (err == nil) != (c.failure == "") || !strings.Contains(string(out), want) || strings.Contains(string(out), "mistaken") {
 				t.Errorf("want %q, got %v:\n%s", want, err, out)
-			} else if err != nil {
-				t.Logf("%s", out)
 			}
 		})
 	}

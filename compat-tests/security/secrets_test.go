@@ -34,7 +34,7 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 	keep("worker", "wrong")
 	keep("task", "wrong")
 	keep("db", "db1")
-	w := testbed.NewWorker(t, testbed.WorkerOptions{Properties: merge(b.WorkerProperties(), scram("worker"), under("producer.", b.plain("nobody")), props{
+	w := testbed.NewWorker(t, testbed.WorkerOptions{Properties: merge(b.WorkerProperties(), scram("worker"), under("producer.", scram("task")), props{
 		"config.providers": "dir", "config.providers.dir.param.allowed.paths": dir,
 		"config.providers.dir.class":  "org.apache.kafka.common.config.provider.DirectoryConfigProvider",
 		"exactly.once.source.support": "enabled",
@@ -45,9 +45,9 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 	w.AwaitReady(t)
 	w.Do(t, http.MethodPut, "/admin/loggers/root", props{"level": "DEBUG"})
 
-	config := merge(db.ConnectorConfig(), under("producer.override.", scram("task")), props{"database.user": "reader", "database.password": secret("db")})
+	config := merge(db.ConnectorConfig(), under("admin.override.", scram("task")), props{"database.user": "reader", "database.password": secret("db")})
 	w.Create(t, "shop", config)
-	shown := awaitTrace(t, w, "shop", "RUNNING", "producer", "rejects the SCRAM-SHA-512 login")
+	shown := awaitTrace(t, w, "shop", "RUNNING", "rejects the SCRAM-SHA-512 login")
 	keep("task", "task1")
 	topic := db.Name + ".public.item"
 	b.awaitRows(t, w, topic, 1)
@@ -80,9 +80,13 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 		return nil
 	})
 	keep("worker", "worker2")
+	// Fencing takes a client of its own, which must have the rotated password too.
+	w.AwaitReady(t)
+	w.Do(t, http.MethodPut, "/connectors/shop/stop", nil)
+	w.AwaitState(t, "shop", "STOPPED")
+	w.Do(t, http.MethodPut, "/connectors/shop/resume", nil)
 	db.Exec(t, "INSERT INTO item VALUES ($1)", rows)
 	b.awaitRows(t, w, topic, rows+1)
-	w.AwaitReady(t)
 	awaitTrace(t, w, "shop", "RUNNING")
 	records := b.Read(t, topic)
 	for i, r := range records {
@@ -98,7 +102,7 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 		"a validation": w.Do(t, http.MethodPut, "/connector-plugins/PostgresConnector/config/validate", misplaced).String(),
 		"a refusal":    w.Call(t, http.MethodPut, "/connectors/shop/config", misplaced).String(),
 	}
-	if !strings.Contains(places["a refusal"], secret("db")) {
+	if !strings.Contains(places["a refusal"], secret("task")) {
 		t.Errorf("the refusal does not name the placeholder: %s", places["a refusal"])
 	}
 	for _, path := range []string{"/connectors?expand=info&expand=status", "/connectors/shop/tasks", "/connectors/shop/offsets", "/metrics"} {

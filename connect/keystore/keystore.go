@@ -41,6 +41,8 @@ func ReadIdentity(file, password, keyPassword string) (tls.Certificate, error) {
 				return keyInJKS(data, password, cmp.Or(keyPassword, password))
 			case isPEM(data):
 				return readPair(data, data, cmp.Or(keyPassword, password))
+			case !isDER(data):
+				return store{}, errUnknownKind
 			}
 			return readPKCS12(data, cmp.Or(password, keyPassword))
 		})
@@ -55,6 +57,8 @@ func Trusted(data []byte, password string) (*x509.CertPool, error) {
 			return trustedInJKS(data, password)
 		case isPEM(data):
 			return store{certs: certificatesIn(data)}, nil
+		case !isDER(data):
+			return store{}, errUnknownKind
 		}
 		return trustedInPKCS12(data, password)
 	})
@@ -187,6 +191,11 @@ func trustedInPKCS12(data []byte, password string) (s store, err error) {
 	}
 	return s, err
 }
+
+// errUnknownKind replaces the parser's dump of what it expected.
+var errUnknownKind = errors.New("it is not JKS, PKCS #12 or PEM")
+
+func isDER(data []byte) bool { return bytes.HasPrefix(data, []byte{0x30}) }
 
 func readPKCS12(data []byte, password string) (store, error) {
 	key, first, others, err := pkcs12.DecodeChain(data, password)

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/secrets"
 	"github.com/spoorcdc/spoor/connect/kafka"
 )
 
@@ -122,8 +123,9 @@ func (a *Assembly) TaskClients(task string) (producerOpts, adminOpts []kgo.Opt, 
 
 // FencingClient returns how to connect as the producer of a connector, whose
 // configuration need not be valid, nor even known.
-func (w *Workshop) FencingClient(name string, resolved map[string]string) ([]kgo.Opt, error) {
-	a := &Assembly{shop: w, config: resolved}
+func (w *Workshop) FencingClient(name string, raw map[string]string, scope *secrets.Scope) ([]kgo.Opt, error) {
+	a := &Assembly{shop: w, raw: raw, scope: scope}
+	a.config, _ = scope.Resolve(raw) // a secret that the producer needs fails below
 	return a.clientOptions(producer, kafka.Admin, name, ConnectionKeys(a.clientProperties(producer)))
 }
 

@@ -23,9 +23,6 @@ func (c client) explain(err error) error {
 // watch lets a client read its secrets afresh, the worker's among them. The scope
 // thereby learns to hide those too.
 func (a *Assembly) watch(c client) kafka.Watch {
-	if a.scope == nil {
-		return kafka.Watch{}
-	}
 	return kafka.Watch{
 		Reread: func() (map[string]string, error) {
 			written := &Assembly{shop: &Workshop{Worker: a.shop.Written}, config: a.raw}

@@ -59,8 +59,7 @@ func (e *Env) fence(ctx context.Context, entitled func(context.Context) error, c
 		return nil
 	}
 	scope := e.Providers.NewScope()
-	resolved, _ := scope.Resolve(config) // a secret that the producer needs fails below
-	opts, err := e.Workshop.FencingClient(connector, resolved)
+	opts, err := e.Workshop.FencingClient(connector, config, scope)
 	for _, id := range tasks {
 		bounded, cancel := context.WithTimeout(ctx, stepTimeout)
 		if err == nil {
