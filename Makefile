@@ -48,6 +48,7 @@ record: servers
 
 compat: servers
 	$(CASES) -live
+	$(if $(CASE),,go test ./compat-tests/avro -count=1 -tags large -v -run TestEveryType)
 
 FAULTS ?= 300
 HITS ?= 10

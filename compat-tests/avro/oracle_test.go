@@ -51,7 +51,7 @@ func snapshot(t *testing.T, schemas *standin.Registry, name string, settings []s
 	records := map[string][]*kgo.Record{}
 	for format, class := range map[string]string{"json": "org.apache.kafka.connect.json.JsonConverter", "avro": confluent} {
 		c := worker.NewConnector(t, db.Name+format, db.ConnectorConfig())
-		c.Set("snapshot.mode=initial_only", "trail.mode=off", "table.exclude.list=public.spatial_ref_sys", "transforms=route",
+		c.Set("snapshot.mode=initial_only", "trail.mode=off", "event.converting.failure.handling.mode=warn", "table.exclude.list=public.spatial_ref_sys", "transforms=route",
 			"transforms.route.type=org.apache.kafka.connect.transforms.RegexRouter", "transforms.route.regex=.*", "transforms.route.replacement="+c.Name)
 		for _, part := range []string{"key.converter", "value.converter"} {
 			c.Set(part+"="+class, part+".schema.registry.url="+schemas.URL, part+".replace.null.with.default=false")
@@ -135,6 +135,10 @@ func compareWithJava(t *testing.T, schemas *standin.Registry, pairs []pair) {
 }
 
 func readWithPython(t *testing.T, schemas *standin.Registry, pairs []pair) {
+	// Its Avro library refuses a decimal with more places than digits, from any writer.
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool {
+		return bytes.Contains(p.JSON, []byte(".edge.Value")) && bytes.Contains(p.JSON, []byte("data.Decimal"))
+	})
 	var records [][]byte
 	for _, p := range pairs {
 		records = append(records, p.avro)

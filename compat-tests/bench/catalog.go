@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
@@ -66,6 +68,10 @@ var workloads = []workload{
 		rows: 200_000, perTransaction: 1000, study: (*bench).processors,
 	},
 	{
+		name: "avro", description: "PostgreSQL, 1,000 rows a transaction, in Avro",
+		rows: 500_000, perTransaction: 1000, study: (*bench).avro,
+	},
+	{
 		name: "mysql-bulk", description: "MySQL, 1,000 rows a transaction", mysql: true,
 		rows: 1_000_000, perTransaction: 1000, target: ratios{rate: 3, cpu: 4, memory: 8},
 	},
@@ -90,6 +96,8 @@ type arm struct {
 	exactlyOnce bool
 	// topicSuffix is what its transforms add to the name of the table's topic.
 	topicSuffix string
+	// asJSON, if set, turns a record into what the checker reads.
+	asJSON func(*kgo.Record)
 	// delayOnly keeps the arm out of the other workloads.
 	delayOnly bool
 }

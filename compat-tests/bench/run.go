@@ -178,6 +178,9 @@ func (b *bench) inspect(t testbed.T, c *contender, rows backlog, w workload) flo
 			size += len(h.Key) + len(h.Value)
 		}
 		if b.check {
+			if c.asJSON != nil {
+				c.asJSON(r)
+			}
 			check.visit(r)
 		}
 	}, c.topic())

@@ -2,6 +2,7 @@ package avroenc
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -102,7 +103,7 @@ func (c compiler) compile(s *envelope.Schema, to *avro.SchemaNode, path string) 
 
 func (c compiler) compileType(n *node, s *envelope.Schema, to *avro.SchemaNode) error {
 	switch own := primitives[s.Type]; {
-	case to.LogicalType != "" && logicalTypes[s.Name] != "" && to.LogicalType != logicalTypes[s.Name], !sameScale(s, to):
+	case to.LogicalType != "" && to.LogicalType != anyDecimal && logicalTypes[s.Name] != "" && to.LogicalType != logicalTypes[s.Name], !sameScale(s, to):
 	case to.Type == own && (own == "int" || own == "long"), to.Type == "long" && own == "int":
 		n.op, n.kind = opVarint, envelope.KindInt
 		return nil
@@ -206,14 +207,23 @@ func (c compiler) compileField(s *envelope.Schema, to *avro.SchemaNode, path str
 }
 
 func defaultOf(f *avro.SchemaField) ([]byte, error) {
-	if !f.HasDefault {
+	given, ok := f.Props[anyDefault]
+	if !ok {
 		return nil, errors.New("it has no default")
 	}
 	schema, err := f.Type.Schema()
 	if err != nil {
 		return nil, err
 	}
-	return schema.AppendEncode([]byte{}, f.Default)
+	var value any
+	text, err := json.Marshal(given)
+	if err == nil {
+		err = schema.DecodeJSON(text, &value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return schema.AppendEncode([]byte{}, value)
 }
 
 func describe(path string) string {

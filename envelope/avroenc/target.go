@@ -3,6 +3,7 @@ package avroenc
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/twmb/avro"
@@ -14,6 +15,18 @@ type target struct {
 	named map[string]*avro.SchemaNode
 }
 
+// The parser is shown decimals and defaults under other names. It would refuse what
+// PostgreSQL has and Java's parser takes: more places than digits, or infinity.
+const (
+	anyDecimal = "any-decimal"
+	anyDefault = "any-default"
+)
+
+var (
+	decimalMark = regexp.MustCompile(`"logicalType"\s*:\s*"decimal"`)
+	defaultMark = regexp.MustCompile(`([{,]\s*)"default"\s*:`)
+)
+
 // parse takes the definitions that a schema refers to, and last the schema.
 func parse(definitions []string) (*target, error) {
 	if len(definitions) == 0 {
@@ -22,6 +35,8 @@ func parse(definitions []string) (*target, error) {
 	var cache avro.SchemaCache
 	t := &target{named: map[string]*avro.SchemaNode{}}
 	for _, text := range definitions {
+		text = decimalMark.ReplaceAllLiteralString(text, `"logicalType":"`+anyDecimal+`"`)
+		text = defaultMark.ReplaceAllString(text, `$1"`+anyDefault+`":`)
 		// Java allows more names than the specification.
 		parsed, err := cache.Parse(text, avro.WithLaxNames(func(string) error { return nil }))
 		if err != nil {
@@ -69,13 +84,9 @@ func (t *target) resolve(n *avro.SchemaNode) *avro.SchemaNode {
 	return n
 }
 
-// scale is that of a decimal, also of one that Avro's rules do not count as one
-// because it has more places than digits.
 func scale(n *avro.SchemaNode) (scale int, isDecimal bool) {
-	if loose, ok := n.Props["scale"].(int64); ok {
-		return int(loose), n.Type == "bytes"
-	}
-	return n.Scale, n.LogicalType == "decimal" && (n.Type == "bytes" || n.Type == "fixed")
+	places, _ := n.Props["scale"].(int64) // 0 if it is left out
+	return int(places), n.LogicalType == anyDecimal && (n.Type == "bytes" || n.Type == "fixed")
 }
 
 // Differences lists the fields in which two schemas differ by name or by type, as
@@ -104,10 +115,11 @@ func Differences(older []string, newer string) (found []string) {
 		}
 		// Backwards, so that the row of an envelope goes by the name "after".
 		for i := len(is.Fields) - 1; i >= 0; i-- {
-			switch f := &is.Fields[i]; {
+			f := &is.Fields[i]
+			switch _, hasDefault := f.Props[anyDefault]; {
 			case left[f.Name] != nil:
 				compare(path+f.Name+".", left[f.Name], &f.Type)
-			case f.HasDefault:
+			case hasDefault:
 				found = append(found, path+f.Name+" is new")
 			default:
 				found = append(found, path+f.Name+" is new, and has no default")
