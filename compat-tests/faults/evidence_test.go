@@ -53,7 +53,9 @@ func (r *round) gather() audit.Evidence {
 		ExactlyOnce: r.lane.exactlyOnce, Sum: bank.Sum,
 		Journal: r.bank.Journal(), Deliveries: r.follower.deliveries, Samples: r.sampler.samples,
 	}
-	r.observer.locked(func() { e.OneSnapshot, e.Anchored = r.observer.snapshots == 1, r.observer.anchored })
+	r.observer.locked(func() {
+		e.OneSnapshot, e.Anchored = r.observer.snapshots == 1 && !r.lane.fixture.overlaps, r.observer.anchored
+	})
 	eventually(r.t, func(ctx context.Context) (err error) {
 		e.Tables, err = r.bank.ReadTables(ctx)
 		return err

@@ -22,6 +22,9 @@ type fixture struct {
 	// protocol must mark wire.BeginSnapshot and wire.StartStream.
 	protocol wire.Protocol
 
+	// overlaps is set if the stream may repeat what a snapshot has shown, within the load.
+	overlaps bool
+
 	// confirms is set if the connector lets the server discard its log. The
 	// protocol then marks wire.Confirm too, and position reads a stored offset.
 	confirms bool
@@ -49,6 +52,8 @@ type database struct {
 	// connector has the connector's settings, with a topic.prefix that no other
 	// has. The checker replaces database.port.
 	connector map[string]string
+	// source names its trail, if the topic.prefix alone does not.
+	source string
 	// topicStem is what precedes a table's name in that of its topic.
 	topicStem string
 	// otherTopics are those that the connector writes besides its tables' and its trail.

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -51,7 +52,7 @@ type worker struct {
 
 func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	db, properties := s.server.newDatabase(t, s.kafka.Kafka), s.kafka.WorkerProperties()
-	prefix := db.connector["topic.prefix"]
+	prefix := cmp.Or(db.source, db.connector["topic.prefix"])
 	r := &round{stage: s, t: t, opening: map[phase]*trap{}, names: names{
 		connector: "bank", group: properties["group.id"], offsetLog: properties["offset.storage.topic"],
 		topicStem: db.topicStem, trail: format.TrailTopic(prefix), state: format.StateTopic(prefix),

@@ -145,8 +145,9 @@ func (c catalog) today(table int64, in *instance) layout {
 
 // stream lays out the rows of a change table. They may be older than the table's
 // definition, so the types are the change table's, and what was told of the instance
-// before still counts: its key and defaults, its dropped columns, and its nulls.
-func (c catalog) stream(in *instance, told *capture.TableDescription) layout {
+// before still counts: its key and defaults, its dropped columns, and its nulls. An
+// instance that is read from its start keeps all dropped columns, since its rows have them.
+func (c catalog) stream(in *instance, told *capture.TableDescription, keepsDropped bool) layout {
 	source, changes := c.at(in.source), c.at(in.id)
 	l := c.today(in.source, in)
 	if l.columns = nil; told == nil {
@@ -160,7 +161,7 @@ func (c catalog) stream(in *instance, told *capture.TableDescription) layout {
 		switch {
 		case now >= 0:
 			column = source.columns[now].Column
-		case was < 0 && len(source.columns) > 0 || own < 0:
+		case was < 0 && len(source.columns) > 0 && !keepsDropped || own < 0:
 			continue
 		}
 		if column.Name = cc.name; own >= 0 {

@@ -277,7 +277,7 @@ func (r *reader) planFeeds(ctx context.Context, next lsn) error {
 		if t.ToldOf == f.id || t.ToldOf == anyInstance && isCurrent {
 			told = t.Told
 		}
-		if f.plan, err = r.plan(t.id, catalog.stream(&f.instance, told)); err != nil {
+		if f.plan, err = r.plan(t.id, catalog.stream(&f.instance, told, !f.since.isBefore(next) && told == nil)); err != nil {
 			break
 		}
 		if f.query = r.reading.Page(f.name, f.plan.selected); r.blank && isCurrent {

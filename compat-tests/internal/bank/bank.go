@@ -49,8 +49,10 @@ type Dialect struct {
 	Begin, Savepoint, RollbackToSavepoint string
 	// AddColumn and DropColumn are formats that take a table and the name of a
 	// nullable bigint. They must do no harm when repeated, and give up rather than
-	// keep other sessions waiting behind a snapshot.
+	// keep other sessions waiting behind a snapshot. If they are empty, no table is altered.
 	AddColumn, DropColumn string
+	// SplitsKeyChanges is set if the log has a change of key as a delete and an insert.
+	SplitsKeyChanges bool
 }
 
 // A Bank is the workload on one database. Any goroutine may call its methods.

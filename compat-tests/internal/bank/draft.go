@@ -104,7 +104,12 @@ func (d *draft) add(h holding, amount int64) holding {
 func (d *draft) changeKey(h holding) holding {
 	moved := d.newRow(h.Table, h.Amount)
 	d.exec(fmt.Sprintf("UPDATE %s SET id = %d, stamp = '%s' WHERE id = %d", h.Table, moved.ID, moved.Stamp, h.ID))
-	d.expect(audit.Update, append(h.removal(), moved.event(audit.Create))...)
+	if d.bank.dialect.SplitsKeyChanges {
+		d.expect(audit.Delete, h.removal()...)
+		d.expect(audit.Create, moved.event(audit.Create))
+	} else {
+		d.expect(audit.Update, append(h.removal(), moved.event(audit.Create))...)
+	}
 	return moved
 }
 

@@ -72,7 +72,7 @@ func (t *teller) longestBreak() time.Duration {
 // alter adds a column, writes a row that uses it, deletes the row and drops the
 // column, over and over. A row that outlived its column would change with no event.
 func (t *teller) alter(ctx context.Context) {
-	for n := 1; ; n++ {
+	for n := 1; t.dialect.AddColumn != ""; n++ {
 		column := fmt.Sprint("extra_", n)
 		define := func(format string) bool {
 			return t.use(ctx, func(s Session) error { return s.Exec(ctx, fmt.Sprintf(format, ledger, column)) }) == nil
