@@ -29,11 +29,10 @@ func (r *rig) awaitOwner(w *testbed.Worker) {
 	})
 }
 
-// replaceFrozen leaves a worker that holds the slot, has the rest of a transaction
-// in its socket, and will not hear from its group for a while after it wakes.
+// replaceFrozen leaves a worker that has half of a transaction in Kafka and the rest
+// in its socket, and a successor that has delivered all of it.
 func (r *rig) replaceFrozen() (frozen *testbed.Worker) {
 	r.Helper()
-	r.properties["heartbeat.interval.ms"] = "20000"
 	r.start(nil)
 	frozen = r.worker
 	r.stallInside()
@@ -41,21 +40,34 @@ func (r *rig) replaceFrozen() (frozen *testbed.Worker) {
 	r.link.Resume()
 	r.evict(frozen)
 
-	r.properties["heartbeat.interval.ms"] = "3000"
 	r.worker = r.startWorker()
 	r.awaitOwner(r.worker)
-	r.expectNothingOfLastTransaction()
+	r.expectEachRowOnce()
 	return frozen
+}
+
+// wake thaws a worker, and waits until it is in the group again.
+func (r *rig) wake(frozen *testbed.Worker) {
+	r.Helper()
+	frozen.Thaw(r)
+	testbed.Eventually(r, func() error {
+		layout, err := r.worker.Layout()
+		if err == nil && len(layout.Workers) != 2 {
+			err = fmt.Errorf("the thawed worker is not back: %+v", layout)
+		}
+		return err
+	})
 }
 
 func TestK4AFencedWorkerWritesAndConfirmsNothing(t *testing.T) {
 	r := newRig(t, exactlyOnce)
 	frozen := r.replaceFrozen()
 	r.stop() // so that whatever happens now is the frozen worker's doing
+	r.awaitOpenTransaction(false)
 	written, _ := r.ends()
 	stored := string(r.offset()["lsn_commit"])
 
-	frozen.Thaw(r)
+	r.wake(frozen)
 	r.db.Await(r, "SELECT NOT active FROM pg_replication_slots WHERE slot_name = $1", r.db.Name)
 	if now, _ := r.ends(); now != written {
 		r.Errorf("the fenced worker has written %d records", now-written)
@@ -75,9 +87,8 @@ func TestK4AFencedWorkerDoesNotFenceItsSuccessor(t *testing.T) { wakeBeside(newR
 
 func wakeBeside(r *rig) {
 	frozen := r.replaceFrozen()
-	r.awaitTrace("shop", "RUNNING", "Waiting: ", "slot")
 	retries := r.metric("shop", "retries_total")
-	frozen.Thaw(r)
+	r.wake(frozen)
 	r.expectAllOnce()
 	r.awaitOwner(r.worker)
 	r.expectMetric("retries_total", retries)

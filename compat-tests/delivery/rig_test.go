@@ -10,9 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/spoorcdc/spoor/compat-tests/internal/link"
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -192,27 +189,7 @@ func (r *rig) kill() {
 // evict takes a worker out of its group, as the end of its session would.
 func (r *rig) evict(w *testbed.Worker) {
 	r.Helper()
-	client := r.kafka.Client(r)
-	describe := kmsg.NewPtrDescribeGroupsRequest()
-	describe.Groups = []string{r.group()}
-	leave := kmsg.NewPtrLeaveGroupRequest()
-	leave.Group = r.group()
-	testbed.Eventually(r, func() error {
-		described, err := describe.RequestWith(r.Context(), client)
-		if err != nil {
-			return err
-		}
-		for _, m := range described.Groups[0].Members {
-			if strings.Contains(string(m.ProtocolMetadata), w.URL) {
-				leave.Members = []kmsg.LeaveGroupRequestMember{{MemberID: m.MemberID}}
-				return nil
-			}
-		}
-		return fmt.Errorf("%s is not in the group", w.URL)
-	})
-	left, err := leave.RequestWith(r.Context(), client)
-	r.must(err)
-	r.must(kerr.ErrorForCode(left.ErrorCode))
+	r.kafka.Group(r, r.group()).Evict(r, w.URL)
 }
 
 // awaitTrace waits until a connector's task is in a state, with all the parts in

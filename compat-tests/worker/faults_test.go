@@ -54,8 +54,8 @@ func cleanStop(s *shop) {
 
 func standbyTakesOver(s *shop) {
 	first := s.startWorker()
+	s.capture(first)
 	second := s.startWorker()
-	s.capture(second)
 	s.awaitOwner(first)
 
 	first.Stop(s)
