@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/harness"
@@ -38,11 +39,24 @@ func TestCases(t *testing.T) {
 	if *record || *live {
 		t.Run("vectors", recordVectors)
 	}
-	lab := harness.NewLab(t, implementations...)
+	// A case has its database server and its lab to itself, and mostly waits. So those
+	// on PostgreSQL run beside the others, unless that would take two Connects.
+	queues := map[bool][]*harness.Case{}
 	for _, c := range cases {
 		if c.Applies(t) {
-			t.Run(c.Name, func(t *testing.T) { check(t, lab, c) })
+			beside := c.OnPostgres() && !*record && !*live
+			queues[beside] = append(queues[beside], c)
 		}
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, queue := range queues {
+		lab := harness.NewLab(t, implementations...)
+		running.Go(func() {
+			for _, c := range queue {
+				t.Run(c.Name, func(t *testing.T) { check(t, lab, c) })
+			}
+		})
 	}
 }
 
