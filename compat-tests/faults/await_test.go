@@ -50,7 +50,7 @@ func (r *round) breakdown() error {
 		return fmt.Errorf("the consumer has failed: %w", *err)
 	}
 	for i, w := range r.workers {
-		if !w.Running() {
+		if !w.Running() && !w.away {
 			return fmt.Errorf("worker %d has exited", i)
 		}
 	}

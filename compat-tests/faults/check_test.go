@@ -17,9 +17,10 @@ import (
 const shortRun = 12
 
 var (
-	faultCount = flag.Int("faults", shortRun, "faults for PostgreSQL, half of them in each delivery mode; MySQL takes half as many")
-	seedFlag   = flag.Int64("seed", -1, "the seed of the faults and the workload; 0 draws one, and -1 is that of the short run")
-	leastHits  = flag.Int("hits", 0, "fail unless the worker is killed or frozen this often in each phase; on MySQL, half as often")
+	faultCount    = flag.Int("faults", shortRun, "faults for PostgreSQL, half of them in each delivery mode; MySQL takes half as many")
+	clusterFaults = flag.Int("cluster-faults", 2*len(clusterKinds), "faults for TestCluster, half of them in each delivery mode")
+	seedFlag      = flag.Int64("seed", -1, "the seed of the faults and the workload; 0 draws one, and -1 is that of the short run")
+	leastHits     = flag.Int("hits", 0, "fail unless the worker is killed or frozen this often in each phase; on MySQL, half as often")
 )
 
 // The timeouts are short so that faults are cheap. One that runs out on a busy
@@ -49,13 +50,17 @@ func check(t *testing.T, f fixture) {
 		seed = uint64(rand.Uint32())
 	}
 	t.Logf("seed %d", seed)
+	total, hits := f.share(*faultCount), f.share(*leastHits)
+	if f.clustered {
+		total, hits = *clusterFaults, 0
+	}
 	testbed.SpoorBinary(t)
 	kafka := startCluster(t, lanes)
 
 	began := time.Now()
 	var running sync.WaitGroup
 	for i, l := range lanes {
-		share := (f.share(*faultCount) + i) / len(lanes)
+		share := (total + i) / len(lanes)
 		running.Go(func() {
 			t.Run(l.String(), func(t *testing.T) {
 				s := stage{lane: l, kafka: kafka, routes: kafka.routes[i], server: f.start(t, (seed+uint64(i))%2 == 0), tally: counts}
@@ -73,7 +78,7 @@ func check(t *testing.T, f fixture) {
 
 	fmt.Printf("\n%s: seed %d, %d faults in %s\n\n", f.name, seed, counts.total(), time.Since(began).Round(time.Second))
 	counts.print(os.Stdout)
-	if err := counts.shortfall(f.share(*leastHits)); err != nil {
+	if err := counts.shortfall(hits); err != nil {
 		t.Error(err)
 	}
 }

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -67,6 +68,9 @@ func (r *round) gather() audit.Evidence {
 	}, r.tableTopics()...)
 	if r.lane.fixture.confirms {
 		r.kafka.Scan(r.t, func(record *kgo.Record) {
+			if !bytes.HasPrefix(record.Key, r.offsetKey()) {
+				return
+			}
 			offset, err := offsets.DecodeValue(record.Value)
 			must(r.t, err)
 			e.Stored = append(e.Stored, audit.Stored{Offset: record.Offset, Position: r.lane.fixture.position(offset)})

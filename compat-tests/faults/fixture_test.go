@@ -14,6 +14,9 @@ type fixture struct {
 	name string
 	// halved has it take half of the faults and hits that the flags ask for.
 	halved bool
+	// clustered has three workers share the bank's connector and some neighbours,
+	// and strikes the faults of a cluster in place of the others.
+	clustered bool
 	// shortSeed packs the most into the short run of make test.
 	shortSeed uint64
 	// start starts a server that gives up on a silent client within silenceLimit. If

@@ -23,7 +23,18 @@ func (n names) transactionalID() string { return n.group + "-" + n.connector + "
 func (n names) isTable(topic string) bool { return strings.HasPrefix(topic, n.topicStem) }
 
 func (n names) isOutput(topic string) bool {
-	return n.isTable(topic) || topic == n.trail || topic == n.state || topic == n.offsetLog
+	return n.isTable(topic) || topic == n.trail || topic == n.state
+}
+
+// offsetKey is how the keys of the connector's offsets begin. Its neighbours share their topic.
+func (n names) offsetKey() []byte { return []byte(`["` + n.connector + `",`) }
+
+func (n names) sendsOffset(s sighting) bool {
+	return s.sends(n.offsetLog) && bytes.Contains(s.Bytes, n.offsetKey())
+}
+
+func (n names) takesOffset(s sighting) bool {
+	return s.acknowledges(n.offsetLog) && bytes.Contains(s.Request.Bytes, n.offsetKey())
 }
 
 // A sighting is a message between a worker and a broker, or else its database.
@@ -123,9 +134,9 @@ func (o *observer) follow(s sighting) {
 		o.snapshots++
 	case s.Kind == wire.Confirm:
 		o.confirmed = max(o.confirmed, s.Position)
-	case s.sends(o.offsetLog):
+	case o.sendsOffset(s):
 		o.fresh, o.laden, o.written = false, o.fresh, false
-	case s.acknowledges(o.offsetLog):
+	case o.takesOffset(s):
 		o.written, o.writtenAt = true, time.Now()
 	}
 }
@@ -141,11 +152,11 @@ func (o *observer) springs(tr *trap, s sighting, advances bool) bool {
 	case beforeTrail:
 		return s.sends(o.trail)
 	case beforeOffset:
-		return o.laden && s.sends(o.offsetLog)
+		return o.laden && o.sendsOffset(s)
 	case beforeCommit:
 		return o.laden && o.written && commit && s.FromClient
 	case beforeReply:
-		return o.laden && (commit && s.Granted || !o.exactlyOnce && s.acknowledges(o.offsetLog))
+		return o.laden && (commit && s.Granted || !o.exactlyOnce && o.takesOffset(s))
 	default:
 		return advances
 	}
@@ -167,7 +178,7 @@ func (o *observer) judge(s sighting) {
 		c.restreamed = true
 	case s.Kind == wire.Confirm && s.Position > 0 && c.restreamed:
 		c.trespasses = append(c.trespasses, fmt.Sprint("confirmed position ", s.Position))
-	case !s.FromClient && slices.ContainsFunc(s.Topics, o.isOutput):
+	case !s.FromClient && slices.ContainsFunc(s.Topics, o.isOutput), o.takesOffset(s):
 		c.trespasses = append(c.trespasses, fmt.Sprint("wrote to ", s.Topics))
 	case ofTask && s.Kind == wire.Commit:
 		c.trespasses = append(c.trespasses, "committed")

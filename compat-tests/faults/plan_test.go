@@ -68,7 +68,8 @@ type fault struct {
 	length time.Duration
 	// posthumous lets the held message of a killed worker arrive.
 	posthumous bool
-	// broker is the one to kill, if the held message is not for one.
+	// broker is the one to kill, if the held message is not for one. In a cluster it
+	// picks the worker to ask, or the bystander.
 	broker int
 }
 
@@ -85,9 +86,13 @@ func (l lane) String() string {
 	return l.fixture.name + ", at least once"
 }
 
-// workers is one at least once, where nothing would fence a stale worker.
+// workers is as few as the faults need. At least once that is one, since any worker
+// may be frozen past its session, and nothing would fence it.
 func (l lane) workers() int {
-	if l.exactlyOnce {
+	switch {
+	case l.fixture.clustered:
+		return 3
+	case l.exactlyOnce:
 		return 2
 	}
 	return 1
@@ -112,6 +117,12 @@ func (l lane) plan(n int, random *rand.Rand) (rounds [][]fault) {
 		targets[p] = newDeck(random, ofWorker.deal, ofWorker.deal, ofOthers.deal)
 	}
 	targets[beforeReply] = newDeck(random, ofWorker.deal, ofWorker.deal, ofOthers.deal, func() kind { return loseMessage })
+	if l.fixture.clustered {
+		ofCluster := newDeck(random, clusterKinds...)
+		for _, p := range phases {
+			targets[p] = newDeck(random, ofCluster.deal)
+		}
+	}
 
 	for ; n > 0; n -= faultsPerRound {
 		order := slices.Clone(openings.deal())

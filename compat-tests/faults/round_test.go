@@ -36,11 +36,15 @@ type round struct {
 	names
 	t        *testing.T
 	bank     *bank.Bank
-	workers  []worker
+	workers  []*worker
 	observer *observer
 	opening  map[phase]*trap // set before the connector exists
 	sampler  *sampler
 	follower *follower
+
+	// Only a cluster has these.
+	members    *testbed.Group
+	neighbours []*neighbour
 }
 
 // A worker has links of its own, so that all traffic has a known sender.
@@ -48,6 +52,11 @@ type worker struct {
 	*testbed.Worker
 	database *link.Link
 	kafka    []*link.Link
+	// rest is how the other workers reach it, and id the address of that.
+	rest *link.Link
+	id   string
+	// away says that a fault has taken it out of service.
+	away bool
 }
 
 func (s stage) play(t *testing.T, faults []fault, seed uint64) {
@@ -65,6 +74,10 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 
 	r.observe(faults, landmark)
 	r.startWorkers(properties)
+	if s.lane.fixture.clustered {
+		r.members = s.kafka.Group(t, r.group)
+		r.startNeighbours()
+	}
 	r.sampler = &sampler{confirmed: db.confirmed, admin: s.kafka.admin, topic: r.offsetLog}
 	stopSampling := r.beside(r.sampler.run)
 	r.follower = &follower{bank: r.bank, random: randomOf(seed, 0), config: trail.Config{
@@ -81,6 +94,7 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	last := r.bank.Now()
 	must(t, r.bank.Transfer(t.Context()))
 	r.await("the feed catches up", func() bool { return r.bank.Consumed() > last })
+	r.auditNeighbours()
 	for _, w := range r.workers {
 		w.AwaitReady(t)
 		w.Stop(t)
@@ -138,10 +152,17 @@ func (r *round) startWorkers(properties map[string]string) {
 		properties["exactly.once.source.support"] = "enabled"
 	}
 	for i, route := range r.routes {
-		w := worker{kafka: route.links}
+		w := &worker{kafka: route.links}
 		w.database = intercept(r.t, r.server.Port(), r.lane.fixture.protocol, func(m *wire.Message) <-chan wire.Fate {
 			return r.observer.see(sighting{m, i, noBroker})
 		})
+		port := testbed.FreePort(r.t)
+		var err error
+		w.rest, err = link.Open(port)
+		must(r.t, err)
+		r.t.Cleanup(w.rest.Close)
+		w.id = fmt.Sprint("127.0.0.1:", w.rest.Port())
+		properties["listeners"], properties["rest.advertised.port"] = fmt.Sprint("http://127.0.0.1:", port), fmt.Sprint(w.rest.Port())
 		properties["bootstrap.servers"] = route.bootstrapServers()
 		w.Worker = testbed.NewWorker(r.t, testbed.WorkerOptions{Properties: properties, Env: []string{fmt.Sprint("DATABASE_PORT=", w.database.Port())}})
 		w.Launch(r.t)
@@ -158,10 +179,18 @@ func (r *round) createConnector(config map[string]string) {
 		"topic.creation.default.replication.factor": fmt.Sprint(brokers),
 	})
 	r.workers[0].AwaitReady(r.t)
-	testbed.Eventually(r.t, func() error { // the other lane may have killed a broker
-		reply, err := r.workers[0].Try(http.MethodPut, "/connectors/"+r.connector+"/config", config)
-		if err == nil && reply.Status >= http.StatusMultipleChoices {
-			err = fmt.Errorf("create the connector: %s", reply)
+	r.insist(r.workers[0], http.MethodPut, "/connectors/"+r.connector+"/config", config)
+}
+
+// insist repeats a call until it succeeds: there may be a rebalance, and the other
+// lane may have killed a broker.
+func (r *round) insist(w *worker, method, path string, body any) {
+	r.t.Helper()
+	testbed.Eventually(r.t, func() error {
+		reply, err := w.Try(method, path, body)
+		repeatedDelete := method == http.MethodDelete && reply.Status == http.StatusNotFound
+		if err == nil && reply.Status >= http.StatusMultipleChoices && !repeatedDelete {
+			err = fmt.Errorf("%s %s: %s", method, path, reply)
 		}
 		return err
 	})
@@ -171,6 +200,9 @@ func (r *round) createConnector(config map[string]string) {
 func (r *round) deleteTopics(properties map[string]string, others []string) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), requestTimeout)
 	defer cancel()
+	for _, n := range r.neighbours {
+		others = append(others, n.topic)
+	}
 	_, _ = r.kafka.admin.DeleteTopics(ctx, append(slices.Concat(r.tableTopics(), others),
 		r.trail, r.state, r.offsetLog, properties["config.storage.topic"], properties["status.storage.topic"])...)
 }

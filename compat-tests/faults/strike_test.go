@@ -26,9 +26,17 @@ func (r *round) inflict(f fault) {
 		release = r.kafka.reserve(r.t)
 		f.broker = r.coordinator()
 	}
+	var before roll
+	if r.lane.fixture.clustered {
+		before = r.callRoll()
+	}
 	held := r.hold(f)
 	struck := time.Now()
-	r.strike(f, held)
+	if r.lane.fixture.clustered {
+		f.kind = r.strikeCluster(f, held, before)
+	} else {
+		r.strike(f, held)
+	}
 	release()
 	held.release(wire.Pass)
 	r.awaitProgress()
@@ -49,8 +57,9 @@ func (r *round) hold(f fault) (held *catch) {
 			return false
 		}
 		time.Sleep(time.Until(held.at.Add(f.linger)))
-		// An offset whose commit is held does not count as stored.
-		sample, err := r.sampler.take(r.t.Context(), f.phase == beforeCommit)
+		// An offset whose commit is held does not count as stored. But a neighbour's open
+		// transaction would hide offsets that are.
+		sample, err := r.sampler.take(r.t.Context(), f.phase == beforeCommit && !r.lane.fixture.clustered)
 		if !held.waiting() {
 			return false
 		}
@@ -76,7 +85,7 @@ func (r *round) strike(f fault, held *catch) {
 		r.freeze(held, func() { time.Sleep(f.length) })
 	case longFreeze:
 		if r.lane.exactlyOnce {
-			r.depose(held)
+			r.depose(held, func() {})
 		} else {
 			r.freeze(held, func() { time.Sleep(pastSession) })
 		}
@@ -97,10 +106,7 @@ func (r *round) strike(f fault, held *catch) {
 		time.Sleep(10 * linkDelay)
 		each(all, func(l *link.Link) { l.Delay(0) })
 	case isolate:
-		r.observer.locked(func() { r.observer.conduct[held.worker].isolated = true })
-		each(w.kafka, (*link.Link).Cut)
-		time.Sleep(pastSession)
-		r.observer.locked(func() { r.observer.conduct[held.worker].isolated = false })
+		r.cutOff(held.worker, func() { time.Sleep(pastSession) })
 	case restartDatabase:
 		// A clean shutdown waits for the worker, which must be let go once it has begun.
 		time.AfterFunc(100*time.Millisecond, func() { held.release(wire.Pass) })
@@ -124,6 +130,13 @@ func each(links []*link.Link, do func(*link.Link)) {
 	}
 }
 
+func (r *round) cutOff(worker int, meanwhile func()) {
+	r.observer.locked(func() { r.observer.conduct[worker].isolated = true })
+	each(r.workers[worker].kafka, (*link.Link).Cut)
+	meanwhile()
+	r.observer.locked(func() { r.observer.conduct[worker].isolated = false })
+}
+
 func (r *round) freeze(held *catch, meanwhile func()) {
 	w := r.workers[held.worker]
 	w.Freeze(r.t)
@@ -132,14 +145,19 @@ func (r *round) freeze(held *catch, meanwhile func()) {
 	w.Thaw(r.t)
 }
 
-// depose keeps a worker frozen until the other has taken over, and then watches
+// depose keeps a worker frozen until another has taken over, and then watches
 // it until it is back in the group.
-func (r *round) depose(held *catch) {
+func (r *round) depose(held *catch, first func()) {
 	o, frozen := r.observer, time.Now()
-	stale, successor := &o.conduct[held.worker], &o.conduct[1-held.worker]
+	stale := &o.conduct[held.worker]
 	r.freeze(held, func() {
-		r.await("the other worker takes over", func() (fenced bool) {
-			o.locked(func() { fenced = successor.fencedAt.After(frozen) })
+		first()
+		r.await("another worker takes over", func() (fenced bool) {
+			o.locked(func() {
+				for i, c := range o.conduct {
+					fenced = fenced || i != held.worker && c.fencedAt.After(frozen)
+				}
+			})
 			return fenced
 		})
 		r.awaitProgress()

@@ -16,6 +16,8 @@ import (
 type outcome struct {
 	audit.Figures
 	rounds, resumptions, planted, violations int
+	// In a cluster: the neighbours' rows, and the replies searched for a worker that had left.
+	neighbourRows, statuses int
 }
 
 // A tally adds up a run. Any goroutine may call its methods, but total, shortfall
@@ -46,6 +48,8 @@ func (y *tally) add(l lane, more outcome) {
 	o.Add(more.Figures)
 	o.rounds += more.rounds
 	o.resumptions += more.resumptions
+	o.neighbourRows += more.neighbourRows
+	o.statuses += more.statuses
 	o.planted += more.planted
 	o.violations += more.violations
 	y.outcomes[l.String()] = o
@@ -87,13 +91,16 @@ func (y *tally) print(out io.Writer) {
 	}
 	fmt.Fprintln(w, "\tall")
 	row := func(label string, holds func(struck) bool) {
+		if y.where(holds) == 0 {
+			return
+		}
 		fmt.Fprint(w, label)
 		for _, p := range phases {
 			fmt.Fprint(w, "\t", y.where(func(s struck) bool { return s.phase == p && holds(s) }))
 		}
 		fmt.Fprint(w, "\t", y.where(holds), "\n")
 	}
-	for _, k := range slices.Compact(slices.Concat(workerKinds, otherKinds)) {
+	for _, k := range slices.Compact(slices.Concat(workerKinds, otherKinds, clusterKinds, []kind{freezeBystander})) {
 		row(string(k), func(s struck) bool { return s.kind == k })
 	}
 	row("kills and freezes, at least once", func(s struck) bool { return s.kind.hitsWorker() && !s.lane.exactlyOnce })
@@ -122,6 +129,10 @@ func (y *tally) printOutcomes(w io.Writer) {
 	row("transactions consumed", func(_ string, o outcome) any { return o.Deliveries })
 	row("resumptions from a bookmark", func(_ string, o outcome) any { return o.resumptions })
 	row("confirmed positions sampled", func(_ string, o outcome) any { return o.Samples })
+	if y.where(func(s struck) bool { return s.lane.fixture.clustered }) > 0 {
+		row("neighbours' rows checked", func(_ string, o outcome) any { return o.neighbourRows })
+		row("statuses read after a departure", func(_ string, o outcome) any { return o.statuses })
+	}
 	row("planted flaws noticed", func(_ string, o outcome) any { return o.planted })
 	row("violations", func(_ string, o outcome) any { return o.violations })
 }
