@@ -10,7 +10,7 @@ GO_TEST := go test -count=1 -p 2
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
-.PHONY: build dist demo lint test test-all replay record compat soak bench docs servers
+.PHONY: build dist demo lint test test-all replay record compat soak soak-cluster bench docs servers
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
@@ -31,8 +31,9 @@ lint:
 	go vet -tags large ./...
 	'$(GOLANGCI)/bin/golangci-lint' run --build-tags large ./...
 
+# By default the race detector has every process sleep for a second before it exits.
 test: servers
-	$(GO_TEST) -race -timeout 20m ./...
+	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -timeout 20m ./...
 
 # Without the race detector, which multiplies the time and memory of the large cases.
 test-all: servers
@@ -52,10 +53,15 @@ compat: servers
 
 FAULTS ?= 300
 HITS ?= 10
+CLUSTER_FAULTS ?= 200
 SEED ?= 0
+SOAK = go test ./compat-tests/faults -tags large -count=1 -timeout 4h -v -faults $(FAULTS) -hits $(HITS) -cluster-faults $(CLUSTER_FAULTS) -seed $(SEED)
 
 soak: servers
-	go test ./compat-tests/faults -count=1 -timeout 4h -v -faults $(FAULTS) -hits $(HITS) -seed $(SEED)
+	$(SOAK)
+
+soak-cluster: servers
+	$(SOAK) -run '^TestCluster$$'
 
 bench: servers
 	go run ./compat-tests/bench
