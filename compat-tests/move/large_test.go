@@ -61,7 +61,7 @@ func TestAMoveFromAWorkerWithEveryDefence(t *testing.T) {
 	dir, authority := t.TempDir(), testbed.NewAuthority(t)
 	cert, key := authority.Issue(t, "127.0.0.1")
 	config := s.ConnectorConfig()
-	config["name"], config["database.password"] = s.name(), "hush"
+	config["name"], config["database.password"] = s.Name, "hush"
 	connector, _ := json.Marshal(config) // strings cannot fail
 	for name, text := range map[string]string{
 		"users": "me=s3cret", "shop.json": string(connector),
@@ -81,10 +81,10 @@ func TestAMoveFromAWorkerWithEveryDefence(t *testing.T) {
 		"KAFKA_OPTS=-Djava.security.auth.login.config=" + dir + "/jaas",
 	}, testbed.SpoorBinary(t), "start", filepath.Join(dir, "shop.json"))
 	from.AwaitLog(t, "The worker is ready")
-	s.AwaitStreaming(s, s.name())
+	s.AwaitStreaming(s, s.Name)
 	to := s.newCluster()
 	move := func(password string, more ...string) *testbed.Command {
-		return testbed.Launch(t, []string{"SPOOR_FROM_PASSWORD=" + password}, testbed.SpoorBinary(t), append([]string{"move", s.name(), "--watch=0s", "--to", to.URL,
+		return testbed.Launch(t, []string{"SPOOR_FROM_PASSWORD=" + password}, testbed.SpoorBinary(t), append([]string{"move", s.Name, "--watch=0s", "--to", to.URL,
 			"--from", url, "--from-user=me", "--from-cacert", authority.CertFile, "--from-cert", cert, "--from-key", key}, more...)...)
 	}
 	s.mentions(move("wrong").Fails(t), "the login is missing or wrong")

@@ -32,8 +32,6 @@ func newShop(t *testing.T) *shop {
 	return s
 }
 
-func (s *shop) name() string { return s.Database.Name }
-
 func (s *shop) newCluster() *testbed.Worker {
 	return testbed.StartWorker(s, testbed.WorkerOptions{Properties: s.kafka.WorkerProperties()})
 }
@@ -44,9 +42,9 @@ func (s *shop) insert() {
 }
 
 func (s *shop) create(w *testbed.Worker) *testbed.Connector {
-	c := w.NewConnector(s, s.name(), s.ConnectorConfig())
+	c := w.NewConnector(s, s.Name, s.ConnectorConfig())
 	c.Submit()
-	s.AwaitStreaming(s, s.name())
+	s.AwaitStreaming(s, s.Name)
 	return c
 }
 
@@ -54,7 +52,7 @@ func (s *shop) create(w *testbed.Worker) *testbed.Connector {
 func (s *shop) expectEachRowOnce() {
 	s.Helper()
 	s.insert()
-	for i, r := range s.kafka.AwaitRecords(s, s.name()+".public.item", s.rows) {
+	for i, r := range s.kafka.AwaitRecords(s, s.Name+".public.item", s.rows) {
 		s.mentions(string(r.Key), fmt.Sprintf(`{"id":%d}`, i+1))
 	}
 }
@@ -75,7 +73,7 @@ func (s *shop) epoch(w *testbed.Worker) int64 {
 		}
 	}
 	testbed.Eventually(s, func() error {
-		body := w.Do(s, http.MethodGet, "/connectors/"+s.name()+"/offsets", nil).Body
+		body := w.Do(s, http.MethodGet, "/connectors/"+s.Name+"/offsets", nil).Body
 		if err := json.Unmarshal(body, &reply); err != nil || len(reply.Offsets) == 0 || reply.Offsets[0].Offset.Epoch == 0 {
 			return fmt.Errorf("no epoch in %s", body)
 		}
@@ -87,12 +85,12 @@ func (s *shop) epoch(w *testbed.Worker) int64 {
 // has tells which of the slot and the topics exist.
 func (s *shop) has() string {
 	var found []string
-	if testbed.Query[bool](s, s.Database, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1)", s.name()) {
+	if testbed.Query[bool](s, s.Database, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1)", s.Name) {
 		found = append(found, "slot")
 	}
 	topics := s.kafka.Topics(s)
 	for _, topic := range []string{"__spoor-trail.*", "__spoor-state.*", "*.public.item"} {
-		if slices.Contains(topics, strings.Replace(topic, "*", s.name(), 1)) {
+		if slices.Contains(topics, strings.Replace(topic, "*", s.Name, 1)) {
 			found = append(found, strings.Trim(topic, "_.*"))
 		}
 	}
@@ -107,7 +105,7 @@ func TestMoves(t *testing.T) {
 	epoch := s.epoch(first)
 
 	// By then the copy has let the slot go past the original's offset.
-	interrupted := first.Move(s, second, s.name(), "--watch=1h")
+	interrupted := first.Move(s, second, s.Name, "--watch=1h")
 	interrupted.AwaitLog(s, "Setting the copy to RUNNING")
 	s.expectEachRowOnce()
 	if err := syscall.Kill(interrupted.PID(), syscall.SIGINT); err != nil {
@@ -116,24 +114,24 @@ func TestMoves(t *testing.T) {
 	s.mentions(interrupted.Fails(s), "interrupted", "Handing back", "as before")
 	s.expectEachRowOnce()
 
-	first.Move(s, second, s.name()).Succeeds(s)
+	first.Move(s, second, s.Name).Succeeds(s)
 	s.expectEachRowOnce()
 	if now := s.epoch(second); now != epoch {
 		t.Errorf("the trail has gone from epoch %d to %d", epoch, now)
 	}
-	tail := testbed.Launch(s, nil, testbed.SpoorBinary(s), "tail", s.name(), "--from-beginning", "--to-end", "--bootstrap-server", s.kafka.BootstrapServers())
+	tail := testbed.Launch(s, nil, testbed.SpoorBinary(s), "tail", s.Name, "--from-beginning", "--to-end", "--bootstrap-server", s.kafka.BootstrapServers())
 	s.mentions(tail.Succeeds(s), `{"id":2}`, `{"id":3}`, `{"id":4}`)
 
 	// The first cluster still has the offsets, and they are no title to the rest.
-	first.Do(s, http.MethodPost, "/connectors", map[string]any{"name": s.name(), "config": s.ConnectorConfig(), "initial_state": "STOPPED"})
-	s.mentions(first.CallSettled(s, http.MethodDelete, "/connectors/"+s.name()+"?purge=true", nil).String(), "409", "has since run in group")
+	first.Do(s, http.MethodPost, "/connectors", map[string]any{"name": s.Name, "config": s.ConnectorConfig(), "initial_state": "STOPPED"})
+	s.mentions(first.CallSettled(s, http.MethodDelete, "/connectors/"+s.Name+"?purge=true", nil).String(), "409", "has since run in group")
 
 	embedded := testbed.StartWorker(s, testbed.WorkerOptions{})
-	s.mentions(second.Move(s, embedded, s.name()).Fails(s), "--other-kafka")
-	second.Move(s, embedded, s.name(), "--other-kafka").Succeeds(s)
+	s.mentions(second.Move(s, embedded, s.Name).Fails(s), "--other-kafka")
+	second.Move(s, embedded, s.Name, "--other-kafka").Succeeds(s)
 	s.insert()
 	testbed.Eventually(s, func() error {
-		return testbed.Mentions(embedded.Do(s, http.MethodGet, "/connectors/"+s.name()+"/topics", nil).String(), ".public.item")
+		return testbed.Mentions(embedded.Do(s, http.MethodGet, "/connectors/"+s.Name+"/topics", nil).String(), ".public.item")
 	})
 	embedded.AwaitLog(s, "The trail starts a new epoch")
 }
