@@ -10,11 +10,12 @@ import (
 	"github.com/spoorcdc/spoor/connect/transforms"
 	"github.com/spoorcdc/spoor/connectors/mysql"
 	"github.com/spoorcdc/spoor/connectors/postgres"
+	"github.com/spoorcdc/spoor/connectors/replicator"
 	"github.com/spoorcdc/spoor/connectors/sqlserver"
 )
 
 // Plugins returns the connectors, then the transforms, the processors and the converters.
 func Plugins() []connect.Plugin {
-	return slices.Concat([]connect.Plugin{postgres.Connector()}, mysql.Connectors(), []connect.Plugin{sqlserver.Connector()},
+	return slices.Concat([]connect.Plugin{postgres.Connector()}, mysql.Connectors(), []connect.Plugin{sqlserver.Connector(), replicator.Connector()},
 		transforms.All(), processors.All(), converters.All())
 }

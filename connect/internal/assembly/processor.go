@@ -30,6 +30,11 @@ func (w *Workshop) modules() wasm.Path { return wasm.ParsePath(w.Worker["plugin.
 
 // processor comes after the converters.
 func (a *Assembly) processor() {
+	// A connector too may write raw bytes, and choose any topic.
+	a.Parts.Key, a.Parts.Value, a.Parts.Header = passingRaw(a.Parts.Key), passingRaw(a.Parts.Value), passingRaw(a.Parts.Header)
+	for _, store := range []string{"config", "offset", "status"} {
+		a.Parts.Reserved = append(a.Parts.Reserved, strings.TrimSpace(a.shop.Worker[store+".storage.topic"]))
+	}
 	const prefix = "processor."
 	key := processorName.Name()
 	name, keys := strings.TrimSpace(a.config[key]), Under(prefix, a.config)
@@ -60,11 +65,7 @@ func (a *Assembly) processor() {
 			}
 		}
 	}
-	a.Parts.Processor = &pipeline.Processor{Processor: p, Config: cfg}
-	for _, store := range []string{"config", "offset", "status"} {
-		a.Parts.Processor.Reserved = append(a.Parts.Processor.Reserved, strings.TrimSpace(a.shop.Worker[store+".storage.topic"]))
-	}
-	a.Parts.Key, a.Parts.Value, a.Parts.Header = passingRaw(a.Parts.Key), passingRaw(a.Parts.Value), passingRaw(a.Parts.Header)
+	a.Parts.Processor = &pipeline.Processor{Processor: p, Config: cfg, Reserved: a.Parts.Reserved}
 }
 
 // passingRaw keeps the bytes of [connect.Raw] from a converter.

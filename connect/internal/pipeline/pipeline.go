@@ -50,7 +50,9 @@ type Options struct {
 	Producer, Admin    []kgo.Opt
 	// CreateTopics is the worker's topic.creation.enable.
 	CreateTopics bool
-	Offsets      OffsetStore
+	// Reserved are the topics in which the worker keeps its state.
+	Reserved []string
+	Offsets  OffsetStore
 	// TransactionalID turns exactly-once delivery on.
 	TransactionalID string
 	// TimeoutIsSet keeps the producer's transaction timeout from being lowered to
