@@ -72,6 +72,10 @@ var workloads = []workload{
 		rows: 500_000, perTransaction: 1000, study: (*bench).avro,
 	},
 	{
+		name: "replicator", description: "one partition with lz4, copied from another cluster",
+		rows: 1_500_000, study: (*bench).replicator, target: ratios{rate: 1, cpu: 3},
+	},
+	{
 		name: "mysql-bulk", description: "MySQL, 1,000 rows a transaction", mysql: true,
 		rows: 1_000_000, perTransaction: 1000, target: ratios{rate: 3, cpu: 4, memory: 8},
 	},

@@ -191,14 +191,16 @@ func (b *bench) inspect(t testbed.T, c *contender, rows backlog, w workload) flo
 }
 
 // discardRecords leaves the next run an empty topic.
-func (b *bench) discardRecords(t testbed.T, c *contender) {
+func (b *bench) discardRecords(t testbed.T, c *contender) { b.emptyTopic(t, c.topic()) }
+
+func (b *bench) emptyTopic(t testbed.T, topic string) {
 	var upTo kadm.Offsets
-	upTo.AddOffset(c.topic(), 0, endOffset(t, b.admin, c.topic()), -1)
+	upTo.AddOffset(topic, 0, endOffset(t, b.admin, topic), -1)
 	replies, err := b.admin.DeleteRecords(context.Background(), upTo)
 	if err == nil {
 		err = replies.Error()
 	}
-	must(t, err, "empty topic "+c.topic())
+	must(t, err, "empty topic "+topic)
 }
 
 func must(t testbed.T, err error, doing string) {
