@@ -56,7 +56,7 @@ func startMSK(t *testing.T) (address string, logins <-chan string) {
 	}
 	t.Cleanup(cluster.Close)
 	seen := make(chan string, 100)
-	cluster.ControlKey(kmsg.SASLHandshake.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's order
+	cluster.ControlKey(kmsg.SASLHandshake.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		resp := req.ResponseKind().(*kmsg.SASLHandshakeResponse)
 		if req.(*kmsg.SASLHandshakeRequest).Mechanism != "AWS_MSK_IAM" {
@@ -64,7 +64,7 @@ func startMSK(t *testing.T) (address string, logins <-chan string) {
 		}
 		return resp, nil, true
 	})
-	cluster.ControlKey(kmsg.SASLAuthenticate.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's order
+	cluster.ControlKey(kmsg.SASLAuthenticate.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.KeepControl()
 		resp := req.ResponseKind().(*kmsg.SASLAuthenticateResponse)
 		if who, ok := signedBy(req.(*kmsg.SASLAuthenticateRequest).SASLAuthBytes); ok {
