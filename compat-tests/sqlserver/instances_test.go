@@ -1,3 +1,5 @@
+//go:build large
+
 package sqlserver
 
 import (
@@ -27,7 +29,8 @@ func TestCleanupPassesAStoppedConnector(t *testing.T) {
 	r.must(testbed.Mentions(r.setOffset(map[string]any{"commit_lsn": old}).String(), "cannot replay", "dbo_item"))
 	r.Resume()
 	r.Fails("changes would be missed", "dbo_item", "when_needed")
-	r.Submit("snapshot.mode=when_needed")
+	r.Stop()
+	r.Resume("snapshot.mode=when_needed")
 	r.expect("item", rows("r", 1, 2)...)
 }
 
@@ -103,7 +106,8 @@ func TestAnInstanceIsDroppedTooEarly(t *testing.T) {
 	r.sql(dropFirst)
 	r.Resume()
 	r.Fails("changes would be missed", "dbo_item", "was dropped")
-	r.Submit("event.processing.failure.handling.mode=warn")
+	r.Stop()
+	r.Resume("event.processing.failure.handling.mode=warn")
 	r.expect("item", rows("c", 2)...)
 }
 

@@ -1,3 +1,5 @@
+//go:build large
+
 package sqlserver
 
 import (
@@ -70,12 +72,13 @@ func TestEachErrorGivesItsCure(t *testing.T) {
 		r.sql(cure)
 	}
 	r.sql("ALTER DATABASE CURRENT SET ALLOW_SNAPSHOT_ISOLATION OFF")
-	for i, cure := range []string{"GRANT SELECT ON [dbo].[item] TO [" + login + "]", "ALTER DATABASE [" + r.db.Name + "] SET ALLOW_SNAPSHOT_ISOLATION ON"} {
-		r.Submit(fmt.Sprint("snapshot.delay.ms=", i))
+	r.Submit()
+	for _, cure := range []string{"GRANT SELECT ON [dbo].[item] TO [" + login + "]", "ALTER DATABASE [" + r.db.Name + "] SET ALLOW_SNAPSHOT_ISOLATION ON"} {
 		r.Fails(cure)
 		r.sql(cure)
+		r.Stop()
+		r.Resume()
 	}
-	r.Submit("snapshot.delay.ms")
 	r.expect("item", rows("r", 1)...)
 }
 
