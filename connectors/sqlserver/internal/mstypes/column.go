@@ -118,7 +118,7 @@ func (t Type) size() (length, scale int) {
 		return t.MaxLength, -1
 	case typeGUID:
 		return 36, -1
-	case typeBit, typeReal, typeFloat, typeDate:
+	case typeBit, typeReal, typeFloat:
 		return t.Precision, -1
 	}
 	return t.Precision, t.Scale
