@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -88,24 +87,11 @@ func (s *Server) Apply(ctx context.Context, c Connector) error {
 }
 
 func (s *Server) apply(ctx context.Context, c Connector) error {
-	err := s.applyHere(ctx, c)
+	err := s.worker.Ensure(ctx, c.Name, c.Config, c.InitialState)
 	if leader, ok := errors.AsType[*worker.ElsewhereError](err); ok {
 		ctx, cancel := leader.WhilePresent(ctx)
 		defer cancel()
 		return s.tell(ctx, http.MethodPut, leader.URL+applyRoute, c)
-	}
-	return err
-}
-
-func (s *Server) applyHere(ctx context.Context, c Connector) error {
-	config := map[string]string{"name": c.Name}
-	maps.Copy(config, c.Config)
-	stored, err := s.worker.Connector(ctx, c.Name)
-	switch {
-	case errors.Is(err, worker.ErrNotFound):
-		_, err = s.worker.Create(ctx, c.Name, config, c.InitialState)
-	case err == nil && !maps.Equal(stored.Config, config):
-		_, _, err = s.worker.Put(ctx, c.Name, config)
 	}
 	return err
 }

@@ -84,7 +84,7 @@ func (s *Server) applyForPeer(c echo.Context) error {
 	if err := readBody(c, &connector); err != nil {
 		return err
 	}
-	return done(c, http.StatusNoContent, s.applyHere(c.Request().Context(), connector))
+	return done(c, http.StatusNoContent, s.worker.Ensure(c.Request().Context(), connector.Name, connector.Config, connector.InitialState))
 }
 
 // courier makes the calls that those routes take.

@@ -100,10 +100,7 @@ func TestANameThatAvroLacksIsRefusedOrAdjusted(t *testing.T) {
 
 func TestAProcessorWritesAvroThroughApicuriosConverter(t *testing.T) {
 	r := newRig(t)
-	server := httptest.NewServer(http.StripPrefix("/apis/ccompat/v7", r.registry))
-	defer server.Close()
-	r.both("schema.registry.url", "apicurio.registry.url="+server.URL+"/apis/registry/v2", "apicurio.registry.auto-register=true")
-	const apicurio = "io.apicurio.registry.utils.converter.AvroConverter"
+	r.both("schema.registry.url", "apicurio.registry.url="+r.registry.URL+"/apis/registry/v2", "apicurio.registry.auto-register=true")
 	r.Set("key.converter="+apicurio, "value.converter="+apicurio, "processor=audit-row")
 	r.Refused("apicurio.registry.as-confluent=true")
 	r.both("apicurio.registry.as-confluent=true", "apicurio.registry.headers.enabled=false")

@@ -37,7 +37,9 @@ type pair struct {
 var snapshots = [][]string{
 	{"types-numbers"}, {"types-numbers", "decimal.handling.mode=string", "value.converter.connect.meta.data=false"},
 	{"types-times"}, {"types-texts"}, {"types-binary", "hstore.handling.mode=map"}, {"types-arrays", "hstore.handling.mode=map"},
-	{"types-geometry"}, {"types-defaults"}, {"source-types", "column.propagate.source.type=.*"},
+	{"types-geometry"},
+	{"types-defaults", "column.exclude.list=public.plain.f2"}, // an infinite default would not reach Java through JSON
+	{"source-types", "column.propagate.source.type=.*"},
 	{"everyday-types", "time.precision.mode=connect", "transforms=flat,route", "transforms.flat.type=io.debezium.transforms.ExtractNewRecordState"},
 }
 
@@ -49,12 +51,13 @@ func snapshot(t *testing.T, schemas *standin.Registry, name string, settings []s
 	first := archive.Files[slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == "sql" })]
 	db.Exec(t, strings.Join(slices.DeleteFunc(strings.Split(string(first.Data), "\n"), func(line string) bool { return strings.HasPrefix(line, "#") }), "\n"))
 	records := map[string][]*kgo.Record{}
-	for format, class := range map[string]string{"json": "org.apache.kafka.connect.json.JsonConverter", "avro": confluent} {
+	for format, class := range map[string]string{"json": "org.apache.kafka.connect.json.JsonConverter", "avro": apicurio} {
 		c := worker.NewConnector(t, db.Name+format, db.ConnectorConfig())
 		c.Set("snapshot.mode=initial_only", "trail.mode=off", "event.converting.failure.handling.mode=warn", "table.exclude.list=public.spatial_ref_sys", "transforms=route",
 			"transforms.route.type=org.apache.kafka.connect.transforms.RegexRouter", "transforms.route.regex=.*", "transforms.route.replacement="+c.Name)
 		for _, part := range []string{"key.converter", "value.converter"} {
-			c.Set(part+"="+class, part+".schema.registry.url="+schemas.URL, part+".replace.null.with.default=false")
+			c.Set(part+"="+class, part+".apicurio.registry.url="+schemas.URL+"/apis/registry/v3",
+				part+".apicurio.registry.auto-register=true", part+".replace.null.with.default=false")
 		}
 		c.Submit(settings...)
 		c.Logs("nothing more to read")
@@ -135,10 +138,6 @@ func compareWithJava(t *testing.T, schemas *standin.Registry, pairs []pair) {
 }
 
 func readWithPython(t *testing.T, schemas *standin.Registry, pairs []pair) {
-	// Its Avro library refuses a decimal with more places than digits, from any writer.
-	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool {
-		return bytes.Contains(p.JSON, []byte(".edge.Value")) && bytes.Contains(p.JSON, []byte("data.Decimal"))
-	})
 	var records [][]byte
 	for _, p := range pairs {
 		records = append(records, p.avro)

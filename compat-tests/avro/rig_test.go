@@ -12,7 +12,10 @@ import (
 	"github.com/spoorcdc/spoor/connect/registry"
 )
 
-const confluent = "io.confluent.connect.avro.AvroConverter"
+const (
+	confluent = "io.confluent.connect.avro.AvroConverter"
+	apicurio  = "io.apicurio.registry.utils.converter.AvroConverter"
+)
 
 var (
 	kafka  *testbed.Kafka

@@ -89,5 +89,5 @@ func (apicurioConverter) NewConverter(cfg connect.Config, role connect.Role) (co
 	if err := connect.Failure(problems); err != nil {
 		return nil, err
 	}
-	return avroConverter{}.NewConverter(confluent, role)
+	return avroConverter{apicurio: true}.NewConverter(confluent, role)
 }

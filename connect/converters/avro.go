@@ -82,16 +82,17 @@ func parseStrategy(class string) (string, error) {
 	return "", fmt.Errorf("it must be %s, %s or %s; spoor cannot load a strategy written in Java", byTopic, byRecord, byTopicRecord)
 }
 
-type avroConverter struct{}
+type avroConverter struct{ apicurio bool }
 
 func (avroConverter) Info() connect.Info {
 	return connect.Info{Class: "io.confluent.connect.avro.AvroConverter", Version: connectVersion, Settings: avroSettings}
 }
 
-func (avroConverter) NewConverter(cfg connect.Config, role connect.Role) (connect.EncoderPlanner, error) {
+func (c avroConverter) NewConverter(cfg connect.Config, role connect.Role) (connect.EncoderPlanner, error) {
 	client, err := registry.New(cfg)
 	p := &avroPlanner{cfg: cfg, registry: client, strategy: valueSubjects.Get(cfg), suffix: "-value", opts: avroenc.Options{
 		Bare: !metaData.Get(cfg), Scrub: scrubNames.Get(cfg), KeepNull: keepNull.Get(cfg), OptionalMapKeys: optionalMapKeys.Get(cfg),
+		Apicurio: c.apicurio,
 	}}
 	if role == connect.RoleKey {
 		p.strategy, p.suffix = keySubjects.Get(cfg), "-key"

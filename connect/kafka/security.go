@@ -134,6 +134,11 @@ func (g *guard) dial(ctx context.Context, network, address string) (net.Conn, er
 	ctx, cancel := context.WithTimeout(ctx, g.timeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		// Else the kernel goes on sending what a closed client has written, and a record of a
+		// worker that was cut off lands after those of its successor.
+		_ = tcp.SetLinger(0) // it fails only on a connection that is closed
+	}
 	if err != nil || c.tls == nil {
 		return conn, err
 	}

@@ -157,6 +157,23 @@ func (w *Worker) Put(ctx context.Context, name string, config map[string]string)
 	return info, created, err
 }
 
+// Ensure creates a connector or replaces its configuration. One that is stored as it
+// is given is left alone, and not validated. initial counts only for a new one.
+func (w *Worker) Ensure(ctx context.Context, name string, config map[string]string, initial State) error {
+	config, err := named(name, config)
+	if err != nil {
+		return err
+	}
+	stored, err := w.stored(ctx, name)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		_, err = w.Create(ctx, name, config, initial)
+	case err == nil && !maps.Equal(stored.Config, config):
+		_, _, err = w.Put(ctx, name, config)
+	}
+	return err
+}
+
 var errChangedMeanwhile = errors.New("the connector has changed meanwhile")
 
 // Patch sets some keys of a connector's configuration; nil removes one.

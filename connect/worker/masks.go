@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
@@ -16,7 +17,10 @@ var maskPasswords = rest.Bool("rest.mask.passwords").Default("false").
 	Doc("Shows `" + PasswordMask + "` for each password of a connector. Sent back, that stands for the stored one. Strimzi and Terraform need the real text.")
 
 // secretName finds the secrets that no declaration knows, as those of a driver or a converter.
-var secretName = regexp.MustCompile(`(?i)(password|passwd|secret|secret\.?(access\.?)?key|token|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info)$|\.with\.salt\.`)
+var secretName = regexp.MustCompile(`(?i)(password|passwd|secret|secret\.?(access\.?)?key|token|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info)$|\.with\.salt\.|request\.header\.`)
+
+// withLogin finds a URL that holds a password. The mask stands for all of it.
+var withLogin = regexp.MustCompile(`://[^/@,]*:[^/,]*@`)
 
 // secretKeys returns the keys of config that hold passwords.
 func (w *Worker) secretKeys(config map[string]string) (keys []string) {
@@ -25,7 +29,7 @@ func (w *Worker) secretKeys(config map[string]string) (keys []string) {
 		declared = assembly.SettingsOf(connector).Definitions()
 	}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
-		if secretName.MatchString(key) || slices.ContainsFunc(declared, func(d connect.Definition) bool {
+		if secretName.MatchString(key) || withLogin.MatchString(config[key]) || config[key] == PasswordMask && strings.Contains(key, "url") || slices.ContainsFunc(declared, func(d connect.Definition) bool {
 			return d.Type == connect.Password && (d.Name == key || slices.Contains(d.OldNames, key))
 		}) {
 			keys = append(keys, key)

@@ -33,7 +33,7 @@ var (
 	rebalanceDelay = cluster.Millis("scheduled.rebalance.max.delay.ms", connect.Int, 0).Default("0").
 			Doc("How long the connectors and tasks of a worker that has left wait for it to return, before others take them. Connect's default is five minutes.")
 	rebalanceTimeout = cluster.Millis("rebalance.timeout.ms", connect.Int, 1).Default("60000").
-				Doc("How long the group waits for a worker to join a rebalance.")
+				Doc("How long the group waits for a worker to join a rebalance. It counts as at least twice the session timeout, and 6 s.")
 	exactlyOnce = cluster.Enum("exactly.once.source.support", "disabled", "preparing", "enabled").Default("disabled").
 			Doc("`enabled` commits records, trail and offset in one Kafka transaction, and fences workers that have lost their tasks. `preparing` only writes the config topic in transactions.")
 

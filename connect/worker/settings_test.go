@@ -40,7 +40,7 @@ func TestBadPropertiesAreRefusedByName(t *testing.T) {
 		{"offset.storage.topic", "my offsets", "letters, digits"},
 		{"offset.storage.partitions", "0", "must be positive"},
 		{"heartbeat.interval.ms", "10000", "lower than session.timeout.ms"},
-		{"value.converter", "io.confluent.connect.avro.AvroConverter", "could not be found"},
+		{"value.converter", "io.confluent.connect.protobuf.ProtobufConverter", "could not be found"},
 		{"value.converter.schemas.enable", "maybe", "true or false"},
 		{"producer.compression.type", "brotli", "one of"},
 		{"connector.client.config.override.policy", "org.example.Policy", "All, None"},

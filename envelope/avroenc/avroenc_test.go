@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -175,6 +176,39 @@ func TestWritingUnderSomeoneElsesSchema(t *testing.T) {
 		}
 		if string(got) != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+}
+
+func TestADefaultMayBeInfinite(t *testing.T) {
+	s := envelope.Schema{Type: envelope.TypeStruct, Fields: []envelope.Field{
+		{Name: "f", Schema: envelope.Schema{Type: envelope.TypeFloat64, Optional: true, Default: envelope.Float(math.Inf(-1))}.Intern()},
+	}}.Intern()
+	text := must(Schema(s, Options{}))(t)
+	data := must(must(Plan(s, Options{}, nil, text))(t)([]byte{}, envelope.List(make([]envelope.Value, 1))))(t)
+	if got := must(must(ToJSON(text))(t)(nil, data))(t); string(got) != `{"f":"-Infinity"}` {
+		t.Errorf("%s gives %s", text, got)
+	}
+}
+
+func TestATimeKeepsItsUnit(t *testing.T) {
+	micros := envelope.Schema{Type: envelope.TypeInt64, Name: "io.debezium.time.MicroTimestamp"}.Intern()
+	for definition, fits := range map[string]bool{
+		`"long"`: true, `{"type":"long","logicalType":"local-timestamp-micros"}`: true,
+		`{"type":"long","logicalType":"timestamp-millis"}`: false, `{"type":"long","connect.name":"io.debezium.time.Timestamp"}`: false,
+	} {
+		if _, err := Plan(micros, Options{}, nil, definition); (err == nil) != fits {
+			t.Errorf("%s gives %v", definition, err)
+		}
+	}
+}
+
+// Confluent's converter cannot run in the tests. The order of its properties is that of its source.
+func TestTheTwoConvertersDescribeADecimal(t *testing.T) {
+	const common = `"connect.version":1,"connect.parameters":{"scale":"2"},"connect.name":"org.apache.kafka.connect.data.Decimal","logicalType":"decimal"`
+	for apicurio, want := range map[bool]string{false: `"scale":2,"precision":64,` + common, true: common + `,"precision":64,"scale":2`} {
+		if got := must(Schema(decimal("2").Intern(), Options{Apicurio: apicurio}))(t); got != `{"type":"bytes",`+want+"}" {
+			t.Errorf("got %s", got)
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package avroenc
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twmb/avro"
 
@@ -18,7 +20,7 @@ import (
 // the Avro schema lacks a field, or could change a value.
 //
 // The encoder writes head before each value, and gives Kafka's null for a null. It does
-// not allocate, and is safe for concurrent use.
+// not allocate, but to sort a map, and is safe for concurrent use.
 func Plan(s *envelope.Schema, opts Options, head []byte, definitions ...string) (envelope.Encoder, error) {
 	t, err := parse(definitions)
 	if err != nil {
@@ -50,7 +52,8 @@ const (
 	opBool
 	opFloat32
 	opFloat64
-	opBlocks // an array or a map
+	opBlocks // an array
+	opMap
 	opEnum
 	opUnframed
 	opConstant
@@ -103,7 +106,7 @@ func (c compiler) compile(s *envelope.Schema, to *avro.SchemaNode, path string) 
 
 func (c compiler) compileType(n *node, s *envelope.Schema, to *avro.SchemaNode) error {
 	switch own := primitives[s.Type]; {
-	case to.LogicalType != "" && to.LogicalType != anyDecimal && logicalTypes[s.Name] != "" && to.LogicalType != logicalTypes[s.Name], !sameScale(s, to):
+	case own != "" && !sameMeaning(s, to):
 	case to.Type == own && (own == "int" || own == "long"), to.Type == "long" && own == "int":
 		n.op, n.kind = opVarint, envelope.KindInt
 		return nil
@@ -135,7 +138,7 @@ func (c compiler) compileType(n *node, s *envelope.Schema, to *avro.SchemaNode) 
 	case to.Type == "map" && s.Type == envelope.TypeMap && s.Key.Type == envelope.TypeString:
 		elem, err := c.compile(s.Elem, to.Values, n.path+"[]")
 		elem.slot = 1
-		n.op, n.kind, n.width = opBlocks, envelope.KindList, 2
+		n.op, n.kind, n.width = opMap, envelope.KindList, 2
 		n.children = []node{{op: opString, kind: envelope.KindBytes, path: n.path + "[key]"}, elem}
 		return err
 	case to.Type == "array" && s.Type == envelope.TypeMap && c.resolve(to.Items).Type == "record":
@@ -145,21 +148,35 @@ func (c compiler) compileType(n *node, s *envelope.Schema, to *avro.SchemaNode) 
 	return fmt.Errorf("%s is %s, and the Avro schema has %s", describe(n.path), kindOf(s), c.describe(to))
 }
 
-// sameScale is false where the digits of a decimal would be read as another number.
-func sameScale(s *envelope.Schema, to *avro.SchemaNode) bool {
+// units has the logical type under which each named one keeps its meaning.
+var units = map[string]string{
+	envelope.DateName: "date", envelope.TimeName: "time-millis", envelope.TimestampName: "timestamp-millis",
+	"io.debezium.time.Date": "date", "io.debezium.time.Time": "time-millis", "io.debezium.time.MicroTime": "time-micros",
+	"io.debezium.time.NanoTime": "time-nanos", "io.debezium.time.Timestamp": "timestamp-millis",
+	"io.debezium.time.MicroTimestamp": "timestamp-micros", "io.debezium.time.NanoTimestamp": "timestamp-nanos",
+}
+
+// sameMeaning is false where a number would be read as another: a decimal with
+// another scale, or a time in another unit.
+func sameMeaning(s *envelope.Schema, to *avro.SchemaNode) bool {
 	theirs, isDecimal := scale(to)
-	if s.Name != envelope.DecimalName {
-		return !isDecimal
+	if s.Name == envelope.DecimalName {
+		ours, precision, err := digits(s)
+		// Apicurio's converter has bare bytes for a decimal that Avro's rules do not allow.
+		return err == nil && (isDecimal && ours == theirs || !isDecimal && (ours < 0 || ours > precision))
 	}
-	ours, err := javatext.Scale(s)
-	return err == nil && isDecimal && ours == theirs
+	unit := strings.TrimPrefix(to.LogicalType, "local-")
+	if name, _ := to.Props["connect.name"].(string); unit == "" {
+		unit = units[name]
+	}
+	return !isDecimal && (unit == "" || units[s.Name] == "" || unit == units[s.Name])
 }
 
 func kindOf(s *envelope.Schema) string {
 	if places, err := javatext.Scale(s); s.Name == envelope.DecimalName && err == nil {
 		return fmt.Sprintf("decimal with %d places", places)
 	}
-	return s.Type.String()
+	return cmp.Or(units[s.Name], s.Type.String())
 }
 
 func (c compiler) compileFields(n *node, fields []envelope.Field, to *avro.SchemaNode) error {

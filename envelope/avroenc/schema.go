@@ -26,6 +26,8 @@ type Options struct {
 	KeepNull bool
 	// OptionalMapKeys makes an Avro map also of one whose string keys are optional.
 	OptionalMapKeys bool
+	// Apicurio gives the schemas of that converter, which describes decimals a little differently.
+	Apicurio bool
 }
 
 const (
@@ -212,7 +214,7 @@ func (w *writer) field(f envelope.Field) {
 	case s.Default.IsNull() && s.Optional:
 		w.raw(`,"default":null`)
 	}
-	if again && s.Type == envelope.TypeStruct && !w.Bare {
+	if again && s.Type == envelope.TypeStruct && !w.Bare && !w.Apicurio {
 		w.parameters(s) // the definition has those of the first field
 	}
 	w.raw("}")
@@ -221,15 +223,16 @@ func (w *writer) field(f envelope.Field) {
 func (w *writer) properties(s *envelope.Schema) {
 	logical := logicalTypes[s.Name]
 	if s.Name == envelope.DecimalName {
-		scale, err := javatext.Scale(s)
-		precision := defaultPrecision
-		if text, ok := s.Param("connect.decimal.precision"); ok && err == nil {
-			precision, err = strconv.Atoi(text)
-		}
-		if err != nil {
+		switch scale, precision, err := digits(s); {
+		case err != nil:
 			w.fail("a decimal's scale or precision: %w", err)
+		case !w.Apicurio:
+			w.raw(fmt.Sprintf(`,"scale":%d,"precision":%d`, scale, precision))
+		case scale < 0 || scale > precision:
+			logical = ""
+		default:
+			defer w.raw(fmt.Sprintf(`,"precision":%d,"scale":%d`, precision, scale))
 		}
-		w.raw(fmt.Sprintf(`,"scale":%d,"precision":%d`, scale, precision))
 	}
 	if !w.Bare {
 		if s.Doc != "" {
@@ -252,6 +255,15 @@ func (w *writer) properties(s *envelope.Schema) {
 	if logical != "" {
 		w.prop("logicalType", logical)
 	}
+}
+
+func digits(decimal *envelope.Schema) (scale, precision int, err error) {
+	scale, err = javatext.Scale(decimal)
+	precision = defaultPrecision
+	if text, ok := decimal.Param("connect.decimal.precision"); ok && err == nil {
+		precision, err = strconv.Atoi(text)
+	}
+	return scale, precision, err
 }
 
 func (w *writer) parameters(s *envelope.Schema) {

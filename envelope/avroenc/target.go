@@ -1,12 +1,16 @@
 package avroenc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/avro"
+
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 // A target is a parsed Avro schema.
@@ -85,6 +89,10 @@ func (t *target) resolve(n *avro.SchemaNode) *avro.SchemaNode {
 }
 
 func scale(n *avro.SchemaNode) (scale int, isDecimal bool) {
+	if parameters, _ := n.Props["connect.parameters"].(map[string]any); n.LogicalType == "" && n.Props["connect.name"] == envelope.DecimalName {
+		places, err := strconv.Atoi(fmt.Sprint(parameters["scale"]))
+		return places, err == nil && n.Type == "bytes"
+	}
 	places, _ := n.Props["scale"].(int64) // 0 if it is left out
 	return int(places), n.LogicalType == anyDecimal && (n.Type == "bytes" || n.Type == "fixed")
 }
@@ -157,7 +165,8 @@ func (t *target) describe(n *avro.SchemaNode) string {
 	if places, ok := scale(n); ok {
 		return fmt.Sprintf("decimal with %d places", places)
 	}
-	return n.Type
+	name, _ := n.Props["connect.name"].(string)
+	return cmp.Or(n.LogicalType, units[name], n.Type)
 }
 
 // record returns the record that n is, or may be.

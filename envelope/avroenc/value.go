@@ -9,6 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/internal/javatext"
+	"github.com/spoorcdc/spoor/envelope/java"
 )
 
 // appendValues has each node write its slot of values. It runs for every row, so it
@@ -87,6 +88,9 @@ func (n *node) appendOther(dst []byte, v envelope.Value) (_ []byte, err error) {
 	if len(items)%n.width != 0 {
 		return nil, n.refuse(v)
 	}
+	if n.op == opMap {
+		items = inJavasOrder(items)
+	}
 	if len(items) > 0 {
 		dst = binary.AppendVarint(dst, int64(len(items)/n.width))
 	}
@@ -96,6 +100,20 @@ func (n *node) appendOther(dst []byte, v envelope.Value) (_ []byte, err error) {
 		}
 	}
 	return append(dst, 0), nil
+}
+
+// inJavasOrder sorts keys and values as the converter's HashMap does. Most maps come
+// from one, and need no copy.
+func inJavasOrder(items []envelope.Value) []envelope.Value {
+	bucket := func(key envelope.Value) int {
+		return java.Bucket(java.StringHash(key.Text()), java.DefaultBuckets, len(items)/2)
+	}
+	for i := 2; i < len(items); i += 2 {
+		if bucket(items[i]) < bucket(items[i-2]) {
+			return slices.Concat(slices.SortedStableFunc(slices.Chunk(items, 2), func(a, b []envelope.Value) int { return bucket(a[0]) - bucket(b[0]) })...)
+		}
+	}
+	return items
 }
 
 func (n *node) refuse(v envelope.Value) error {

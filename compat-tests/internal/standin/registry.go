@@ -38,7 +38,10 @@ func NewRegistry(t testbed.T) *Registry { return &Registry{Registry: srfake.NewR
 // StartRegistry serves one on loopback until the test ends.
 func StartRegistry(t testbed.T) *Registry {
 	r := NewRegistry(t)
-	server := httptest.NewServer(r)
+	routes := http.NewServeMux()
+	routes.Handle("/", r)
+	routes.Handle("/apis/ccompat/v7/", http.StripPrefix("/apis/ccompat/v7", r)) // as Apicurio has it
+	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
 	r.URL = server.URL
 	return r

@@ -3,6 +3,7 @@ package configstore
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -66,6 +67,13 @@ func (s *Store) Update(ctx context.Context, decide func() ([]topiclog.Record, er
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	writer := s.writer.Load()
+	if writer.Transactor != nil {
+		// That ends a transaction that was cut short, which would hold the reading up.
+		if err := writer.Transactor.Open(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.ReadToEnd(ctx); err != nil {
 		return err
 	}
@@ -73,9 +81,12 @@ func (s *Store) Update(ctx context.Context, decide func() ([]topiclog.Record, er
 	if err != nil || len(records) == 0 {
 		return err
 	}
-	writer := s.writer.Load()
 	if writer.Transactor != nil {
 		if err := writer.Transactor.Write(ctx, s.topic.Name(), records); err != nil {
+			// The other workers' reading is held up too.
+			aborting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+			defer cancel()
+			_ = writer.Transactor.Open(aborting) // else the next update does it
 			return err
 		}
 		return s.ReadToEnd(ctx)

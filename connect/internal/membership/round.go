@@ -2,6 +2,7 @@ package membership
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -55,14 +56,14 @@ func (m *member) rebalance(ctx context.Context) error {
 
 // join runs beside the member's goroutine, and so reads only what never changes.
 func (m *member) join(ctx context.Context, s *session, report balance.Report) joined {
-	// A join that is stuck in a dead connection must be sent again long before the
-	// rebalance timeout, which ends a session however well its heartbeats do.
+	// The rebalance timeout ends a session however its lease stands. So it must be the
+	// longer, by enough for a join that is stuck in a dead connection to be sent again.
 	ctx, cancel := context.WithTimeout(ctx, m.SessionTimeout+grace)
 	defer cancel()
 	join := kmsg.NewPtrJoinGroupRequest()
 	join.Group, join.MemberID, join.ProtocolType = m.Group, s.id, protocolType
 	join.SessionTimeoutMillis = int32(m.SessionTimeout.Milliseconds())
-	join.RebalanceTimeoutMillis = int32(m.RebalanceTimeout.Milliseconds())
+	join.RebalanceTimeoutMillis = int32(min(max(m.RebalanceTimeout, 2*(m.SessionTimeout+grace)).Milliseconds(), math.MaxInt32))
 	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: encode(reportMessage{version, report})}}
 	round, err := join.RequestWith(ctx, m.coordinator)
 	if err != nil {

@@ -2,18 +2,24 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
 )
 
+var errTooSoon = errors.New("the leader has just been asked")
+
 // connectorDuty checks a connector's configuration, and makes those of its tasks.
 type connectorDuty struct {
 	*runner
 	tenure   *tenure
 	prepared *prepared
+	// failed is when the leader last did not take the tasks. Showing that wakes the runner.
+	failed time.Time
 }
 
 // prepared is the verdict on one revision of a connector's configuration.
@@ -41,6 +47,8 @@ func (d *connectorDuty) tend(ctx context.Context, c configstore.Connector) (err 
 		}
 	case d.prepared.failure != "":
 		show(statusstore.Failed, d.prepared.failure)
+	case needsTasks(c, d.prepared.tasks) && time.Since(d.failed) < retryPause:
+		return errTooSoon
 	case needsTasks(c, d.prepared.tasks):
 		// The tasks that are up go on meanwhile, and the commit wakes the runner.
 		bounded, cancel := context.WithTimeout(ctx, stepTimeout)
@@ -48,10 +56,11 @@ func (d *connectorDuty) tend(ctx context.Context, c configstore.Connector) (err 
 		if err = d.group.StoreTasks(bounded, c.Name, c.Revision, d.prepared.tasks); err != nil && ctx.Err() == nil {
 			err = fmt.Errorf("have the leader store the configurations of the tasks: %w", err)
 			waiting := trace(kindWaiting, err, d.env.Providers.NewScope())
-			if last, _ := d.env.Statuses.Of(d.unit); last.Trace != waiting {
+			if last, _ := d.env.Statuses.Of(d.unit); last.Trace == "" {
 				d.log.Warn("The connector will try again", "error", err)
 			}
 			show(statusstore.Running, waiting)
+			d.failed = time.Now()
 		}
 	case c.Target == configstore.Paused:
 		show(statusstore.Paused, "")

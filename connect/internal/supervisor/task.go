@@ -13,6 +13,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
+	"github.com/spoorcdc/spoor/connect/internal/offsetstore"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
@@ -119,7 +120,7 @@ func (t *task) run(ctx context.Context) error {
 		return err
 	}
 	defer closeStore()
-	opts.Offsets = ownedOffsets{store, t.owned}
+	opts.Offsets = ownedOffsets{store, t.owned, t.confirm}
 	opts.NewTask = func() (connect.Task, error) { return t.newAttempt(a.Connector, opts.Log) }
 	opts.CreateTopics, opts.FlushInterval, opts.StopTimeout = env.CreateTopics, env.FlushInterval, env.StopTimeout
 	opts.Group, opts.Connector, opts.Replicas = env.Group, t.connector, env.OffsetSpec.ReplicationFactor
@@ -220,8 +221,9 @@ func (t *task) report() TaskReport {
 
 // ownedOffsets lets a task write only while it is owned.
 type ownedOffsets struct {
-	pipeline.OffsetStore
-	owned context.Context
+	*offsetstore.Store
+	owned   context.Context
+	confirm func(context.Context) error
 }
 
 func (o ownedOffsets) Write(ctx context.Context, entries []offsets.Entry) error {
@@ -231,5 +233,19 @@ func (o ownedOffsets) Write(ctx context.Context, entries []offsets.Entry) error 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(o.owned, cancel)()
-	return o.OffsetStore.Write(ctx, entries)
+	return o.Store.Write(ctx, entries)
+}
+
+// Copy follows a transaction, but is no part of it. A task that was frozen between
+// the two would undo a reset of the offsets.
+func (o ownedOffsets) Copy(ctx context.Context, entries []offsets.Entry) {
+	if o.Own == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	defer context.AfterFunc(o.owned, cancel)()
+	if o.confirm(ctx) == nil {
+		o.Store.Copy(ctx, entries)
+	}
 }

@@ -58,6 +58,7 @@ func (d *taskDuty) awaitFencing(ctx context.Context, c configstore.Connector) er
 		if err := d.group.Fence(bounded, c.Name); err != nil && ctx.Err() == nil {
 			d.showWaiting(fmt.Errorf("%w: %w", errUnfenced, err))
 		}
+		d.unfencedSince = time.Now() // showing that wakes the runner
 	}
 	return errUnfenced
 }
