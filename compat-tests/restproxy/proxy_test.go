@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"crypto/tls"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -38,6 +40,7 @@ func TestFaultsLoseNothingAndKeepEachKeysOrder(t *testing.T) {
 	})
 	r.churn(1)
 	r.churn(21)
+	r.commit("CREATE TABLE keyless (id int, version int); INSERT INTO keyless SELECT 0, generate_series(1, 6)", "c0.1", "c0.2", "c0.3", "c0.4", "c0.5", "c0.6")
 	r.expectTrail()
 	r.proxy.Inject(nil)
 
@@ -89,8 +92,8 @@ func TestRefusals(t *testing.T) {
 	r.shop.Submit()
 	r.shop.Fails("404", "the same cluster")
 	r.proxy.Elsewhere.Store(false)
-	r.restartTask()
-	r.shop.Worker.AwaitState(t, "shop", "RUNNING")
+	r.shop.Stop()
+	r.shop.Resume()
 	r.start()
 
 	r.commit("INSERT INTO item SELECT n, 0, CASE n WHEN 3 THEN repeat('x', 600000) END FROM generate_series(1, 5) n", "c1.0", "c2.0", "c4.0", "c5.0")
@@ -107,9 +110,6 @@ func TestRefusals(t *testing.T) {
 	r.shop.Stop()
 	r.shop.Resume()
 	r.expectTrail()
-
-	r.shop.Set("exactly.once.support=required")
-	r.shop.Refused("exactly-once")
 }
 
 func TestAnExactlyOnceWorkerRefusesAProxy(t *testing.T) {
@@ -125,11 +125,19 @@ func TestRecordsAreTheSameAsWithoutAProxy(t *testing.T) {
 	direct.Submit("topic.prefix=direct"+r.db.Name, "slot.name=direct"+r.db.Name, "publication.name=direct",
 		fmt.Sprint("topic.creation.default.partitions=", partitions), "topic.creation.default.replication.factor=1")
 	r.db.AwaitStreaming(t, "direct"+r.db.Name)
+	var sent atomic.Int32
+	r.proxy.Inject(func(records []*kgo.Record) standin.Faults {
+		sent.Add(int32(len(records)))
+		return standin.Faults{}
+	})
 	r.start()
 	r.db.Exec(t, "INSERT INTO item SELECT generate_series(1, 20), 0; UPDATE item SET id = 21 WHERE id = 1; DELETE FROM item WHERE id = 2")
 
 	const n = 1 + 20 + 3 + 2
 	got, want := r.kafka.AwaitRecords(t, r.topic(), n), r.kafka.AwaitRecords(t, "direct"+r.topic(), n)
+	if sent.Load() != n {
+		t.Errorf("the proxy got %d records, want %d", sent.Load(), n)
+	}
 	for _, records := range [][]*kgo.Record{got, want} {
 		slices.SortStableFunc(records, func(a, b *kgo.Record) int { return bytes.Compare(a.Key, b.Key) })
 	}
@@ -161,6 +169,7 @@ func TestLoginsOverTLS(t *testing.T) {
 		}
 	}))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // of the handshakes that are meant to fail
 	server.StartTLS()
 	t.Cleanup(server.Close)
 

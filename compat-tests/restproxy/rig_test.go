@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"net/http/httptest"
 	"slices"
 	"testing"
@@ -157,8 +156,4 @@ func (r *rig) histories() map[string][]string {
 		byKey[string(record.Key)] = slices.Compact(append(byKey[string(record.Key)], r.describe(record)))
 	}
 	return byKey
-}
-
-func (r *rig) restartTask() {
-	r.shop.Worker.Do(r, http.MethodPost, r.shop.Path("/tasks/0/restart"), nil)
 }
