@@ -4,7 +4,6 @@ package registry
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -95,12 +94,12 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 }
 
 func httpClient(cfg connect.Config, host string) (*http.Client, error) {
-	secure, err := tlsFor(cfg, host)
+	secure, err := javatls.NewClientUnder("schema.registry.", tlsKeys.Members(cfg))
 	if err != nil {
 		return nil, err
 	}
 	transport := &http.Transport{
-		DialContext: (&net.Dialer{Timeout: connectTimeout.Get(cfg)}).DialContext, TLSClientConfig: secure, DisableKeepAlives: true,
+		DialContext: (&net.Dialer{Timeout: connectTimeout.Get(cfg)}).DialContext, TLSClientConfig: secure(host), DisableKeepAlives: true,
 	}
 	if proxy := proxyHost.Get(cfg); proxy != "" {
 		if proxyPort.Get(cfg) <= 0 {
@@ -109,26 +108,6 @@ func httpClient(cfg connect.Config, host string) (*http.Client, error) {
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: net.JoinHostPort(proxy, strconv.FormatInt(proxyPort.Get(cfg), 10))})
 	}
 	return &http.Client{Transport: transport, Timeout: connectTimeout.Get(cfg) + readTimeout.Get(cfg)}, nil
-}
-
-func tlsFor(cfg connect.Config, host string) (*tls.Config, error) {
-	const prefix = "schema.registry."
-	keys := map[string]string{}
-	for _, m := range tlsKeys.Members(cfg) {
-		if keys[strings.TrimPrefix(m.Key, prefix)] = m.Value; !javatls.Settings.Declares(strings.TrimPrefix(m.Key, prefix)) {
-			return nil, fmt.Errorf("%s is no setting of TLS; check its spelling", m.Key)
-		}
-	}
-	parsed, problems := javatls.Settings.Parse(keys)
-	err := connect.Failure(problems)
-	var secure javatls.Client
-	if err == nil {
-		secure, err = javatls.NewClient(parsed)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("under %s*: %w", prefix, err)
-	}
-	return secure(host), nil
 }
 
 // bearerOf is nil without bearer authentication.

@@ -104,6 +104,7 @@ func (w *Workshop) Assemble(raw map[string]string, scope *secrets.Scope) (*Assem
 	a.chain()
 	a.converters()
 	a.processor()
+	a.proxy()
 	a.checkOverrides()
 	a.Parts.TimeoutIsSet = strings.TrimSpace(a.clientProperties(producer)["transaction.timeout.ms"]) != ""
 	a.Own = a.parse(Section{Settings: SettingsOf(connector)}, a.config)

@@ -36,6 +36,7 @@ type delivery struct {
 
 	transactions *exactlyOnce // nil at least once
 	processing   *processing  // nil with no processor
+	proxy        *proxied     // nil with no REST proxy
 }
 
 type waiting struct {
@@ -166,6 +167,9 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelo
 }
 
 func (d *delivery) launch(ctx context.Context, f *flight) error {
+	if d.proxy != nil {
+		return d.proxy.deliver(ctx, f)
+	}
 	// The client goes on after a rejection, so f would overtake those records while
 	// an earlier flight waits for a broker.
 	if slices.ContainsFunc(d.flying, func(f *flight) bool { return f.troubled.Load() }) {

@@ -27,6 +27,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
+	"github.com/spoorcdc/spoor/connect/internal/restproxy"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -48,6 +49,9 @@ type Options struct {
 	Transforms         []Transform
 	Key, Value, Header connect.EncoderPlanner
 	Producer, Admin    []kgo.Opt
+	// Proxy, if set, takes the task's records in place of the producer, which keeps
+	// the trail. It rules out a TransactionalID.
+	Proxy *restproxy.Client
 	// CreateTopics is the worker's topic.creation.enable.
 	CreateTopics bool
 	// Reserved are the topics in which the worker keeps its state.
@@ -233,6 +237,12 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	out := newOutput(reading, p, book, trail)
 	d := newDelivery(p, client, out, book)
 	defer d.topics.close()
+	if p.opts.Proxy != nil {
+		if d.proxy, err = openProxied(reading, d); err != nil {
+			return err
+		}
+		defer d.proxy.session.Close()
+	}
 	if p.opts.Processor != nil {
 		if d.processing, err = startProcessing(draining, p.opts); err != nil {
 			return err
