@@ -9,9 +9,8 @@ import (
 	"github.com/spoorcdc/spoor/envelope/internal/javatext"
 )
 
-// value writes a default. A float32 is printed with floatBits: Java widens that of a
-// field, and not that of the property connect.default.
-func (w *writer) value(s *envelope.Schema, v envelope.Value, floatBits int) {
+// value writes a default.
+func (w *writer) value(s *envelope.Schema, v envelope.Value) {
 	list := func(opening, closing string, step int, item func(i int)) {
 		w.raw(opening)
 		for i := 0; i+step <= len(v.Items()); i += step {
@@ -36,19 +35,19 @@ func (w *writer) value(s *envelope.Schema, v envelope.Value, floatBits int) {
 	case s.Type == envelope.TypeBoolean:
 		w.text = strconv.AppendBool(w.text, v.Bool())
 	case s.Type == envelope.TypeFloat32:
-		w.text = appendFloat(w.text, float64(float32(v.Float())), floatBits)
+		w.text = appendFloat(w.text, float64(float32(v.Float())), 32)
 	case s.Type == envelope.TypeFloat64:
 		w.text = appendFloat(w.text, v.Float(), 64)
 	case s.Type == envelope.TypeArray:
-		list("[", "]", 1, func(i int) { w.value(s.Elem, items[i], floatBits) })
+		list("[", "]", 1, func(i int) { w.value(s.Elem, items[i]) })
 	case s.Type == envelope.TypeMap && w.isObject(s):
-		list("{", "}", 2, func(i int) { w.quoted(items[i].Text()); w.raw(":"); w.value(s.Elem, items[i+1], floatBits) })
+		list("{", "}", 2, func(i int) { w.quoted(items[i].Text()); w.raw(":"); w.value(s.Elem, items[i+1]) })
 	case s.Type == envelope.TypeMap:
 		list("[", "]", 2, func(i int) {
 			w.raw("[")
-			w.value(s.Key, items[i], floatBits)
+			w.value(s.Key, items[i])
 			w.raw(",")
-			w.value(s.Elem, items[i+1], floatBits)
+			w.value(s.Elem, items[i+1])
 			w.raw("]")
 		})
 	case s.Type == envelope.TypeStruct:
@@ -59,7 +58,7 @@ func (w *writer) value(s *envelope.Schema, v envelope.Value, floatBits int) {
 			}
 			w.quoted(w.name(f.Name))
 			w.raw(":")
-			w.value(f.Schema, item, floatBits)
+			w.value(f.Schema, item)
 		})
 	default:
 		w.text = strconv.AppendInt(w.text, v.Int(), 10)

@@ -210,7 +210,7 @@ func (w *writer) field(f envelope.Field) {
 	switch {
 	case !s.Default.IsNull() && w.fitsAsDefault(s, s.Default):
 		w.member("default")
-		w.value(s, s.Default, 64)
+		w.value(s, s.Default)
 	case s.Default.IsNull() && s.Optional:
 		w.raw(`,"default":null`)
 	}
@@ -243,7 +243,7 @@ func (w *writer) properties(s *envelope.Schema) {
 		}
 		if w.parameters(s); !s.Default.IsNull() {
 			w.member("connect.default")
-			w.value(s, s.Default, 32)
+			w.value(s, s.Default)
 		}
 		if s.Name != "" {
 			w.prop("connect.name", s.Name)

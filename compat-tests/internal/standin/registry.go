@@ -63,6 +63,7 @@ var (
 		{regexp.MustCompile(`^GET /subjects/[^/]+/versions$`), []string{"deleted", "deletedOnly", "offset", "limit"}, nil},
 		{regexp.MustCompile(`^GET /schemas/ids/\d+$`), []string{"subject", "format", "referenceFormat", "findTags", "fetchMaxId"}, nil},
 		{regexp.MustCompile(`^GET /schemas/ids/\d+/(versions|subjects)$`), []string{"subject", "deleted", "offset", "limit"}, nil},
+		{regexp.MustCompile(`^GET /associations/resources/[^/]+/[^/]+$`), []string{"resourceType", "associationType", "lifecycle", "offset", "limit"}, nil},
 		{regexp.MustCompile(`^GET /schemas/guids/[0-9a-f-]{36}$`), []string{"format"}, nil},
 		{regexp.MustCompile(`^GET /schemas/guids/[0-9a-f-]{36}/ids$`), nil, nil},
 	}
