@@ -76,7 +76,7 @@ func (r *round) doWithout(gone *worker, before roll) {
 			if report == "" {
 				report = before.members[id]
 			}
-			if report == "" || strings.Contains(report, gone.id) {
+			if report == "" || strings.Contains(report, "http://"+gone.id) {
 				return fmt.Errorf("it may be member %s", id)
 			}
 		}

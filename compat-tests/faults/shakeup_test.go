@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
@@ -107,22 +108,16 @@ func (r *round) partition(owner *worker, before roll) {
 	r.doWithout(owner, before)
 	owner.Start(r.t)
 
-	var leader int
-	r.awaitNil("the workers have a leader", func() (err error) { leader, _, err = r.agreedLayout(); return err })
 	changed := r.neighbours[len(r.neighbours)-1].name
-	answered := make(chan struct{})
-	for i := range 2 { // the first goes to the leader, and the second is stuck on its way there
-		go func() {
-			_, _ = r.workers[(leader+i)%len(r.workers)].Try(http.MethodPatch, "/connectors/"+changed+"/config", harmlessChange())
-			answered <- struct{}{}
-		}()
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for _, w := range r.workers { // all but the leader's get stuck on their way there
+		calls.Go(func() { _, _ = w.Try(http.MethodPatch, "/connectors/"+changed+"/config", harmlessChange()) })
 	}
 	time.Sleep(sessionTimeout / 2)
 	for _, w := range r.workers {
 		w.rest.Mend()
 	}
-	<-answered
-	<-answered
 }
 
 // touch has a connector's task replaced.
