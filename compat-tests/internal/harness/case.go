@@ -73,7 +73,7 @@ func (c *Case) add(verb, arg, body string) error {
 	switch verb {
 	case "alone":
 		c.Alone = true
-	case postgres, mysql, mariadb:
+	case postgres, mysql, mariadb, sqlserver:
 		return c.server.parse(verb, arg, body)
 	case "history":
 		c.history = true

@@ -10,7 +10,7 @@ import (
 )
 
 // The kinds of server, as a case names them.
-const postgres, mysql, mariadb = "postgres", "mysql", "mariadb"
+const postgres, mysql, mariadb, sqlserver = "postgres", "mysql", "mariadb", "sqlserver"
 
 const databaseName = "inventory"
 
@@ -38,6 +38,7 @@ type server struct {
 	min, max int // major versions; 0 for no limit
 	gtid     bool
 	settings map[string]string
+	others   []string // SQL Server's databases beside inventory
 }
 
 func (s *server) parse(kind, arg, body string) error {
@@ -45,8 +46,12 @@ func (s *server) parse(kind, arg, body string) error {
 	if body != "" {
 		s.settings = applySettings(map[string]string{}, body)
 	}
-	if kind == postgres && len(s.settings) > 0 {
+	if (kind == postgres || kind == sqlserver) && len(s.settings) > 0 {
 		return errors.New("takes no settings")
+	}
+	if kind == sqlserver {
+		s.others = strings.Fields(arg)
+		return nil
 	}
 	if arg == "gtid" && kind == mysql {
 		s.gtid = true
@@ -83,6 +88,9 @@ func (s *server) open(t testbed.T) database {
 	t.Helper()
 	if s.kind == postgres {
 		return openPostgres(t)
+	}
+	if s.kind == sqlserver {
+		return openSQLServer(t, s.others)
 	}
 	opts := testbed.MySQLOptions{Version: localmysql.DefaultVersion(), GTID: s.gtid, Settings: s.settings}
 	if s.kind == mariadb {

@@ -33,7 +33,7 @@ func NewLab(t testbed.T, implementations ...testbed.Implementation) *Lab {
 	}
 	if kafka := l.brokers[testbed.Connect]; kafka != nil {
 		l.connectProperties = kafka.WorkerProperties()
-		l.connect = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: l.connectProperties, WithMySQL: true})
+		l.connect = testbed.NewWorker(t, testbed.WorkerOptions{Implementation: testbed.Connect, Properties: l.connectProperties, WithMySQL: true, WithSQLServer: true})
 	}
 	return l
 }
@@ -77,7 +77,9 @@ func (l *Lab) newSide(t testbed.T, c *Case, impl testbed.Implementation, db data
 	}
 	s.properties = s.kafka.WorkerProperties()
 	maps.Copy(s.properties, c.worker)
-	s.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: impl, Properties: s.properties, WithMySQL: c.server.kind != postgres})
+	s.worker = testbed.StartWorker(t, testbed.WorkerOptions{
+		Implementation: impl, Properties: s.properties, WithMySQL: c.server.kind == mysql || c.server.kind == mariadb, WithSQLServer: c.server.kind == sqlserver,
+	})
 	return s
 }
 

@@ -25,11 +25,11 @@ type mysqlDatabase struct {
 func openMySQL(t testbed.T, server *testbed.MySQL) database {
 	t.Helper()
 	m := &mysqlDatabase{server.Database(databaseName), server.Database("").Connect(t), map[string]*sql.Conn{}}
-	for _, row := range mysqlRows(t, m.root, "XA RECOVER") {
-		mysqlRows(t, m.root, fmt.Sprintf("XA ROLLBACK X'%x'", row[3]))
+	for _, row := range sqlRows(t, m.root, "XA RECOVER") {
+		sqlRows(t, m.root, fmt.Sprintf("XA ROLLBACK X'%x'", row[3]))
 	}
 	script := "SET foreign_key_checks = 0;"
-	for _, row := range mysqlRows(t, m.root, "SHOW DATABASES") {
+	for _, row := range sqlRows(t, m.root, "SHOW DATABASES") {
 		if name := string(row[0]); !slices.Contains([]string{"mysql", "sys", "information_schema", "performance_schema"}, name) {
 			script += "DROP DATABASE `" + strings.ReplaceAll(name, "`", "``") + "`;"
 		}
@@ -38,7 +38,7 @@ func openMySQL(t testbed.T, server *testbed.MySQL) database {
 	if server.IsMariaDB() {
 		reset = "RESET MASTER;"
 	}
-	for _, row := range mysqlRows(t, m.root, "SELECT user FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'") {
+	for _, row := range sqlRows(t, m.root, "SELECT user FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'") {
 		server.EndStreams(t, string(row[0]))
 	}
 	server.Database("").Exec(t, script+reset+"CREATE DATABASE "+databaseName)
@@ -56,19 +56,19 @@ func (m *mysqlDatabase) session(t testbed.T, name string) *sql.Conn {
 func (m *mysqlDatabase) exec(t testbed.T, session string, statements []string) {
 	t.Helper()
 	for _, statement := range statements {
-		mysqlRows(t, m.session(t, session), statement)
+		sqlRows(t, m.session(t, session), statement)
 	}
 }
 
 func (m *mysqlDatabase) query(t testbed.T, sql string) (lines []string) {
 	t.Helper()
-	for _, row := range mysqlRows(t, m.session(t, ""), sql) {
+	for _, row := range sqlRows(t, m.session(t, ""), sql) {
 		lines = append(lines, rowLine(row))
 	}
 	return lines
 }
 
-func mysqlRows(t testbed.T, conn *sql.Conn, statement string) [][][]byte {
+func sqlRows(t testbed.T, conn *sql.Conn, statement string) [][][]byte {
 	t.Helper()
 	all, err := readRows(conn, statement)
 	if err != nil {
@@ -135,8 +135,8 @@ func (m *mysqlDatabase) release(t testbed.T, config map[string]string) {
 func (m *mysqlDatabase) masker(t testbed.T) func(string) string {
 	t.Helper()
 	log := binlogIndex{}
-	for _, file := range mysqlRows(t, m.root, "SHOW BINARY LOGS") {
-		log.add(string(file[0]), mysqlRows(t, m.root, fmt.Sprintf("SHOW BINLOG EVENTS IN '%s'", file[0])))
+	for _, file := range sqlRows(t, m.root, "SHOW BINARY LOGS") {
+		log.add(string(file[0]), sqlRows(t, m.root, fmt.Sprintf("SHOW BINLOG EVENTS IN '%s'", file[0])))
 	}
 	uuid := "no uuid"
 	if !m.db.Server.IsMariaDB() {
