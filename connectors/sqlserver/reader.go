@@ -64,6 +64,7 @@ func (e startOver) Unwrap() error { return e.error }
 
 func (r *reader) Run(ctx context.Context, out connect.Output) error {
 	r.out, r.emitter = out, r.rules.NewEmitter(out)
+	r.emitter.KeepKeyChangesWhole() // Debezium skips by the operation in the change table
 	metrics := r.emitter.Metrics()
 	metrics.Label("task", taskID.Get(r.cfg))
 	metrics.Label("database", r.database.name)
