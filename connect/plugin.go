@@ -38,7 +38,7 @@ type StepPlanner func(in *envelope.Shape) (Step, error)
 // come from the arena, and new shapes from the plan.
 type Step func(rec *envelope.Record, arena *envelope.Arena) (keep bool, err error)
 
-// A Notice, returned by a [Step] in place of an error, goes to the task's log.
+// A Notice that a [Step] returns in place of an error goes to the task's log.
 // The step counts as having succeeded.
 type Notice struct {
 	Level   slog.Level

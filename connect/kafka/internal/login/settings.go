@@ -79,7 +79,7 @@ func parseModule(text string) (jaas.Module, error) {
 	modules, err := jaas.Parse(text)
 	switch {
 	case err != nil:
-		return jaas.Module{}, fmt.Errorf(`%w; write it as LoginModule required name="value" ...;`, err) //nolint:staticcheck // the semicolon belongs to the example
+		return jaas.Module{}, fmt.Errorf(`%w; write it as LoginModule required name="value" ...;`, err)
 	case len(modules) > 1:
 		return jaas.Module{}, errors.New("it must have one login module")
 	case len(modules) == 0:
