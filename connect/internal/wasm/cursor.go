@@ -7,27 +7,32 @@ import (
 
 // The opcodes that the meter writes or looks for.
 const (
-	opUnreachable = 0x00
-	opBlock       = 0x02
-	opLoop        = 0x03
-	opIf          = 0x04
-	opEnd         = 0x0b
-	opDrop        = 0x1a
-	opGlobalGet   = 0x23
-	opGlobalSet   = 0x24
-	opMemoryGrow  = 0x40
-	opConst       = 0x41
-	opLess        = 0x48
-	opSub         = 0x6b
-	opShiftRight  = 0x76
-	opMisc        = 0xfc
-	opVector      = 0xfd
+	opUnreachable  = 0x00
+	opBlock        = 0x02
+	opLoop         = 0x03
+	opIf           = 0x04
+	opEnd          = 0x0b
+	opCall         = 0x10
+	opCallIndirect = 0x11
+	opDrop         = 0x1a
+	opGlobalGet    = 0x23
+	opGlobalSet    = 0x24
+	opMemoryGrow   = 0x40
+	opConst        = 0x41
+	opLess         = 0x48
+	opSub          = 0x6b
+	opShiftRight   = 0x76
+	opMisc         = 0xfc
+	opVector       = 0xfd
 
 	// Those that follow opMisc are given with it in their upper byte.
 	opMemoryInit = opMisc<<8 | 8
 	opMemoryCopy = opMisc<<8 | 10
 	opMemoryFill = opMisc<<8 | 11
+	opTableInit  = opMisc<<8 | 12
+	opTableCopy  = opMisc<<8 | 14
 	opTableGrow  = opMisc<<8 | 15
+	opTableFill  = opMisc<<8 | 17
 
 	typeI32, typeNone = 0x7f, 0x40
 )
@@ -82,17 +87,17 @@ func appendSized(b, content []byte) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(content))), content...)
 }
 
-// instruction reads one. global is the index in one that gets or sets a global.
-func (c *cursor) instruction() (op int, global uint64) {
+// instruction reads one. index is that of the global or the function that it names.
+func (c *cursor) instruction() (op int, index uint64) {
 	switch op = int(c.byte()); {
-	case op == opGlobalGet, op == opGlobalSet:
+	case op == opGlobalGet, op == opGlobalSet, op == opCall:
 		return op, c.number()
 	case op <= 0x01, op == 0x05, op == opEnd, op == 0x0f, op == opDrop, op == 0x1b, 0x45 <= op && op <= 0xc4, op == 0xd1:
 	case opBlock <= op && op <= opIf, op == 0xd0:
 		c.valueType()
-	case op == 0x0c, op == 0x0d, op == 0x10, 0x20 <= op && op <= 0x26, 0x3f <= op && op <= 0x42, op == 0xd2:
+	case op == 0x0c, op == 0x0d, 0x20 <= op && op <= 0x26, 0x3f <= op && op <= 0x42, op == 0xd2:
 		c.number()
-	case op == 0x11, 0x28 <= op && op <= 0x3e:
+	case op == opCallIndirect, 0x28 <= op && op <= 0x3e:
 		c.numbers(2)
 	case op == 0x0e: // a table of branches, and its default
 		c.numbers(c.number() + 1)

@@ -17,11 +17,14 @@ const (
 	exportStop, exportPrelude = "spoor:stop", "spoor:prelude"
 
 	maxTableEntries = 1 << 20
+	// maxLocals is what browsers allow a function. The compiler takes memory for each.
+	maxLocals = 50_000
 )
 
 // The sections, and the kinds of import and export.
 const (
 	sectionCustom, sectionImports, sectionTables, sectionMemory, sectionGlobals, sectionExports, sectionStart, sectionCode = 0, 2, 4, 5, 6, 7, 8, 10
+	sectionDataCount                                                                                                       = 12
 
 	kindFunction, kindGlobal = 0, 3
 )
@@ -32,11 +35,14 @@ const (
 // never in a recursion, which would then hold up the garbage collector and with it
 // the whole worker. Here each call and each turn burns fuel. When that is gone,
 // the module grows its memory by nothing, which passes through Go, and looks at
-// the flag.
+// the flag. It also does so after each call that may be to the host, whose work,
+// such as filling the memory with random bytes, burns no fuel.
 type meter struct {
 	// The module's own globals come first, then the fuel, the flag, and a length.
-	globals      uint64
-	tick, charge []byte
+	globals uint64
+	// The imported functions come before its own.
+	imports            uint64
+	tick, charge, look []byte
 }
 
 type section struct {
@@ -71,6 +77,11 @@ func addMeter(module []byte) ([]byte, error) {
 	out := []byte(magic)
 	for _, s := range sections {
 		c := &cursor{rest: s.content}
+		// The compiler would take memory for as many items as a damaged file claims.
+		isVector := s.id != sectionCustom && s.id != sectionStart && s.id != sectionDataCount
+		if isVector && (&cursor{rest: s.content}).number() > uint64(len(s.content)) {
+			return nil, fmt.Errorf("its section %d claims more items than it has bytes", s.id)
+		}
 		switch s.id {
 		case sectionStart:
 			continue
@@ -79,7 +90,7 @@ func addMeter(module []byte) ([]byte, error) {
 				continue
 			}
 		case sectionImports:
-			checkImports(c)
+			m.imports = checkImports(c)
 		case sectionTables:
 			checkTables(c)
 		case sectionGlobals:
@@ -103,14 +114,16 @@ func newMeter(globals uint64) meter {
 	getFuel, setFuel, getStop := access(opGlobalGet, 0), access(opGlobalSet, 0), access(opGlobalGet, 1)
 	getLength, setLength := access(opGlobalGet, 2), access(opGlobalSet, 2)
 	refill := []byte{opConst, 0x80, 0x20} // 4096
+	look := slices.Concat(getStop, []byte{opIf, typeNone, opUnreachable, opEnd})
 	return meter{
 		globals: globals,
+		look:    look,
 		tick: slices.Concat(
 			getFuel, []byte{opConst, 1, opSub}, setFuel,
 			getFuel, []byte{opConst, 0, opLess, opIf, typeNone},
 			refill, setFuel, []byte{opConst, 0, opMemoryGrow, 0, opDrop},
-			getStop, []byte{opIf, typeNone, opUnreachable, opEnd, opEnd}),
-		// Copying or filling 256 bytes costs as much as a turn.
+			look, []byte{opEnd}),
+		// Copying or filling 256 bytes, or entries of a table, costs as much as a turn.
 		charge: slices.Concat(setLength, getFuel, getLength, []byte{opConst, 8, opShiftRight, opSub}, setFuel, getLength),
 	}
 }
@@ -126,14 +139,16 @@ func extend(c *cursor, items ...[]byte) []byte {
 }
 
 // checkImports also makes sure that the module's globals are numbered from 0.
-func checkImports(c *cursor) {
-	for n := c.number(); n > 0 && c.err == nil; n-- {
+func checkImports(c *cursor) (count uint64) {
+	count = c.number()
+	for n := count; n > 0 && c.err == nil; n-- {
 		from, name := string(c.sized()), string(c.sized())
 		if c.byte() != kindFunction || from != wasiModule && from != hostModule {
 			c.fail("it imports %q from %q, and there are only the functions of %s and %s", name, from, wasiModule, hostModule)
 		}
 		c.number()
 	}
+	return count
 }
 
 func checkTables(c *cursor) {
@@ -166,22 +181,28 @@ func (m meter) appendFunction(b []byte, c *cursor) []byte {
 	insert := func(before, code []byte) {
 		b, uncopied = append(append(b, uncopied[:len(uncopied)-len(before)]...), code...), before
 	}
-	for locals := c.number(); locals > 0 && c.err == nil; locals-- {
-		c.number()
+	for groups, locals := c.number(), uint64(0); groups > 0 && c.err == nil; groups-- {
+		if locals += min(c.number(), maxLocals+1); locals > maxLocals {
+			c.fail("it has more than %d locals", maxLocals)
+		}
 		c.valueType()
 	}
 	for insert(c.rest, m.tick); len(c.rest) > 0; {
 		at := c.rest
-		switch op, global := c.instruction(); op {
+		switch op, index := c.instruction(); op {
 		case opLoop:
 			insert(c.rest, m.tick)
-		case opMemoryInit, opMemoryCopy, opMemoryFill:
+		case opCall, opCallIndirect:
+			if op == opCallIndirect || index < m.imports {
+				insert(c.rest, m.look)
+			}
+		case opMemoryInit, opMemoryCopy, opMemoryFill, opTableInit, opTableCopy, opTableFill:
 			insert(at, m.charge)
 		case opTableGrow:
 			c.fail("it grows a table, which would pass by the limit on memory")
 		case opGlobalGet, opGlobalSet:
-			if global >= m.globals {
-				c.fail("there is no global %d", global)
+			if index >= m.globals {
+				c.fail("there is no global %d", index)
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tetratelabs/wazero/api"
 	"pgregory.net/rapid"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -153,6 +154,22 @@ func TestALoopHoldsUpNeitherTheCollectorNorAStop(t *testing.T) {
 	}
 }
 
+// The host's work burns no fuel, so thousands of slow calls would outlast any limit.
+func TestAStoppedModuleGetsNoFurtherThanItsNextCallOfTheHost(t *testing.T) {
+	s, err := start(t.Context(), t, tiny{process: fmt.Sprintf(printData, 1) + "\x1a", data: printing("x")}.bytes(), quiet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	if _, err := s.Process(insert); err != nil {
+		t.Fatal(err)
+	}
+	s.(*session).sandbox.module.ExportedGlobal(exportStop).(api.MutableGlobal).Set(1)
+	if _, err := s.Process(insert); !isFault(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAModuleHasNoFilesAndNoSockets(t *testing.T) {
 	const badDescriptor = 8
 	for _, m := range []tiny{
@@ -201,6 +218,8 @@ func TestAModuleThatCannotStart(t *testing.T) {
 		"it does not export spoor_v1_end(i32)":   renamed(exportEnd, "spoor_v2_end"),
 		"-buildmode=c-shared":                    renamed("memory\x02\x00", "_start\x00\x05"),
 		"needs 6553600 bytes of memory":          renamed("\x05\x03\x01\x00\x01", "\x05\x03\x01\x00\x64"),
+		"section 1 claims more items":            renamed("\x04\x60\x04", "\x7f\x60\x04"),
+		"it has more than 50000 locals":          renamed("\x00\x41\x80\x08\x0b", "\x01\xff\xff\x7f\x7f"),
 		"it grows a table":                       tiny{helper: "\xfc\x0f\x00"}.bytes(),
 		"there is no global 1":                   tiny{helper: "\x41\x00\x24\x01"}.bytes(),
 		"ran for more than 100ms":                tiny{start: forever}.bytes(),
