@@ -20,6 +20,9 @@ func All() []connect.Plugin {
 	}
 }
 
+// errNoImages is fatal, because errors.tolerance would skip all that the connector has.
+var errNoImages error = &connect.FatalError{Err: errors.New("the connector's events have no row images")}
+
 // A step adds the records of an operation on a table to out.
 type step func(op *connect.Operation, out *output) error
 
@@ -68,7 +71,7 @@ func (p plans[T]) of(op *connect.Operation, compile func(row *envelope.Schema) (
 	case ok:
 		return plan, nil
 	case row == nil:
-		return plan, errors.New("the connector's events have no row images")
+		return plan, errNoImages
 	case len(p) >= most:
 		clear(p)
 	}

@@ -12,6 +12,9 @@ func startRow(_ connect.Config, log *slog.Logger) step {
 			log.Warn("A table was truncated, which no row can tell, so its topic keeps the old rows", "table", op.Table, "topic", op.Topic)
 			return nil
 		}
+		if op.After.Schema == nil { // every operation would pass for a delete
+			return errNoImages
+		}
 		if !op.OldKey.IsNull() {
 			out.add(op.Topic, op.OldKey, connect.Data{})
 		}
