@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/offsets"
@@ -53,6 +54,9 @@ func (connector) NewTask(cfg connect.Config, log *slog.Logger) (connect.Task, er
 // Validate asks no server, since a task waits for those that are away.
 func (connector) Validate(_ context.Context, cfg connect.Config) []connect.Problem {
 	_, problems := newTask(cfg, slog.New(slog.DiscardHandler))
+	if strings.TrimSpace(cfg.Raw()["processor"]) != "" {
+		problems = append(problems, invalid("processor", "A processor gets a database's operations, so copied records would pass it by; remove it, or use transforms"))
+	}
 	return problems
 }
 

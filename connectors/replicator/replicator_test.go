@@ -34,6 +34,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	for pairs, want := range map[string]string{
 		"topics=":                  "Set topics or topics.regex",
 		"topics=shop.*":            "a pattern goes in topics.regex",
+		"processor=row":            "would pass it by",
 		"topics.regex=(":           "topics.regex",
 		"topic.rename.format=one":  "must hold ${topic} once",
 		"topic.rename.map=a:b,a:c": "each source topic once",
