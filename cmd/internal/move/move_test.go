@@ -94,6 +94,10 @@ func TestTheOriginalStaysStoppedUnlessItCanGoOnSafely(t *testing.T) {
 
 func TestFindings(t *testing.T) {
 	const mysql, history = "connector.class=MySql database.server.id=1 plugin.name= ", "schema.history.internal."
+	const (
+		hiding = "transforms=t transforms.t.type=org.apache.kafka.connect.transforms.ReplaceField$Value transforms.t.blacklist=card "
+		avro   = "value.converter=io.confluent.connect.avro.AvroConverter value.converter.schema.registry.url=http://r "
+	)
 	for _, c := range []struct{ route, settings, want string }{
 		{"in place", "", "a/b (source, Postgres, RUNNING): can move"},
 		{"in place", "transforms=t transforms.t.type=com.example.Secret", "refused      Invalid value com.example.Secret"},
@@ -101,6 +105,12 @@ func TestFindings(t *testing.T) {
 		{"in place", "database.port=${env:PORT}", "note         Only a worker"},
 		{"in place", "connector.class=com.example.Source", "blocks       connector.class: spoor has no connector com.example.Source"},
 		{"in place", "table.whitelist=a", "changes      table.whitelist is an old name"},
+		{"in place", "table.whitelist=a table.include.list=a", "note         table.whitelist is ignored"},
+		{"in place", hiding, "changes      transforms.t.blacklist"},
+		{"in place", avro + "value.converter.schema.registry.basic.auth.user.info=u:p", "note         value.converter.schema.registry.basic"},
+		{"in place", "key.converter=org.apache.kafka.connect.storage.StringConverter", "bytes in Base64"},
+		{"in place", "processor=mask.wasm", "Only a worker"},
+		{"in place", "connector.class=SqlServer database.names=d", "update of several keys"},
 		{"in place", "plugin.name=", "refused      With no plugin.name"},
 		{"in place", mysql, "rolled-back XA"},
 		{"in place", mysql + history + "kafka.topic=h " + history + "kafka.bootstrap.servers=k:1 " + history + "producer.security.protocol=SSL " + history + "producer.ssl.truststore.location=/none", "note         Only a worker"},
@@ -110,6 +120,12 @@ func TestFindings(t *testing.T) {
 		{"to Java", "", "can move"},
 		{"to Java", "processor=mask", "refused      Debezium would ignore its processor"},
 		{"to Java", "table.whitelist=a", "refused      Debezium 3 would ignore table.whitelist"},
+		{"to Java", hiding, "refused      Kafka 4 and Debezium 3.7 would ignore transforms.t.blacklist"},
+		{"to Java", hiding + "transforms.t.exclude=card", "can move"},
+		{"to Java", "transforms=t transforms.t.type=io.debezium.transforms.ExtractNewRecordState transforms.t.drop.tombstones=false", "would ignore transforms.t.drop.tombstones"},
+		{"to Java", "transforms=t transforms.t.type=io.debezium.transforms.Filter transforms.t.language=expr", "refused      Debezium has no expr"},
+		{"to Java", "rest.proxy.url=http://p", "refused      Debezium would ignore its REST proxy"},
+		{"to Java", "connector.class=SqlServer", "Debezium needs a history topic"},
 		{"to Java", mysql, "Debezium needs a history topic"},
 		{"other Kafka", "", "add --other-kafka"},
 		{"other Kafka", "producer.override.bootstrap.servers=k:9092", "can move"},
@@ -138,6 +154,18 @@ func TestFindings(t *testing.T) {
 		}
 		if slices.ContainsFunc(w.calls, writes) || !maps.Equal(before, w.from.config) {
 			t.Errorf("the check has called %q", w.calls)
+		}
+	}
+}
+
+func TestThePrefixMustStayUnderEitherName(t *testing.T) {
+	for prefix, want := range map[string]bool{"shop": false, "other": true} {
+		w, opts := newWorld(t, worker.Running)
+		delete(w.from.config, "topic.prefix")
+		w.from.config["database.server.name"] = "shop"
+		opts.Unset, opts.Set = []string{"database.server.name"}, map[string]string{"topic.prefix": prefix}
+		if err := Check(t.Context(), opts, nil, Text); (err != nil) != want {
+			t.Errorf("%s gave %v:\n%s", prefix, err, opts.Out)
 		}
 	}
 }

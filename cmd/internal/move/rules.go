@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (p *plan) applyRules() {
 	if strings.EqualFold(strings.TrimSpace(p.stored["slot.drop.on.stop"]), "true") {
 		p.add(refused, "slot.drop.on.stop", "Stopping it would drop its slot, and changes would be missed; turn slot.drop.on.stop off on the original first")
 	}
-	if prefix := strings.TrimSpace(p.stored["topic.prefix"]); prefix != "" && p.get("topic.prefix") != prefix {
+	if prefix := prefixOf(p.stored); prefix != "" && prefixOf(p.config) != prefix {
 		p.add(refused, "topic.prefix", "Its offsets are stored under topic.prefix, so that must stay")
 	}
 	if strings.EqualFold(p.get("snapshot.mode"), "always") {
@@ -40,6 +41,10 @@ func (p *plan) applyRules() {
 	case p.from.IsSpoor() && p.crossesKafka && p.needsHistory(info):
 		p.add(refused, historyTopic, "The definitions of its tables would stay behind in its state topic; %s", historyCure)
 	}
+}
+
+func prefixOf(config map[string]string) string {
+	return cmp.Or(strings.TrimSpace(config["topic.prefix"]), strings.TrimSpace(config["database.server.name"]))
 }
 
 func uses(info connect.Info, key string) bool {
@@ -72,8 +77,34 @@ func (p *plan) returnToDebezium(info connect.Info) {
 	if p.get("processor") != "" {
 		p.add(refused, "processor", "Debezium would ignore its processor, and publish the records that it changes or drops; --unset processor if that is meant")
 	}
+	if p.get("rest.proxy.url") != "" {
+		p.add(refused, "rest.proxy.url", "Debezium would ignore its REST proxy, and write to the brokers; --unset rest.proxy.url if that is meant")
+	}
+	for alias := range strings.SplitSeq(p.get("transforms"), ",") {
+		p.returnTransform("transforms." + strings.TrimSpace(alias) + ".")
+	}
 	if p.hasTrail() {
 		p.add(changes, "", "Debezium writes no trail, so the consistent consumer and spoor tail get nothing more")
+	}
+}
+
+// oldTransformSettings work here. Java ignores them, and so publishes the fields
+// that they hide.
+var oldTransformSettings = []struct{ class, old, current string }{
+	{"ReplaceField", "blacklist", "exclude"},
+	{"ReplaceField", "whitelist", "include"},
+	{"ExtractNewRecordState", "delete.handling.mode", "delete.tombstone.handling.mode"},
+	{"ExtractNewRecordState", "drop.tombstones", "delete.tombstone.handling.mode"},
+}
+
+func (p *plan) returnTransform(prefix string) {
+	for _, s := range oldTransformSettings {
+		if strings.Contains(p.get(prefix+"type"), s.class) && p.get(prefix+s.old) != "" && p.get(prefix+s.current) == "" {
+			p.add(refused, prefix+s.old, "Kafka 4 and Debezium 3.7 would ignore %s; replace it with %s, by --unset and --set", prefix+s.old, prefix+s.current)
+		}
+	}
+	if key := prefix + "language"; strings.EqualFold(p.get(key), "expr") {
+		p.add(refused, key, "Debezium has no expr; --set %s and the expression to ones that it runs", key)
 	}
 }
 
@@ -114,9 +145,14 @@ func is(key, ending string) func(*plan) bool {
 	return func(p *plan) bool { return strings.HasSuffix(strings.ToLower(p.get(key)), ending) }
 }
 
+func converts(ending string) func(*plan) bool {
+	return func(p *plan) bool { return is("key.converter", ending)(p) || is("value.converter", ending)(p) }
+}
+
 var (
 	postgres = []string{"Postgres"}
 	mysql    = []string{"MySql", "MariaDb"}
+	mssql    = []string{"SqlServer"}
 )
 
 // differences are the rows of docs/compatibility.md that a consumer could notice.
@@ -129,11 +165,14 @@ var differences = []struct {
 	{nil, lacks("event.converting.failure.handling.mode"), "A value that its schema cannot hold fails the task, where Debezium sends null; event.converting.failure.handling.mode=warn keeps that"},
 	{postgres, nil, "If its tables have them: generated columns that the server does not send leave the snapshot, unchanged TOAST values of every type get a placeholder, and interval and bit[] are exact; see docs/compatibility.md"},
 	{mysql, nil, "If its server has them: rolled-back XA and savepoint rows are not published, changes in statement format fail the task, and JSON, YEAR, REAL and defaults are exact; see docs/compatibility.md"},
-	{[]string{"SqlServer"}, nil, "An unchanged large value is in before as in after, a transaction's END is sent at once, and a default that is an expression is left out; see docs/compatibility.md"},
+	{mssql, nil, "If its tables have them: an unchanged large value is in before as in after, a default that is an expression is left out, and a datetimeoffset before 1970 is exact; see docs/compatibility.md"},
+	{mssql, nil, "A transaction's END is sent at once, a column's new type is followed at once, and changes that cleanup has removed fail the task"},
+	{mssql, nil, "If Debezium's last change is an update of several keys, the inserts of that update are sent again"},
 	{nil, is("snapshot.mode", "always"), "After each snapshot it streams from its offset, so changes since then follow the rows"},
 	{mysql, is("snapshot.mode", "never"), "With no offset, snapshot.mode=never starts at the end of the binlog, not at its oldest file"},
 	{nil, has("column.include.list", "column.exclude.list"), "A key column that the column list leaves out has its value in a snapshot's keys, not 0 or \"\""},
 	{postgres, has("column.mask.", "column.truncate."), "Masks and hashes also hide citext, and columns that propagate their type; a TOAST placeholder stays whole"},
 	{nil, is("errors.tolerance", "all"), "errors.tolerance=all skips only faults of a record itself; a missing or forbidden topic fails the task"},
-	{nil, is("value.converter", "stringconverter"), "StringConverter writes bytes in Base64, and dates in UTC"},
+	{nil, converts("stringconverter"), "StringConverter writes bytes in Base64, and dates in UTC"},
+	{nil, has("transforms."), "Some transforms pass records on which Java's fail, and a few write other values; see docs/compatibility.md"},
 }

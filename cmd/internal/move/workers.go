@@ -96,7 +96,14 @@ func (p *plan) plugin(class string) connect.Plugin {
 
 // needsWorker reports whether an error may be due only to where the check runs.
 func needsWorker(value, message string) bool {
-	return strings.Contains(value, "${") || strings.Contains(message, "no such file") || strings.HasPrefix(message, "Cannot use ")
+	return strings.Contains(value, "${") || strings.Contains(message, "no such file") || strings.HasPrefix(message, "Cannot use ") ||
+		strings.HasSuffix(value, ".wasm") && strings.Contains(message, "plugin.path")
+}
+
+// wakesUp reports whether a warning is about an old setting that has no effect on
+// Java, and would have one here. Java's converters still read their old names.
+func wakesUp(problem connect.Problem) bool {
+	return strings.Contains(problem.Message, " is an old ") && !strings.Contains(problem.Message, " is ignored") && !strings.Contains(problem.Key, ".converter.")
 }
 
 // review judges by this program's plugins. If there is a cluster to ask, it adds
@@ -105,6 +112,8 @@ func (p *plan) review(w workerTraits) {
 	for _, key := range converterKeys {
 		if class := w.converters[key]; class != "" && p.To == nil && p.plugin(class) == nil {
 			p.add(refused, key, "Its workers' %s is %s, which spoor lacks", key, class)
+		} else if strings.HasPrefix(class, "io.apicurio.") && p.get(key) == "" {
+			p.add(note, key, "Its workers' %s is Apicurio's, which spoor has only with Confluent's wire format; no route tells its settings, so compare them with docs/avro.md", key)
 		}
 	}
 	problems, known := worker.Review(p.Plugins, p.config)
@@ -117,7 +126,7 @@ func (p *plan) review(w workerTraits) {
 	}
 	for _, problem := range problems {
 		switch {
-		case problem.Warning && !p.from.IsSpoor() && strings.Contains(problem.Message, " is an old "):
+		case problem.Warning && !p.from.IsSpoor() && wakesUp(problem):
 			p.add(changes, problem.Key, "%s. Debezium 3 ignores or refuses it", problem.Message)
 		case problem.Warning:
 			p.add(note, problem.Key, "%s", problem.Message)
