@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
@@ -109,6 +110,42 @@ func TestAnInstanceIsDroppedTooEarly(t *testing.T) {
 	r.Stop()
 	r.Resume("event.processing.failure.handling.mode=warn")
 	r.expect("item", rows("c", 2)...)
+}
+
+func TestAnInstanceIsDroppedAheadOfTheJob(t *testing.T) {
+	r := shared(t)
+	r.sql("CREATE TABLE other (id int PRIMARY KEY)")
+	r.db.Capture(t, "dbo.other")
+	r.start()
+	r.sql(stopJob)
+	r.reaches()
+	r.Stop()
+	r.sql(insert(1), "INSERT INTO other VALUES (1)", secondInstance, dropFirst)
+	r.Resume()
+	r.Logs("dropped early", "dbo_item")
+	r.sql(startJob)
+	r.Fails("changes would be missed", "dbo_item", "was dropped")
+}
+
+func TestFunctionsReadABacklogInStretches(t *testing.T) {
+	r := standIn(t, testbed.SQLServerOptions{})
+	r.start("data.query.mode=function")
+	r.Stop()
+	ids := make([]int, 1100)
+	for i := range ids {
+		ids[i] = i
+	}
+	r.captured(insert(ids...))
+	var probes atomic.Int32
+	r.db.Server.OnQuery(t, func(_, sql string) {
+		if strings.Contains(sql, "WHERE EXISTS") {
+			probes.Add(1)
+		}
+	})
+	r.sql(stopJob)
+	r.Resume()
+	r.expect("item", rows("c", ids...)...)
+	r.same("the stretches", int32(3), probes.Load())
 }
 
 func TestDDLWhileStreaming(t *testing.T) {

@@ -61,10 +61,8 @@ func (s *streamer) handle(ctx context.Context, f *feed, c *change) error {
 	}
 	committed := s.timeOf(c.row(), tsql.FieldCommitted)
 	if !s.tx.open {
-		select {
-		case <-s.stop:
+		if s.isStopping() {
 			return errStopped
-		default:
 		}
 		s.next = c.key.commit
 		if err := s.passLoad(ctx, committed); err != nil {

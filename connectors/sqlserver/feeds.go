@@ -120,9 +120,7 @@ func (r *reader) follow(ctx context.Context, list []instance, next lsn) error {
 	}
 	bySource := map[int64][]instance{}
 	for _, in := range list {
-		if !in.start.isZero() {
-			bySource[in.source] = append(bySource[in.source], in)
-		}
+		bySource[in.source] = append(bySource[in.source], in)
 	}
 	for object, t := range r.tables {
 		if t != nil {
@@ -151,6 +149,13 @@ func (t *table) feedsOrNone() []*feed {
 }
 
 func (r *reader) followTable(ctx context.Context, t *table, list []instance, next lsn) error {
+	var pending []sighting // that the server has given no start yet
+	list = slices.DeleteFunc(list, func(in instance) bool {
+		if in.start.isZero() {
+			pending = append(pending, sighting{in.id, in.created.UnixMilli(), in.name, lastLSN})
+		}
+		return in.start.isZero()
+	})
 	feeds, sightings := make([]*feed, len(list)), make([]sighting, len(list))
 	var until lsn
 	for i, in := range slices.Backward(list) {
@@ -175,9 +180,11 @@ func (r *reader) followTable(ctx context.Context, t *table, list []instance, nex
 		}
 		feeds[i], sightings[i], until = f, sighting{in.id, in.created.UnixMilli(), in.name, f.since}, f.since
 	}
-	if err := r.checkDropped(ctx, t, sightings, next); err != nil {
+	missed, err := r.checkDropped(ctx, t, slices.Concat(sightings, pending), next)
+	if err != nil {
 		return err
 	}
+	sightings = append(missed, sightings...)
 	t.unkept = t.unkept || !slices.Equal(sightings, t.Instances)
 	t.feeds, t.Instances = feeds, sightings
 	return nil
@@ -196,36 +203,6 @@ func (r *reader) checkIsNew(ctx context.Context, in instance, next lsn) error {
 	forgotten := atPosition.IsZero() && !next.previous().isZero()
 	if forgotten || r.foreign && !in.created.After(atPosition) || atStart.After(in.created.Add(longestEnabling)) {
 		return cleanedGap(in, next)
-	}
-	return nil
-}
-
-// checkDropped looks for an instance that went while it was still needed. Its unread rows
-// went with it, if it had any: that can be ruled out only if no table had.
-func (r *reader) checkDropped(ctx context.Context, t *table, now []sighting, next lsn) error {
-	if next.isZero() {
-		return nil
-	}
-	for _, was := range t.Instances {
-		successor := slices.IndexFunc(now, func(s sighting) bool { return s.Created >= was.Created })
-		switch {
-		case successor < 0 && len(now) > 0: // the one before it has its changes too
-		case successor < 0:
-			r.log.Warn("A table's capture instance has been dropped, with any changes that were not read yet", "table", t.id.String(), "instance", was.Name)
-		case now[successor] != was && successor == 0 && next.isBefore(now[successor].Since):
-			until := now[successor].Since
-			if row, err := r.db.First(ctx, tsql.AnyTransaction, next[:], until[:]); err != nil {
-				return fmt.Errorf("look for unread transactions: %w", err)
-			} else if row == nil {
-				continue
-			}
-			lost := gap(fmt.Sprintf("capture instance %s of %s was dropped before it was read from %v to %v, where %s begins. If the table had no change there, start once with %s=warn",
-				was.Name, t.id, next.previous(), until, now[successor].Name, capture.ProcessingFailures.Name()))
-			if capture.ProcessingFailures.Get(r.cfg) == "fail" {
-				return lost
-			}
-			r.log.Warn("Going on as the settings ask", "error", lost)
-		}
 	}
 	return nil
 }

@@ -17,6 +17,8 @@ type lsn [10]byte
 
 const noLSN = "NULL"
 
+var lastLSN = lsnOf(bytes.Repeat([]byte{0xff}, len(lsn{})))
+
 func lsnOf(b []byte) (l lsn) {
 	copy(l[:], b)
 	return l
@@ -115,7 +117,7 @@ const (
 
 // before returns the key that just those rows follow which committed at l or later.
 func before(l lsn) key {
-	return key{l.previous(), lastCommand, lsnOf(bytes.Repeat([]byte{0xff}, len(l))), opAfter}
+	return key{l.previous(), lastCommand, lastLSN, opAfter}
 }
 
 // A position says what has been published: every transaction that committed before

@@ -139,11 +139,46 @@ func (s *streamer) poll(ctx context.Context) (idle bool, err error) {
 }
 
 func (s *streamer) catchUp(ctx context.Context) error {
-	high := s.head.lsn
 	if s.lacking == nil && s.job.stalled == nil {
 		s.out.Report(nil) // since a backlog takes long
 	}
 	err := s.refresh(ctx)
+	for err == nil && !s.head.lsn.isBefore(s.next) {
+		if !s.tx.open && s.isStopping() {
+			return errStopped
+		}
+		err = s.advance(ctx)
+	}
+	return err
+}
+
+func (s *streamer) isStopping() bool {
+	select {
+	case <-s.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+// reach returns how far to read at once. A change function has no index in the order
+// of a page, so the server sorts its whole range for each.
+func (s *streamer) reach(ctx context.Context) (lsn, error) {
+	low, high := s.next, s.head.lsn
+	if s.reading == tsql.Direct {
+		return high, nil
+	}
+	row, err := s.db.First(ctx, tsql.Stretch, low[:], high[:])
+	if err != nil {
+		return high, fmt.Errorf("look at the captured LSNs: %w", err)
+	} else if row == nil || row[0] == nil {
+		return high, nil
+	}
+	return lsnOf(row.Bytes(0)), nil
+}
+
+func (s *streamer) advance(ctx context.Context) error {
+	high, err := s.reach(ctx)
 	if err == nil {
 		err = s.merge(ctx, high, func(f *feed, c *change) error { return s.handle(ctx, f, c) })
 	}

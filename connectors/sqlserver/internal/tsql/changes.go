@@ -57,7 +57,8 @@ func (r Reading) Probe(instances []string) string {
 // LSN, command id, sequence value and operation.
 //
 // The function has no command id, and gives 0. Read directly, each branch is a seek:
-// with one condition, each page of a transaction would scan all pages before it.
+// with one condition, each page of a transaction would scan all pages before it. Each
+// has its own TOP, or a plan that was made for a few rows could sort a backlog for each page.
 func (r Reading) Page(instance string, columns []Column) string {
 	var list strings.Builder
 	for _, c := range columns {
@@ -74,10 +75,12 @@ func (r Reading) Page(instance string, columns []Column) string {
 			"WHERE c.[__$start_lsn] > @p3 OR @p4 < 0 OR (c.[__$seqval] >= @p5 AND " + rest + ")\n" +
 			"ORDER BY c.[__$start_lsn], c.[__$seqval], c.[__$operation]"
 	}
-	branch := "SELECT * FROM " + from + " WHERE c.[__$start_lsn] "
+	const order = "ORDER BY c.[__$start_lsn], c.[__$command_id], c.[__$seqval], c.[__$operation]"
+	branch := func(condition string) string {
+		return "SELECT * FROM (SELECT TOP (@p1) * FROM " + from + " WHERE c.[__$start_lsn] " + condition + "\n\t\t" + order + ") AS b"
+	}
 	return fmt.Sprintf(head, "c.[__$command_id]", &list) + "(" +
-		branch + "= @p3 AND c.[__$command_id] = @p4 AND c.[__$seqval] >= @p5 AND " + rest + "\n\tUNION ALL " +
-		branch + "= @p3 AND c.[__$command_id] > @p4\n\tUNION ALL " +
-		branch + "> @p3 AND c.[__$start_lsn] <= @p2) AS c" + join +
-		"ORDER BY c.[__$start_lsn], c.[__$command_id], c.[__$seqval], c.[__$operation]"
+		branch("= @p3 AND c.[__$command_id] = @p4 AND c.[__$seqval] >= @p5 AND "+rest) + "\n\tUNION ALL " +
+		branch("= @p3 AND c.[__$command_id] > @p4") + "\n\tUNION ALL " +
+		branch("> @p3 AND c.[__$start_lsn] <= @p2") + ") AS c" + join + order
 }

@@ -54,6 +54,10 @@ const (
 	// TimeAt gives the time of the last transaction up to an LSN.
 	TimeAt = `SELECT TOP (1) m.tran_end_time FROM cdc.lsn_time_mapping AS m WHERE m.start_lsn <= @p1 ORDER BY m.start_lsn DESC`
 
+	// Stretch gives the last of the first 500 LSNs in a range.
+	Stretch = `SELECT MAX(s.start_lsn) FROM (SELECT TOP (500) m.start_lsn FROM cdc.lsn_time_mapping AS m
+	WHERE m.start_lsn BETWEEN @p1 AND @p2 ORDER BY m.start_lsn) AS s`
+
 	// AnyTransaction looks between two LSNs, the second left out.
 	AnyTransaction = `SELECT TOP (1) m.start_lsn FROM cdc.lsn_time_mapping AS m WHERE m.start_lsn >= @p1 AND m.start_lsn < @p2 AND m.tran_id <> 0x00`
 
