@@ -15,6 +15,8 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
+const plainLogin = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // A side is a cluster, and a worker that writes to it.
@@ -32,7 +34,16 @@ type rig struct {
 }
 
 func TestReplicator(t *testing.T) {
-	east := side{Kafka: testbed.StartKafka(t, testbed.KafkaOptions{Settings: map[string]string{"log.cleaner.backoff.ms": "200"}})}
+	var loginPort int
+	east := side{Kafka: testbed.StartKafka(t, testbed.KafkaOptions{
+		Detours: []testbed.Detour{func(port int) int { loginPort = port; return port }},
+		Settings: map[string]string{
+			"log.cleaner.backoff.ms":                       "200",
+			"listener.security.protocol.map":               "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,DETOUR0:SASL_PLAINTEXT",
+			"sasl.enabled.mechanisms":                      "PLAIN",
+			"listener.name.detour0.plain.sasl.jaas.config": plainLogin + ` user_copier="right";`,
+		},
+	})}
 	west := side{Kafka: testbed.SharedKafka(t)}
 	properties := west.WorkerProperties()
 	properties["exactly.once.source.support"] = "enabled"
@@ -41,6 +52,8 @@ func TestReplicator(t *testing.T) {
 	for name, test := range map[string]func(*rig){
 		"exactly once":  keepsEverything,
 		"at least once": func(r *rig) { keepsEverything(newRig(r.t, r.to, r.from)) },
+		"login":         func(r *rig) { logsIn(r, loginPort) },
+		"appending":     appendsOnlyIfTold,
 		"new topics":    noticesWhatIsNew,
 		"compaction":    compactionIsNoGap,
 		"retention":     retentionIsAnError,

@@ -57,11 +57,43 @@ func keepsEverything(r *rig) {
 	r.write(text("after", "a stop"))
 	r.Resume("tasks.max=2")
 	r.awaitCopy(r.name, target)
-	configs, err := r.to.Admin(r.t).DescribeTopicConfigs(ctx, target)
+	r.expectConfig(target, "retention.ms", "-1")
+}
+
+func (r *rig) expectConfig(topic, key, value string) {
+	configs, err := r.to.Admin(r.t).DescribeTopicConfigs(context.Background(), topic)
 	r.must(err)
-	if !slices.ContainsFunc(configs[0].Configs, func(c kadm.Config) bool { return c.Key == "retention.ms" && c.MaybeValue() == "-1" }) {
-		r.t.Error("the copy does not have the source's retention")
+	if !slices.ContainsFunc(configs[0].Configs, func(c kadm.Config) bool { return c.Key == key && c.MaybeValue() == value }) {
+		r.t.Errorf("topic %s does not have %s=%s", topic, key, value)
 	}
+}
+
+func logsIn(r *rig, port int) {
+	const login = "source.cluster.sasl.jaas.config=" + plainLogin + ` username="copier" password="%s";`
+	r.create(r.name, 1)
+	r.write(text("k", "behind a login"))
+	r.Submit(fmt.Sprint("source.cluster.bootstrap.servers=127.0.0.1:", port), "source.cluster.security.protocol=SASL_PLAINTEXT",
+		"source.cluster.sasl.mechanism=PLAIN", fmt.Sprintf(login, "mistyped"))
+	r.Waits("source cluster", "SASL_AUTHENTICATION_FAILED")
+	r.Submit(fmt.Sprintf(login, "right"))
+	r.awaitCopy(r.name, r.name)
+	if strings.Contains(r.Worker.Log(), "mistyped") {
+		r.t.Error("the log has a password")
+	}
+}
+
+func appendsOnlyIfTold(r *rig) {
+	older, newer := text("k", "older"), text("k", "newer")
+	reverse := rig{t: r.t, name: r.name, from: r.to}
+	reverse.create(r.name, 1)
+	reverse.write(older)
+	r.create(r.name, 1)
+	r.write(newer)
+	r.Submit()
+	r.Fails("already has records", "topic.append=true")
+	r.Stop()
+	r.Resume("topic.append=true")
+	r.awaitRecords(r.name, []*kgo.Record{older, newer})
 }
 
 func noticesWhatIsNew(r *rig) {
@@ -103,6 +135,7 @@ func compactionIsNoGap(r *rig) {
 	r.write(text("first", "copied"))
 	r.Submit("topic.creation.default.partitions=9", "topic.creation.default.replication.factor=1", "topic.creation.default.cleanup.policy=delete")
 	r.awaitCopy(r.name, r.name)
+	r.expectConfig(r.name, "cleanup.policy", "delete")
 	r.Stop()
 	r.write(text("k", "superseded"))
 	testbed.Eventually(r.t, func() error {
