@@ -137,6 +137,7 @@ func TestNoStartIfAuthCannotBeHonoured(t *testing.T) {
 		{loginFile(t, "KafkaConnect", "com.example.LdapLoginModule", "a=b"), auth, "any other login module"},
 		{loginFile(t, "KafkaConnect", fileModule, "# nobody"), auth, "has no user"},
 		{loginFile(t, "KafkaConnect", fileModule, "a=b"), map[string]string{"rest.extension.classes": basicAuth + ",com.example.Roles"}, "com.example.Roles"},
+		{"", map[string]string{"listeners.https.ssl.client.auth": "required"}, "no listener is HTTPS"},
 		{"", map[string]string{"listeners": "https://:0", "ssl.keystore.location": store, "ssl.client.auth": "required"}, "ssl.truststore.location"},
 		{"", map[string]string{"listeners": "https://:0", "ssl.keystore.location": store, "listeners.https.ssl.protocol": "TLS"}, "no key to serve with"},
 		{"", map[string]string{"listeners": "https://:0", "listeners.https.ssl.keystore.location": store, "listeners.https.ssl.clientauth": "required"}, "ssl.clientauth"},

@@ -90,6 +90,13 @@ func newHTTP(cfg connect.Config) (h HTTP, err error) {
 	if h.AdminListeners, err = secure(cfg, adminListeners); err != nil {
 		return h, err
 	}
+	if !slices.ContainsFunc(slices.Concat(h.Listeners, h.AdminListeners), func(l Listener) bool { return l.TLS != nil }) {
+		for _, key := range []string{"ssl.client.auth", "listeners.https.ssl.client.auth", "admin.listeners.https.ssl.client.auth"} {
+			if strings.EqualFold(strings.TrimSpace(cfg.Raw()[key]), "required") {
+				return h, fmt.Errorf("%s asks for client certificates, and no listener is HTTPS, so the API would be open; use https:// in listeners, or remove it", key)
+			}
+		}
+	}
 	if h.MetricsListeners, err = secure(cfg, metricsListeners); err != nil {
 		return h, err
 	}

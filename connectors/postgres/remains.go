@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -87,7 +88,11 @@ func (t *task) awaitLeftSlot(ctx context.Context, patience time.Duration) (*left
 
 // sharesSlot is true if in doubt. One server can have many addresses.
 func (t *task) sharesSlot(ctx context.Context, other connect.Config) bool {
-	if slotName.Get(other) != slotName.Get(t.cfg) || databaseName.Get(other) != databaseName.Get(t.cfg) {
+	differs := func(s *connect.Setting[string]) bool {
+		// A placeholder that no longer resolves may stand for anything.
+		return s.Get(other) != s.Get(t.cfg) && s.Get(other) != "" && !strings.Contains(s.Get(other), "${")
+	}
+	if differs(slotName) || differs(databaseName) {
 		return false
 	}
 	mine, theirs := systemOf(ctx, t.cfg), systemOf(ctx, other)
