@@ -83,12 +83,8 @@ func startTask(r *runner, tenure *tenure, config map[string]string, paused bool)
 // unfitConfig says why a task cannot be put together.
 type unfitConfig struct{ error }
 
-// fencePredecessor stands in for a pipeline that is paused or has failed. One that
-// runs ends the transaction of the task's last owner when it connects.
 func (t *task) fencePredecessor(ctx context.Context) {
-	if err := t.runner.env.fence(ctx, t.confirm, t.connector, t.config, t.id); err != nil && ctx.Err() == nil {
-		t.log.Warn("Cannot fence the task's last owner; a transaction that it left open lasts until its timeout", "error", err)
-	}
+	t.runner.fenceLastOwner(ctx, t.confirm, t.config)
 }
 
 // confirm returns nil once the group has said that the task is still this worker's.

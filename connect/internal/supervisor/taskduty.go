@@ -22,6 +22,7 @@ type taskDuty struct {
 	*runner
 	tenure        *tenure
 	unfencedSince time.Time
+	fenced        bool // the last owner, by a task that cannot start
 }
 
 func (d *taskDuty) tend(ctx context.Context, c configstore.Connector) error {
@@ -34,7 +35,10 @@ func (d *taskDuty) tend(ctx context.Context, c configstore.Connector) error {
 	case t != nil:
 		t.setPaused(paused)
 	case outdated:
-		d.showWaiting(errNewConfig)
+		if d.showWaiting(errNewConfig); !d.fenced {
+			d.fenced = true
+			d.fenceLastOwner(ctx, d.group.Confirm, c.Config)
+		}
 	case c.FencingDue && d.env.Workshop.ExactlyOnce:
 		return d.awaitFencing(ctx, c)
 	default:
@@ -77,5 +81,13 @@ func (d *taskDuty) stop() {
 	if t := d.task.Load(); t != nil {
 		t.stop()
 		d.task.Store(nil)
+	}
+}
+
+// fenceLastOwner stands in for a pipeline that is paused, has failed or cannot start.
+// One that runs ends the transaction of the task's last owner when it connects.
+func (r *runner) fenceLastOwner(ctx context.Context, confirm func(context.Context) error, config map[string]string) {
+	if err := r.env.fence(ctx, confirm, r.unit.Connector, config, r.unit.Task); err != nil && ctx.Err() == nil {
+		r.log.Warn("Cannot fence the task's last owner; a transaction that it left open lasts until its timeout", "error", err)
 	}
 }
