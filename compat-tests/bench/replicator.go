@@ -79,9 +79,10 @@ func (b *bench) startCopyist(t testbed.T, a arm, source *testbed.Kafka, topic st
 		properties["exactly.once.source.support"] = "enabled"
 	}
 	own := settings{"connector.class": "Replicator", "topic.rename.format": a.name + ".${topic}"}
+	jvm := testbed.JVM{Java: b.java, Flags: a.jvmFlags}
 	if a.implementation == testbed.Connect {
 		const asBytes = "org.apache.kafka.connect.converters.ByteArrayConverter"
-		a.name, properties["plugin.path"] = mirrorArm, testbed.MirrorMakerPlugin(t)
+		a.name, jvm.ClassPath = mirrorArm, testbed.MirrorMakerClassPath(t)
 		own = settings{
 			"connector.class": "org.apache.kafka.connect.mirror.MirrorSourceConnector", "key.converter": asBytes, "value.converter": asBytes, "header.converter": asBytes,
 			"source.cluster.alias": a.name, "target.cluster.alias": "target", "target.cluster.bootstrap.servers": b.kafka.BootstrapServers(), "replication.factor": "1",
@@ -91,7 +92,7 @@ func (b *bench) startCopyist(t testbed.T, a arm, source *testbed.Kafka, topic st
 		}
 	}
 	c := &copyist{arm: a, topic: a.name + "." + topic}
-	c.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: a.implementation, Properties: properties, JVM: testbed.JVM{Java: b.java, Flags: a.jvmFlags}})
+	c.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: a.implementation, Properties: properties, JVM: jvm})
 	t.Logf("%s is process %d, at %s", a.name, c.worker.PID(), c.worker.URL)
 	shared := settings{"source.cluster.bootstrap.servers": source.BootstrapServers(), "topics": topic, "producer.override.compression.type": "lz4"}
 	c.worker.Create(t, c.name, merged(shared, own, b.connector))

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,7 +36,14 @@ func binary(t T, built *shared[string], flag string) string {
 	}
 	return built.get(t, "the spoor binary", func(t T) string {
 		path := filepath.Join(tempDir(t, "binary"), "spoor")
+		// The go command links nothing if it finds the same binary in place. So it is given
+		// the last one that any package has built.
+		last := filepath.Join(cacheDir(t, "binaries"), "spoor"+flag)
+		_ = exec.Command("cp", last, path).Run() // there may be none
 		run(t, exec.Command("go", "build", "-buildvcs=false", flag, "-o", path, "github.com/spoorcdc/spoor/cmd/spoor"))
+		if next := fmt.Sprint(last, os.Getpid()); exec.Command("cp", path, next).Run() == nil {
+			must(t, os.Rename(next, last), "keep the binary")
+		}
 		return path
 	})
 }

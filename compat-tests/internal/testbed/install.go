@@ -28,16 +28,23 @@ func debeziumPlugin(t T, name string) string {
 	return installJars(t, name, "-DexcludeGroupIds=org.apache.kafka,org.slf4j,org.eclipse.jetty,org.glassfish,jakarta")
 }
 
+func cacheDir(t T, name string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	must(t, err, "find the cache folder")
+	dir := filepath.Join(cache, "spoor", name)
+	must(t, os.MkdirAll(dir, 0o755), "create "+dir)
+	return dir
+}
+
 // installJars returns a folder whose only subfolder, name, holds the jars that
 // jars/name.xml lists. A change to that file gives a new folder.
 func installJars(t T, name string, mavenArgs ...string) string {
 	t.Helper()
 	pom, err := poms.ReadFile("jars/" + name + ".xml")
 	must(t, err, "read the list of jars")
-	cache, err := os.UserCacheDir()
-	must(t, err, "find the cache folder")
 	sum := sha256.Sum256(pom)
-	dir := filepath.Join(cache, "spoor", "jars", fmt.Sprintf("%s-%x", name, sum[:4]))
+	dir := filepath.Join(cacheDir(t, "jars"), fmt.Sprintf("%s-%x", name, sum[:4]))
 
 	err = localserver.InstallOnce(dir, func() error {
 		t.Logf("installing %s", dir)

@@ -17,6 +17,8 @@ type JVM struct {
 	Java string
 	// Flags, if not nil, replace the flags for a quick start.
 	Flags []string
+	// ClassPath, if set, replaces the jars of Kafka.
+	ClassPath string
 }
 
 var quickStartFlags = []string{
@@ -31,7 +33,7 @@ func (j JVM) command(t T, class string, args ...string) *exec.Cmd {
 	if flags == nil {
 		flags = quickStartFlags
 	}
-	common := []string{"-Dlog4j2.level=INFO", "-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-cp", kafkaClassPath(t), class}
+	common := []string{"-Dlog4j2.level=INFO", "-Dfile.encoding=UTF-8", "-Duser.timezone=UTC", "-cp", cmp.Or(j.ClassPath, kafkaClassPath(t)), class}
 	return exec.Command(cmp.Or(j.Java, "java"), slices.Concat(flags, common, args)...)
 }
 

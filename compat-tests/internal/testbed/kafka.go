@@ -54,7 +54,10 @@ func SharedKafka(t T) *Kafka {
 // StartKafka starts a cluster of the test's own.
 func StartKafka(t T, opts KafkaOptions) *Kafka {
 	t.Helper()
-	k := &Kafka{}
+	k, jvm := &Kafka{}, opts.JVM
+	if jvm.Java == "" && jvm.Flags == nil {
+		jvm.Flags = withBrokerClasses(t)
+	}
 	var controllers, voters []string
 	for i := range max(opts.Brokers, 1) {
 		k.addresses = append(k.addresses, loopback(FreePort(t)))
@@ -71,8 +74,8 @@ func StartKafka(t T, opts KafkaOptions) *Kafka {
 		maps.Copy(settings, opts.Settings)
 		file := writeProperties(t, dir, "server.properties", settings)
 
-		run(t, JVM{Java: opts.JVM.Java}.command(t, "kafka.tools.StorageTool", "format", "-t", KafkaClusterID, "-c", file))
-		broker := newProcess(t, "broker "+id, dir, opts.JVM.command(t, "kafka.Kafka", file), func() error { return brokerReady(address) })
+		format(t, file, id, settings["log.dirs"])
+		broker := newProcess(t, "broker "+id, dir, jvm.command(t, "kafka.Kafka", file), func() error { return brokerReady(address) })
 		broker.Launch(t)
 		k.Brokers = append(k.Brokers, broker)
 	}

@@ -1,7 +1,9 @@
 package testbed
 
-// MirrorMakerPlugin returns the entry in Connect's plugin.path for MirrorMaker 2.
-func MirrorMakerPlugin(t T) string {
+import "path/filepath"
+
+// MirrorMakerClassPath holds MirrorMaker 2 and a Connect of its version, since it runs on no other.
+func MirrorMakerClassPath(t T) string {
 	t.Helper()
-	return installJars(t, "mirror", "-DexcludeTransitive")
+	return filepath.Join(installJars(t, "mirror"), "mirror", "*")
 }
