@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -20,7 +21,8 @@ type copier struct {
 	moved   []*stream // by the batch
 }
 
-// add takes records of one partition, and sends each batch that they fill.
+// add takes records of one partition, and sends each batch that they fill. It recycles
+// them, so nothing may keep their bytes.
 func (c *copier) add(ctx context.Context, s *stream, records []*kgo.Record) error {
 	for _, r := range records {
 		if c.batch == nil {
@@ -32,6 +34,7 @@ func (c *copier) add(ctx context.Context, s *stream, records []*kgo.Record) erro
 			}
 		}
 		s.next, s.epoch = r.Offset+1, r.LeaderEpoch
+		r.Recycle()
 		if len(c.moved) == 0 || c.moved[len(c.moved)-1] != s {
 			c.moved = append(c.moved, s)
 		}
@@ -115,7 +118,7 @@ func (s *shapes) of(topic string, headers []kgo.RecordHeader) *envelope.Shape {
 	raw := connect.Raw(nil).Schema
 	shape := envelope.Shape{Topic: topic, Key: raw, Value: raw, Inferred: true}
 	for _, h := range headers {
-		shape.Headers = append(shape.Headers, envelope.Field{Name: h.Key, Schema: raw})
+		shape.Headers = append(shape.Headers, envelope.Field{Name: strings.Clone(h.Key), Schema: raw})
 	}
 	s.last = envelope.NewShape(shape)
 	s.byNames[string(s.names)], s.bytes = s.last, s.bytes+s.last.Cost()+len(s.names)

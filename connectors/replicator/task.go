@@ -47,7 +47,7 @@ func (t *task) Run(ctx context.Context, out connect.Output) (err error) {
 	if t.target, ok = out.(connect.Target); !ok {
 		return errors.New("the replicator needs an output that can create topics")
 	}
-	if t.source.Client, err = kgo.NewClient(t.consumer...); err != nil {
+	if t.source.Client, err = kgo.NewClient(append(t.consumer, kgo.WithPools(new(fetchBuffers)))...); err != nil {
 		return fmt.Errorf("set up the consumer: %w", err)
 	}
 	defer t.source.Close()
