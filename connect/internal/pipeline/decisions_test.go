@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -92,6 +93,15 @@ func TestTheTrailRefusesASourceThatGoesBack(t *testing.T) {
 	for _, span := range []connect.Span{{Commit: format.Commit{Low: 99}}, {Snapshot: true}} {
 		if err := tr.add(&connect.Batch{Spans: []connect.Span{span}}, nil); err == nil {
 			t.Errorf("%+v is accepted", span)
+		}
+	}
+}
+
+func TestTheCauseOfAFailureIsReportedWhoeverIsFirst(t *testing.T) {
+	refused, echo := errors.New("the topic is forbidden"), fmt.Errorf("store the offset: %w", errDeliveryEnded)
+	for _, first := range []error{refused, echo} {
+		if got := outcome(first, echo, refused); !errors.Is(got, refused) || errors.Is(got, errDeliveryEnded) {
+			t.Errorf("after %q the attempt ends with %q", first, got)
 		}
 	}
 }

@@ -113,6 +113,8 @@ func (l *ledger) await(ctx context.Context, number uint64) error {
 	return l.until(ctx, func() bool { return l.durable >= number })
 }
 
+var errDeliveryEnded = errors.New("delivery ended before the offset was stored")
+
 func (l *ledger) until(ctx context.Context, holds func() bool) error {
 	for over := false; ; {
 		l.mu.Lock()
@@ -122,7 +124,7 @@ func (l *ledger) until(ctx context.Context, holds func() bool) error {
 			return nil
 		}
 		if over {
-			return errors.New("delivery ended before the offset was stored")
+			return errDeliveryEnded
 		}
 		select {
 		case <-advanced:

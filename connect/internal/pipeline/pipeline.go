@@ -275,10 +275,18 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	if err != nil && draining.Err() != nil {
 		p.opts.Log.Warn("Kafka did not acknowledge everything in time; what follows the stored offset will be sent again")
 	}
-	if reading.Err() != nil && !errors.Is(context.Cause(reading), connect.ErrStopping) {
-		return context.Cause(reading)
+	return outcome(context.Cause(reading), readErr, err)
+}
+
+// outcome picks the error of an attempt. first is what ended its reading, if anything did.
+func outcome(first, ofTask, ofDelivery error) error {
+	switch {
+	case ofDelivery != nil && errors.Is(first, errDeliveryEnded):
+		return ofDelivery // a waiting task can be the first to report that delivery has failed
+	case first != nil && !errors.Is(first, connect.ErrStopping):
+		return first
 	}
-	return errors.Join(err, readErr)
+	return errors.Join(ofDelivery, ofTask)
 }
 
 func backoff(retries int, longest time.Duration) time.Duration {
