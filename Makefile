@@ -5,12 +5,16 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 
 # Two packages at a time, because each may run a broker and a database of its own.
-GO_TEST := go test -count=1 -p 2
+GO_TEST := go test -count=1 -p 2 -vet=off
+# By default the race detector has every process sleep for a second before it exits.
+RACE_TEST := GORACE=atexit_sleep_ms=0 $(GO_TEST) -race
+# The black-box suites that `make test` runs with the race detector, which is too slow for all.
+RACED := faults
 # The tests whose outcome turns on the version of the database.
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
-.PHONY: build dist demo lint test test-all replay record compat soak soak-cluster bench docs servers
+.PHONY: build dist demo lint test test-race test-all replay record compat soak soak-cluster bench docs servers
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
@@ -31,9 +35,12 @@ lint:
 	go vet -tags large ./...
 	'$(GOLANGCI)/bin/golangci-lint' run --build-tags large ./...
 
-# By default the race detector has every process sleep for a second before it exits.
 test: servers
-	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -timeout 20m ./...
+	$(RACE_TEST) -timeout 15m $$(go list ./... | grep -v /compat-tests) $(RACED:%=./compat-tests/%)
+	$(GO_TEST) -timeout 15m $$(go list ./compat-tests/... | grep -v $(RACED:%=-e '/%$$'))
+
+test-race: servers
+	$(RACE_TEST) -timeout 40m ./...
 
 # Without the race detector, which multiplies the time and memory of the large cases.
 test-all: servers

@@ -38,6 +38,8 @@ func TestRequests(t *testing.T) {
 			r.settle()
 		})
 	}
+	// A row that is written before a snapshot is taken again comes in that, and in the stream.
+	r.expectEachRowOnce()
 	r.insert()
 	r.expectEachRowOnce()
 }
