@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -161,8 +162,10 @@ func (p *parser) fail(d *Definition, key, value string, err error) {
 	if word == nil {
 		word = connectWording
 	}
-	p.problems = append(p.problems, Problem{Key: key, Message: word(key, value, err)})
+	p.problems = append(p.problems, Problem{Key: key, Message: word(key, loginInURL.ReplaceAllString(value, "://[hidden]@"), err)})
 }
+
+var loginInURL = regexp.MustCompile(`://[^/\s]*@`)
 
 func connectWording(key, value string, err error) string {
 	if err == nil {

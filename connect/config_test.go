@@ -73,3 +73,12 @@ func TestAnUnknownKeyGetsTheNearestName(t *testing.T) {
 		t.Errorf("got %v", problems)
 	}
 }
+
+func TestARefusedURLIsQuotedWithoutItsLogin(t *testing.T) {
+	set := new(Settings)
+	set.String("url").Check(func(string) error { return errors.New("it has a user") })
+	_, problems := set.Parse(map[string]string{"url": "https://me:p@ss@host/path"})
+	if len(problems) != 1 || !strings.Contains(problems[0].Message, "https://[hidden]@host/path") {
+		t.Errorf("got %v", problems)
+	}
+}
