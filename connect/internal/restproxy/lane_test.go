@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -80,6 +81,14 @@ func TestALaneKeepsOrderWhateverTheProxyDoes(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestARequestForANewTopicIsSentAgain(t *testing.T) {
+	for body, want := range map[string]verdict{`{"error_code":40403}`: again, `{"error_code":200}`: refused, "<html>": refused} {
+		if got := readRefusal(&http.Response{StatusCode: http.StatusNotFound, Body: io.NopCloser(strings.NewReader(body))}).verdict(); got != want {
+			t.Errorf("404 with %s: verdict %v, want %v", body, got, want)
 		}
 	}
 }

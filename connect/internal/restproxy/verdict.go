@@ -48,8 +48,9 @@ func (r *report) isTooLarge() bool {
 	return r.status() == http.StatusRequestEntityTooLarge || r.says(wordsOfSize)
 }
 
+const unknownToItsBroker = 40403 // as a topic is just after its creation
+
 func (r *report) verdict() verdict {
-	const unknownToItsBroker = 40403 // as a topic is just after its creation
 	switch status := r.status(); {
 	case r.Code == http.StatusOK:
 		return written

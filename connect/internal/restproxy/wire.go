@@ -120,7 +120,9 @@ func (c *Client) post(ctx context.Context, address *url.URL, records []*kgo.Reco
 func readRefusal(resp *http.Response) *report {
 	var r report
 	_ = json.NewDecoder(io.LimitReader(resp.Body, largestReport)).Decode(&r) // a gateway's page has no message
-	r.Code = resp.StatusCode
+	if r.Code != unknownToItsBroker || resp.StatusCode != http.StatusNotFound {
+		r.Code = resp.StatusCode
+	}
 	return &r
 }
 
