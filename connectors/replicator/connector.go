@@ -57,6 +57,9 @@ func (connector) Validate(_ context.Context, cfg connect.Config) []connect.Probl
 	if strings.TrimSpace(cfg.Raw()["processor"]) != "" {
 		problems = append(problems, invalid("processor", "A processor gets a database's operations, so copied records would pass it by; remove it, or use transforms"))
 	}
+	if strings.TrimSpace(cfg.Raw()["rest.proxy.url"]) != "" {
+		problems = append(problems, invalid("rest.proxy.url", "A REST proxy keeps only each key's order, and a copy must keep each partition's; remove it"))
+	}
 	return problems
 }
 

@@ -34,6 +34,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	for pairs, want := range map[string]string{
 		"topics=":                  "Set topics or topics.regex",
 		"topics=shop.*":            "a pattern goes in topics.regex",
+		"rest.proxy.url=http://p":  "only each key's order",
 		"processor=row":            "would pass it by",
 		"topics.regex=(":           "topics.regex",
 		"topic.rename.format=one":  "must hold ${topic} once",
@@ -58,11 +59,11 @@ func TestAPatternTakesNoInternalTopicAndNoCopy(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, names := range map[bool]string{
-		true:  "_named orders order-status data.orders b.orders",
-		false: "__consumer_offsets _schemas __spoor-trail.shop connect-offsets docker-connect-status my_connect_configs mm2-offsets.b.internal ours tmp1 a.orders b.a.orders",
+		true:  "_named orders order-status data.orders b.orders shop.a.sales plan-a.sales",
+		false: "__consumer_offsets _schemas __spoor-trail.shop connect-offsets docker-connect-status my_connect_configs mm2-offsets.b.internal ours tmp1 a.gone a.orders b.a.orders",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got, _, err := newSelection(cfg).takes(name, func(topic string) bool { return topic == "ours" }); got != want || err != nil {
+			if got, _, err := newSelection(cfg).takes(name, []string{"orders"}, func(topic string) bool { return topic == "ours" }); got != want || err != nil {
 				t.Errorf("%s is taken: %v, %v", name, got, err)
 			}
 		}

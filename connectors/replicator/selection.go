@@ -25,7 +25,7 @@ type selection struct {
 func newSelection(cfg connect.Config) selection {
 	s := selection{cfg: cfg}
 	if before, after, _ := strings.Cut(nameFormat.Get(cfg), topicVariable); before+after != "" {
-		s.copied = regexp.MustCompile(`(^|[._-])` + regexp.QuoteMeta(before) + `.+` + regexp.QuoteMeta(after) + `($|[._-])`)
+		s.copied = regexp.MustCompile(`(?:^|[._-])` + regexp.QuoteMeta(before) + `(.+)` + regexp.QuoteMeta(after) + `(?:$|[._-])`)
 	}
 	return s
 }
@@ -41,7 +41,7 @@ func (s selection) target(topic string) string {
 
 // takes reports whether a topic is copied. For one that the user's patterns take
 // and that is left out all the same, it says why.
-func (s selection) takes(topic string, isWorkers func(string) bool) (taken bool, whyNot string, err error) {
+func (s selection) takes(topic string, listed []string, isWorkers func(string) bool) (taken bool, whyNot string, err error) {
 	if s.names(topic) {
 		return true, "", nil
 	}
@@ -54,10 +54,24 @@ func (s selection) takes(topic string, isWorkers func(string) bool) (taken bool,
 	switch {
 	case internalName.MatchString(topic) || isWorkers(topic) || isWorkers(s.target(topic)):
 		return false, "it is internal", nil
-	case s.copied != nil && s.copied.MatchString(topic):
+	case s.isCopy(topic, listed):
 		return false, "its name is that of a copy by " + nameFormat.Name(), nil
 	}
 	return true, "", nil
+}
+
+// isCopy holds for a name that the format makes. For one that merely contains such a
+// name, as shop.north-east.sales does, the original must be among the source's sorted topics.
+func (s selection) isCopy(topic string, listed []string) bool {
+	if s.copied == nil {
+		return false
+	}
+	match := s.copied.FindStringSubmatch(topic)
+	if match == nil {
+		return false
+	}
+	_, hasOriginal := slices.BinarySearch(listed, match[1])
+	return hasOriginal || strings.Replace(nameFormat.Get(s.cfg), topicVariable, match[1], 1) == topic
 }
 
 // owns deals a topic's partitions out in turn. It depends on nothing else in the

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -23,6 +24,9 @@ const silenceLimit = 15 * time.Second
 var keptConfigs = []string{
 	"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", "min.compaction.lag.ms", "max.compaction.lag.ms", "max.message.bytes",
 }
+
+// usualBatchLimit is the brokers' default, which a producer's batches fit by default.
+const usualBatchLimit = 1048588
 
 // A source is the cluster that is copied from.
 type source struct{ *kgo.Client }
@@ -116,6 +120,10 @@ func (s source) configs(ctx context.Context, topic string) (map[string]string, e
 		if c.Value != nil && slices.Contains(keptConfigs, c.Key) {
 			kept[c.Key] = *c.Value
 		}
+	}
+	// A batch that the copy refused could be overtaken by a smaller one.
+	if most, err := strconv.Atoi(kept["max.message.bytes"]); err == nil {
+		kept["max.message.bytes"] = strconv.Itoa(max(most, usualBatchLimit))
 	}
 	return kept, nil
 }

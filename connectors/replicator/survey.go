@@ -80,8 +80,9 @@ func missing(named []string, listed map[string]listing) error {
 // narrow removes the topics that are not copied.
 func (t *task) narrow(listed map[string]listing) error {
 	leftOut, sourceOf := map[string]bool{}, map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		taken, whyNot, err := t.selection.takes(name, t.target.IsWorkers)
+	names := slices.Sorted(maps.Keys(listed))
+	for _, name := range names {
+		taken, whyNot, err := t.selection.takes(name, names, t.target.IsWorkers)
 		if err != nil {
 			return fmt.Errorf("match topic %s: %w", name, err)
 		}

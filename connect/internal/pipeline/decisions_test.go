@@ -105,3 +105,14 @@ func TestTheCauseOfAFailureIsReportedWhoeverIsFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestManyOffsetsAreOverlaidAsSingleOnesAre(t *testing.T) {
+	var later, want []offsets.Entry
+	for i := range int64(40) {
+		later = append(later, offsets.Entry{Partition: offsets.Partition{"topic": "t", "partition": i * i % 11}, Offset: offsets.Offset{"offset": i}})
+		want = overlay(want, later[i:])
+	}
+	if got := overlay(overlay(nil, later[:20]), later[20:]); len(got) != 6 || fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -73,9 +74,23 @@ func (l *ledger) reach(ctx context.Context, b parcel, landed []landing) error {
 
 // overlay puts later offsets in place of those of the same partitions.
 func overlay(entries, later []offsets.Entry) []offsets.Entry {
-	for _, e := range later {
-		entries = append(slices.DeleteFunc(entries, func(o offsets.Entry) bool { return maps.Equal(o.Partition, e.Partition) }), e)
+	const few = 8 // more are indexed, since a replicator's task can have thousands
+	if len(later) <= few {
+		for _, e := range later {
+			entries = append(slices.DeleteFunc(entries, func(o offsets.Entry) bool { return maps.Equal(o.Partition, e.Partition) }), e)
+		}
+		return entries
 	}
+	entries = append(entries, later...)
+	slices.Reverse(entries)
+	seen := make(map[string]bool, len(entries))
+	entries = slices.DeleteFunc(entries, func(e offsets.Entry) bool {
+		key := fmt.Sprintf("%#v", e.Partition)
+		superseded := seen[key]
+		seen[key] = true
+		return superseded
+	})
+	slices.Reverse(entries)
 	return entries
 }
 
