@@ -79,7 +79,7 @@ func (l *layout) chores(c configstore.Connector, exists bool, env *Env) (todo ch
 	}
 	todo.bury = !exists && (c.Config != nil || len(statuses) > 0 || len(env.Statuses.Topics(c.Name)) > 0)
 	// Earlier tasks get to stop in good order first.
-	todo.record = exists && c.FencingDue && env.Workshop.ExactlyOnce
+	todo.record = exists && env.isFencingDue(c)
 	for id, revision := range l.units[c.Name] {
 		if id != balance.Itself && revision != balance.Idle && revision != tasks.Revision {
 			todo.record = false

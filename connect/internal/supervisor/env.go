@@ -52,6 +52,19 @@ func (e *Env) transactionalID(connector string, task int) string {
 	return fmt.Sprintf("%s-%s-%d", e.Group, connector, task)
 }
 
+// isFencingDue reports whether a connector's tasks must wait for the leader to fence
+// their predecessors. Connect does none of that for a sink, whose records stay as they are.
+func (e *Env) isFencingDue(c configstore.Connector) bool {
+	if !c.FencingDue || !e.Workshop.ExactlyOnce {
+		return false
+	}
+	if c.Config["topics"] == "" && c.Config["topics.regex"] == "" {
+		return true
+	}
+	_, unknown := e.Workshop.Connector(c.Config) // the replicator has those settings too
+	return unknown == nil
+}
+
 // fence ends the transactions that tasks have left open, which would hold up every
 // reader of their topics until they time out. entitled is asked before each.
 func (e *Env) fence(ctx context.Context, entitled func(context.Context) error, connector string, config map[string]string, tasks ...int) error {

@@ -221,7 +221,7 @@ func (s *Steward) Fence(ctx context.Context, name string) error {
 		if err := s.tend(ctx, name); err != nil {
 			return err
 		}
-		if c, _ := s.env.Configs.Connector(name); c.FencingDue && s.env.Workshop.ExactlyOnce {
+		if c, _ := s.env.Configs.Connector(name); s.env.isFencingDue(c) {
 			return errors.New("some have yet to stop")
 		}
 		return nil

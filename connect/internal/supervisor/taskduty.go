@@ -39,7 +39,7 @@ func (d *taskDuty) tend(ctx context.Context, c configstore.Connector) error {
 			d.fenced = true
 			d.fenceLastOwner(ctx, d.group.Confirm, c.Config)
 		}
-	case c.FencingDue && d.env.Workshop.ExactlyOnce:
+	case d.env.isFencingDue(c):
 		return d.awaitFencing(ctx, c)
 	default:
 		// As in Connect, converters and transforms come from the connector.
