@@ -59,7 +59,9 @@ func (e *event) parts() []*string { return []*string{&e.headers, &e.key, &e.valu
 func maskEvents(events []*event) (positions []string) {
 	for _, e := range events {
 		e.ranked = e.ranked && !snapshotMark.MatchString(e.headers+e.value)
-		if m := commitTime.FindStringSubmatch(e.value); m != nil && e.ranked {
+		// On SQL Server, Debezium gives a schema change the time of whichever change it read last.
+		hasOwnTime := e.ranked && !strings.Contains(e.key, "sqlserver.SchemaChangeKey")
+		if m := commitTime.FindStringSubmatch(e.value); m != nil && hasOwnTime {
 			positions = append(positions, fmt.Sprintf("commit time %s for key %s", m[1], e.key))
 		}
 		for _, text := range e.parts() {
