@@ -49,6 +49,7 @@ func (s *Server) route(e *echo.Echo) {
 	e.Match(get, "/connectors/:name/offsets", s.getOffsets)
 	e.PATCH("/connectors/:name/offsets", s.alterOffsets)
 	e.DELETE("/connectors/:name/offsets", s.resetOffsets)
+	s.routeReloads(e)
 
 	e.Match(get, "/connector-plugins", s.listPlugins)
 	e.Match(get, "/connector-plugins/:name/config", s.getPluginSettings)

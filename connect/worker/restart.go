@@ -64,33 +64,9 @@ func (w *Worker) toRestart(ctx context.Context, name string) (configstore.Connec
 	return c, err
 }
 
-// restartAtOwner refers to the leader, who alone knows every owner. It waits a
-// little for a unit that is between two.
 func (w *Worker) restartAtOwner(ctx context.Context, u balance.Unit) error {
 	if _, err := w.toRestart(ctx, u.Connector); err != nil {
 		return err
 	}
-	waiting, cancel := context.WithTimeout(ctx, settleTimeout)
-	defer cancel()
-	for {
-		changed := w.seat.changes()
-		if err := w.supervisor.Restart(ctx, u); !errors.Is(err, supervisor.ErrNotOwned) {
-			return err
-		}
-		err := w.asLeader(ctx, func(_ context.Context, t *term) error {
-			a, _ := w.seat.now()
-			if owner := t.Owner(u); a != nil && owner != "" && owner != a.Leader {
-				return w.seat.elsewhere(a, owner)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-waiting.Done():
-			return errRebalancing
-		}
-	}
+	return w.atOwner(ctx, u, func() error { return w.supervisor.Restart(ctx, u) })
 }

@@ -20,6 +20,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -120,6 +121,8 @@ type Pipeline struct {
 	// window, if above 0, is the most bytes that may go out before Kafka has
 	// answered for them; see [delivery.recover]. It outlasts an attempt.
 	window int
+	// current is the task of the attempt that is running, if any.
+	current atomic.Pointer[connect.Task]
 }
 
 // New returns a pipeline that is not yet running.
@@ -217,6 +220,9 @@ func (p *Pipeline) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
+	p.current.Store(&task)
+	defer p.current.Store(nil)
 
 	// Reading ends first. What was read may drain for a while longer.
 	reading, stopReading := context.WithCancelCause(context.WithoutCancel(ctx))

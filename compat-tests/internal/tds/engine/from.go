@@ -216,6 +216,8 @@ func (sc *scope) named(n *ast.NamedTableReference) *source {
 			level = readUncommitted
 		case kind == "readcommitted":
 			level = readCommitted
+		case kind == "readcommittedlock":
+			level = readCommittedLock
 		case kind == "holdlock" || kind == "serializable":
 			level = serializable
 			t.awaitWriters(sc.tx)

@@ -11,9 +11,11 @@ import (
 const (
 	readUncommitted = "ReadUncommitted"
 	readCommitted   = "ReadCommitted"
-	repeatableRead  = "RepeatableRead"
-	serializable    = "Serializable"
-	snapshot        = "Snapshot"
+	// readCommittedLock is a hint's, and takes locks also under READ_COMMITTED_SNAPSHOT.
+	readCommittedLock = "ReadCommittedLock"
+	repeatableRead    = "RepeatableRead"
+	serializable      = "Serializable"
+	snapshot          = "Snapshot"
 )
 
 var (

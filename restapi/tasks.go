@@ -1,0 +1,75 @@
+package restapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/spoorcdc/spoor/connect/worker"
+)
+
+// largestAnswer bounds what one task says to the worker that merges the answers.
+const largestAnswer = 64 << 20
+
+// isForOneTask reports whether a request names a task, as one from [eachTask] does.
+// Its answer must be the bare result of that task.
+func isForOneTask(c echo.Context) bool { return c.QueryParams().Has("task") }
+
+// eachTask has a request served for each task of its connector, or for the one that it
+// names. For a task that runs elsewhere, serve returns a [worker.ElsewhereError], and
+// the request goes there with the task's number.
+func eachTask[T any](s *Server, c echo.Context, serve func(task int) (T, error)) ([]T, error) {
+	if isForOneTask(c) {
+		task, err := strconv.Atoi(c.QueryParam("task"))
+		if err != nil {
+			return nil, badRequest("The parameter task must be a number")
+		}
+		result, err := serve(task)
+		return []T{result}, err
+	}
+	count, err := s.worker.TaskCount(c.Request().Context(), name(c))
+	results := make([]T, count)
+	for task := 0; task < count && err == nil; task++ {
+		results[task], err = serve(task)
+		if elsewhere, ok := errors.AsType[*worker.ElsewhereError](err); ok {
+			err = s.askForTask(c, elsewhere, task, &results[task])
+		}
+	}
+	return results, err
+}
+
+func (s *Server) askForTask(c echo.Context, to *worker.ElsewhereError, task int, result any) error {
+	r, query := c.Request(), c.QueryParams()
+	query.Set("task", strconv.Itoa(task))
+	query.Set("forward", "true")
+	address := to.URL + r.URL.RawPath + "?" + query.Encode()
+	query.Del("task")
+	header := http.Header{}
+	if login := r.Header.Get(echo.HeaderAuthorization); login != "" {
+		header.Set(echo.HeaderAuthorization, login)
+	}
+	ctx, cancel := to.WhilePresent(r.Context())
+	defer cancel()
+	body, _ := c.Get(bodyKey).([]byte)
+	resp, err := s.ask(ctx, r.Method, address, header, body)
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		return echo.NewHTTPError(http.StatusConflict, fmt.Sprintf("%v: %v", errRebalancing.Message, err))
+	} else if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	decoder := json.NewDecoder(io.LimitReader(resp.Body, largestAnswer))
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return decoder.Decode(result)
+	}
+	var failure errorBody
+	_ = decoder.Decode(&failure) // the status then speaks for itself
+	return echo.NewHTTPError(resp.StatusCode, cmp.Or(failure.Message, http.StatusText(resp.StatusCode)))
+}
