@@ -85,6 +85,7 @@ func maskIncidentals(text string) string {
 	}
 	text = versionField.ReplaceAllString(text, "${1}<version>${2}")
 	text = lastCommit.ReplaceAllString(text, "${1}<last-commit>")
+	text = maskNotification(text)
 	text = objectAddress.ReplaceAllString(text, "${1}<address>")
 	return runID.ReplaceAllString(text, "${1}<uuid>")
 }

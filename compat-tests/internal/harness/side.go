@@ -46,7 +46,7 @@ func (s *side) expand(t testbed.T, text string) string {
 	if strings.Contains(text, "${CONFIG}") {
 		text = strings.ReplaceAll(text, "${CONFIG}", strings.Trim(formatJSON(s.defaultConfig(t, defaultConnector)), "{}"))
 	}
-	return strings.ReplaceAll(s.db.expand(t, text), "${SIDE}", s.tag())
+	return strings.NewReplacer("${SIDE}", s.tag(), "${KAFKA}", s.kafka.BootstrapServers()).Replace(s.db.expand(t, text))
 }
 
 // note adds a step's output to the transcript, with names for what differs between sides and runs.

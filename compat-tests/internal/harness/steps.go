@@ -62,6 +62,8 @@ func actionFor(verb string) action {
 		return onEachSide(expect)
 	case "await":
 		return onEachSide(await)
+	case "produce":
+		return onEachSide(produce)
 	case "restart-worker":
 		return onEachSide(func(t testbed.T, _ *run, s *side, _ *step) { s.restartWorker(t) })
 	case "internal-topics":
