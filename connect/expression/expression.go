@@ -3,7 +3,8 @@
 // An expression has the variables that Debezium gives a script: key, value,
 // topic, header, keySchema and valueSchema. It is compiled for each shape, with
 // every path such as value.after.price turned into a read of that slot, so that
-// only what it names is taken out of a record.
+// only what it names is taken out of a record. A [Formula] has the columns of a row
+// as its variables instead.
 package expression
 
 import (
@@ -41,10 +42,7 @@ type variables struct {
 func Parse(source string) (*Expression, error) {
 	var foreign foreignSyntax
 	_, err := expr.Compile(source, expr.Env(variables{}), expr.Patch(&foreign))
-	if fault, ok := errors.AsType[*file.Error](err); ok {
-		err = fmt.Errorf("%s, at character %d", fault.Message, fault.From+1)
-	}
-	if err = cmp.Or(foreign.err, err); err != nil {
+	if err = cmp.Or(foreign.err, locate(err)); err != nil {
 		return nil, fmt.Errorf("not an expression of expr: %w; docs/transforms.md has the equivalents of Groovy's and JavaScript's", err)
 	}
 	return &Expression{source}, nil
@@ -107,12 +105,8 @@ func (e *Expression) Plan(shape *envelope.Shape) (Evaluator, error) {
 var ofTypes = regexp.MustCompile(`^(invalid operation: [\w.<>[\]{} ]+ [-+*/%<>=!]+ [\w.<>[\]{} ]+|interface conversion: .*|memory budget exceeded|runtime error: integer divide by zero|invalid argument for \w+ \(type .*\))$`)
 
 func (e *Expression) explain(err error) error {
-	if fault, ok := errors.AsType[*file.Error](err); ok {
-		what := "a value does not suit the operation"
-		if ofTypes.MatchString(fault.Message) {
-			what = fault.Message
-		}
-		err = fmt.Errorf("%s, at character %d; test for it first, or give a null a stand-in with ??", what, fault.From+1)
+	if _, ok := errors.AsType[*file.Error](err); ok {
+		err = fmt.Errorf("%w; test for it first, or give a null a stand-in with ??", withoutValues(err))
 	}
 	return fmt.Errorf("expression %s: %w", e.source, err)
 }

@@ -2,6 +2,7 @@ package expression
 
 import (
 	"fmt"
+	"math/big"
 	"strconv"
 
 	"github.com/spoorcdc/spoor/envelope"
@@ -35,13 +36,7 @@ func planPresent(s *envelope.Schema) func(envelope.Value) any {
 		return func(v envelope.Value) any { return v.Text() }
 	case envelope.TypeArray:
 		elem := planBox(s.Elem)
-		return func(v envelope.Value) any {
-			list := make([]any, len(v.Items()))
-			for i, item := range v.Items() {
-				list[i] = elem(item)
-			}
-			return list
-		}
+		return func(v envelope.Value) any { return boxList(elem, v) }
 	case envelope.TypeMap:
 		key, elem := planBox(s.Key), planBox(s.Elem)
 		return func(v envelope.Value) any {
@@ -64,6 +59,45 @@ func boxDecimal(encode envelope.Encoder) func(envelope.Value) any {
 		f, _ := strconv.ParseFloat(envelope.Bytes(text).Text(), 64) // beyond the range it is infinite
 		return f
 	}
+}
+
+const variableDecimal = "io.debezium.data.VariableScaleDecimal"
+
+// planColumnBox is planBox, but for making a number of a decimal that has a scale of
+// its own.
+func planColumnBox(s *envelope.Schema) func(envelope.Value) any {
+	switch {
+	case s.Type == envelope.TypeArray:
+		elem := planColumnBox(s.Elem)
+		return func(v envelope.Value) any {
+			if v.IsNull() {
+				return nil
+			}
+			return boxList(elem, v)
+		}
+	case s.Name != variableDecimal:
+		return planBox(s)
+	}
+	return func(v envelope.Value) any {
+		if v.IsNull() {
+			return nil
+		}
+		scale, unscaled := v.Items()[0].Int(), v.Items()[1].Bytes()
+		n := new(big.Int).SetBytes(unscaled)
+		if len(unscaled) > 0 && unscaled[0] >= 0x80 {
+			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
+		}
+		f, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", n, -scale), 64) // beyond the range it is infinite
+		return f
+	}
+}
+
+func boxList(elem func(envelope.Value) any, v envelope.Value) any {
+	list := make([]any, len(v.Items()))
+	for i, item := range v.Items() {
+		list[i] = elem(item)
+	}
+	return list
 }
 
 func planBoxes(fields []envelope.Field) (boxes []func(envelope.Value) any) {
