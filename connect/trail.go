@@ -51,6 +51,9 @@ type Span struct {
 	Load bool
 	// Ends is set on the last span of a transaction or a load.
 	Ends bool
+	// Netted is set if its changes stand for others, or for earlier transactions of the
+	// batch, so that a part of them is no part of the source's.
+	Netted bool
 	// Micros is when the transaction committed, or the snapshot began.
 	Micros int64
 	// Changes is how many of the batch's changes, in turn, belong to the span.
@@ -63,6 +66,6 @@ type Change struct {
 	Table string
 	// Op is 'r', 'c', 'u', 'd', 't' or 'm'.
 	Op byte
-	// The records are those from index First up to End.
+	// The records are those from index First up to End. There may be none.
 	First, End int32
 }

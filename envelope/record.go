@@ -17,6 +17,9 @@ type Shape struct {
 	// Inferred is set if a schema was inferred from a record's content. There is
 	// no end to such shapes, so caches hold them by their [Shape.Cost].
 	Inferred bool
+	// OnePartition is set for records with no key whose order matters. A topic that is
+	// created for them gets one partition.
+	OnePartition bool
 
 	serial uint32
 	cost   int

@@ -185,5 +185,5 @@ func (s *streamer) publishRow(l *layout, oldImage, newImage []binlog.Cell) (err 
 	case after != nil:
 		e.Insert(l.events, after, source)
 	}
-	return nil
+	return e.Refused()
 }

@@ -83,6 +83,9 @@ func (s *snapshotter) run(ctx context.Context, start start) (err error) {
 	if s.first = s.from; start.resume != nil {
 		s.first = start.resume.whole()
 	}
+	if err := s.placeRows(s.first); err != nil {
+		return err
+	}
 	s.stamp = stamp{micros: time.Now().UnixMicro(), at: s.first.Position}
 	statements := s.schema.statements(s.server, catalog)
 	if start.resume == nil {

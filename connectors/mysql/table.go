@@ -38,7 +38,7 @@ func (t *task) plan(ctx context.Context, def *ddl.Table) (*table, error) {
 			names, indexes = append(names, c.Name), append(indexes, i)
 		}
 	}
-	for _, name := range def.Debezium.Key {
+	for _, name := range t.keyOf(def) {
 		if i := slices.Index(indexes, def.ColumnIndex(name)); i >= 0 {
 			ownKey = append(ownKey, i)
 		}
@@ -66,6 +66,25 @@ func (t *task) plan(ctx context.Context, def *ddl.Table) (*table, error) {
 		}
 	}
 	return tb, nil
+}
+
+// keyOf names the columns of a table's own key, as key.fallback asks.
+func (t *task) keyOf(def *ddl.Table) []string {
+	if !t.rules.StrictKeys() || def.PrimaryKey() != nil {
+		return def.Debezium.Key
+	}
+	for _, index := range def.Indexes {
+		var names []string
+		for _, part := range index.Parts {
+			if i := def.ColumnIndex(part.Column); i >= 0 && !def.Columns[i].Nullable && !def.Columns[i].Hidden {
+				names = append(names, part.Column)
+			}
+		}
+		if index.Unique && len(names) == len(index.Parts) {
+			return names
+		}
+	}
+	return nil
 }
 
 func whyUnknown(def *ddl.Table) string {

@@ -96,7 +96,37 @@ func (t *task) run(ctx context.Context) error {
 	if err := t.loadDefinitions(ctx, stored, &start); err != nil {
 		return err
 	}
+	if err := t.placeEvents(ctx, offset, stored, start); err != nil {
+		return err
+	}
 	return t.capture(ctx, start)
+}
+
+// placeEvents tells the emitter how the server's log relates to what has been published.
+func (t *task) placeEvents(ctx context.Context, offset offsets.Offset, stored *storedOffset, start start) error {
+	log := capture.Log{ID: t.server.identity, Restarted: start.resume == nil || start.resume.generation != stored.generation}
+	if start.resume != nil {
+		log.Failovers = start.resume.generation
+	}
+	if end, err := commitAt(log.Failovers, t.server.end.Position); err == nil { // the stream will meet the error
+		t.emitter.Overlap(end)
+	}
+	if err := t.emitter.ResumeOrder(offset); err != nil {
+		return err
+	}
+	return t.emitter.FollowLog(ctx, log)
+}
+
+// placeRows puts a snapshot's rows before all that a stream from a position brings.
+func (t *task) placeRows(first position) error {
+	// With no lock, a transaction that was still committing lies earlier in the file.
+	if first.gtids != nil && !t.server.MariaDB && lockingMode[t.flavor].Get(t.cfg) == "none" {
+		first.Offset = 0
+	}
+	first.Offset = max(first.Offset, 1) - 1
+	at, err := commitAt(t.lineage.generation, first.Position)
+	t.emitter.ReadAt(at)
+	return err
 }
 
 func (t *task) capture(ctx context.Context, start start) (err error) {

@@ -121,7 +121,8 @@ type definition struct {
 	columns     []catalogColumn
 	partitioned bool
 	// key is the primary key or else, as in Debezium, the first unique index.
-	key []string
+	key     []string
+	uniques []uniqueIndex
 }
 
 func (d definition) column(name string) (catalogColumn, bool) {
@@ -152,15 +153,46 @@ func (c *catalog) define(ctx context.Context, oid uint32) (d definition, err err
 		return d, err
 	}
 	rows, _ = c.db.Query(ctx, `
-		SELECT a.attname
-		FROM (SELECT i.indkey, i.indnkeyatts FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class x ON x.oid = i.indexrelid
-			WHERE i.indrelid = $1 AND i.indisunique AND i.indexprs IS NULL
-			ORDER BY i.indisprimary DESC, i.indisclustered DESC, x.relname LIMIT 1) i,
-			pg_catalog.unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place), pg_catalog.pg_attribute a
-		WHERE a.attrelid = $1 AND a.attnum = k.attnum AND k.place <= i.indnkeyatts
-		ORDER BY k.place`, oid)
-	d.key, err = pgx.CollectRows(rows, pgx.RowTo[string])
+		SELECT ARRAY(SELECT a.attname::text FROM pg_catalog.unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place), pg_catalog.pg_attribute a
+				WHERE a.attrelid = i.indrelid AND a.attnum = k.attnum AND k.place <= i.indnkeyatts ORDER BY k.place),
+			i.indisprimary, i.indisreplident, i.indpred IS NULL AND i.indisvalid AND i.indimmediate
+		FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class x ON x.oid = i.indexrelid
+		WHERE i.indrelid = $1 AND i.indisunique AND i.indexprs IS NULL
+		ORDER BY i.indisprimary DESC, i.indisclustered DESC, x.relname`, oid)
+	d.uniques, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (u uniqueIndex, err error) {
+		err = row.Scan(&u.columns, &u.primary, &u.identity, &u.total)
+		return u, err
+	})
+	if len(d.uniques) > 0 {
+		d.key = d.uniques[0].columns
+	}
 	return d, err
+}
+
+type uniqueIndex struct {
+	columns           []string
+	primary, identity bool
+	// total is set if it holds for all rows, at all times.
+	total bool
+}
+
+// keyed gives a definition the key that key.fallback asks for.
+func (t *task) keyed(d definition) definition {
+	if !t.rules.StrictKeys() {
+		return d
+	}
+	allowsNull := func(name string) bool { c, _ := d.column(name); return !c.notNull }
+	i := slices.IndexFunc(d.uniques, func(u uniqueIndex) bool { return u.primary })
+	if i < 0 { // the one whose columns a delete has
+		i = slices.IndexFunc(d.uniques, func(u uniqueIndex) bool { return u.identity })
+	}
+	if i < 0 {
+		i = slices.IndexFunc(d.uniques, func(u uniqueIndex) bool { return u.total && !slices.ContainsFunc(u.columns, allowsNull) })
+	}
+	if d.key = nil; i >= 0 {
+		d.key = d.uniques[i].columns
+	}
+	return d
 }
 
 // awaitVisible waits until queries can see what a transaction did; the log has

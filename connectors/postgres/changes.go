@@ -42,7 +42,7 @@ func (s *streamer) publishChange(ctx context.Context, kind pgoutput.Kind, body [
 
 func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change, at lsn) (err error) {
 	e := s.emitter
-	if c.New == nil && s.rules.Skips(capture.OpDelete) {
+	if c.New == nil && tb.events.Skips(capture.OpDelete) {
 		return nil
 	}
 	var before, after []envelope.Value
@@ -78,7 +78,7 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 	default:
 		e.Update(tb.events, before, after, s.stamp.source(e, tb.id, at))
 	}
-	return nil
+	return e.Refused()
 }
 
 const skipCure = "To get past this change, set event.processing.failure.handling.mode=warn, or name the identity's columns in message.key.columns"

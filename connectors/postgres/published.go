@@ -20,7 +20,7 @@ func (t *task) asPublished(source *catalogTable, def definition) *table {
 			})
 		}
 	}
-	tb.ownKey = tb.indexesOf(def.key)
+	tb.ownKey = tb.indexesOf(t.keyed(def).key)
 	return tb
 }
 
@@ -41,7 +41,7 @@ func (t *task) checkTables(ctx context.Context, tables tableList) error {
 		if source.published && source.partitioned && source.identity == "f" {
 			t.checkPartitions(source, tables.all)
 		}
-		if !source.hasGenerated && source.identity != "i" && !t.rules.OverridesKeys() {
+		if !source.hasGenerated && source.identity != "i" && !t.rules.OverridesKeys() && !t.rules.StrictKeys() {
 			continue
 		}
 		def, err := t.catalog.define(ctx, source.oid)

@@ -66,6 +66,7 @@ func (r *relations) define(ctx context.Context, m pgoutput.Relation, xid uint32)
 	if err != nil {
 		return fmt.Errorf("read the definition of %s: %w", id, err)
 	}
+	today = t.keyed(today)
 	tb := &table{id: id}
 	if today.partitioned && m.Identity == 'f' {
 		r.root, tb.partial = tb, r.hasWeakPartition(id)

@@ -15,6 +15,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // A snapshotter reads the captured tables in one transaction.
@@ -51,6 +52,7 @@ func (t *task) snapshot(ctx context.Context, at point, from lsn) (offsets.Offset
 	}
 	t.closeReplication()
 	t.loadEnd = at.lsn
+	t.emitter.ReadAt(format.Commit{Low: uint64(from - 1)})
 	s := &snapshotter{task: t, reader: reader, from: from}
 	if err := s.run(ctx); err != nil {
 		return nil, err

@@ -115,7 +115,7 @@ func (t *task) checkGenerated(tb *table, today definition) error {
 		return nil
 	}
 	var ownKey []int
-	for _, name := range today.key {
+	for _, name := range t.keyed(today).key {
 		ownKey = append(ownKey, slices.Index(all, name))
 	}
 	wanted, err := t.rules.Select(tb.id, all, slices.DeleteFunc(ownKey, func(i int) bool { return i < 0 }))

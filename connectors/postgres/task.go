@@ -60,6 +60,9 @@ func (t *task) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; stop the connector, and change or delete its offsets", err)
 	}
+	if err := t.emitter.ResumeOrder(offset); err != nil {
+		return err
+	}
 	if err := t.open(ctx); err != nil {
 		return err
 	}
@@ -124,6 +127,11 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 	}
 	if start.warning != "" {
 		t.log.Warn(start.warning)
+	}
+	t.emitter.Overlap(format.Commit{Low: uint64(server.end)})
+	wentBack := start.resume == nil && stored != nil && stored.boundary > server.end
+	if err := t.emitter.FollowLog(ctx, capture.Log{ID: fmt.Sprint(server.system, "/", server.timeline), Restarted: wentBack}); err != nil {
+		return err
 	}
 	// A standby may change its timeline while it streams, so none is recorded.
 	if t.lineage = server.lineage; server.standby {

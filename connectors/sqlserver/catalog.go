@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -20,6 +21,8 @@ type object struct {
 	columns  []sourceColumn
 	key      []int64 // the ids of its columns
 	keyIndex int64
+	// refused has the indexes that key.fallback does not take, and their nullable columns.
+	refused  map[int64]string
 	captured []capturedColumn // of a change table
 }
 
@@ -67,10 +70,14 @@ func (r *reader) readNames(ctx context.Context, objects ...int64) (map[int64]cap
 
 func (r *reader) readCatalog(ctx context.Context, withInstances bool, objects ...int64) (catalog, error) {
 	c := catalog{}
+	keys, addKeyColumn := tsql.Keys, c.addKeyColumn
+	if r.rules.StrictKeys() {
+		keys, addKeyColumn = tsql.TotalKeys, c.addStrictKeyColumn
+	}
 	for _, id := range few(objects) {
 		err := r.db.Each(ctx, tsql.Columns, c.addColumn, id)
 		if err == nil {
-			err = r.db.Each(ctx, tsql.Keys, c.addKeyColumn, id)
+			err = r.db.Each(ctx, keys, addKeyColumn, id)
 		}
 		if err == nil && withInstances {
 			err = r.withGrant(r.db.Each(ctx, tsql.CapturedColumns, c.addCapturedColumn, id), allOfCDC)
@@ -97,6 +104,22 @@ func (c catalog) addColumn(row conn.Row) {
 func (c catalog) addKeyColumn(row conn.Row) {
 	if o := c.at(row.Int(0)); o.key == nil || o.keyIndex == row.Int(1) {
 		o.key, o.keyIndex = append(o.key, row.Int(2)), row.Int(1)
+	}
+}
+
+// addStrictKeyColumn passes over an index that has a nullable column.
+func (c catalog) addStrictKeyColumn(row conn.Row) {
+	o, index := c.at(row.Int(0)), row.Int(1)
+	if i := slices.IndexFunc(o.columns, func(column sourceColumn) bool { return column.id == row.Int(2) }); i >= 0 && o.columns[i].Nullable {
+		if o.refused == nil {
+			o.refused = map[int64]string{}
+		}
+		if o.refused[index] = o.columns[i].Name; o.keyIndex == index {
+			o.key = nil
+		}
+	}
+	if o.refused[index] == "" {
+		c.addKeyColumn(row)
 	}
 }
 
@@ -175,7 +198,8 @@ func (c catalog) stream(in *instance, told *capture.TableDescription, keepsDropp
 		}
 		l.columns = append(l.columns, layoutColumn{column, cc.ordinal})
 	}
-	if !slices.ContainsFunc(told.Key, func(name string) bool { return l.index(name) < 0 }) && len(told.Key) > 0 {
+	refused := slices.Collect(maps.Values(source.refused))
+	if !slices.ContainsFunc(told.Key, func(name string) bool { return l.index(name) < 0 || slices.Contains(refused, name) }) && len(told.Key) > 0 {
 		l.key = told.Key
 	}
 	return l

@@ -162,7 +162,7 @@ func (s *streamer) publish(f *feed, c *change) error {
 	default:
 		s.emitter.Update(events, before, after, source)
 	}
-	return nil
+	return s.emitter.Refused()
 }
 
 func (s *streamer) begin() {

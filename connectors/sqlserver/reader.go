@@ -99,6 +99,9 @@ func (r *reader) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; stop the connector, and change or delete its offsets", err)
 	}
+	if err := r.emitter.ResumeOrder(offset); err != nil {
+		return err
+	}
 	if err := r.loadDefinitions(ctx, stored); err != nil {
 		return err
 	}

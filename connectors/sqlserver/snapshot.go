@@ -66,6 +66,7 @@ func (s *snapshotter) run(ctx context.Context, start start) error {
 		clear(s.tables)
 		clear(s.known)
 	}
+	s.emitter.ReadAt(s.next.previous().commit())
 	names, err := s.admitAll(ctx)
 	if err == nil {
 		err = s.follow(ctx, list, needed)

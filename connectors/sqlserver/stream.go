@@ -74,6 +74,7 @@ func (r *reader) stream(ctx context.Context, from *storedOffset) error {
 		return err
 	}
 	r.restate(s.next)
+	r.emitter.Overlap(s.head.lsn.next().commit())
 	s.log.Info("Streaming", "from", s.next.previous().String(), "instances", len(s.feeds))
 	return s.emitter.Follow(work, s.send, func() error { return s.run(work, ctx) })
 }

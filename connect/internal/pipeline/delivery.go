@@ -33,6 +33,8 @@ type delivery struct {
 
 	landed     []landing // of the batch that is being settled
 	windowUsed int
+	cuts       bool // oversize records
+	cutLogged  time.Time
 
 	transactions *exactlyOnce // nil at least once
 	processing   *processing  // nil with no processor
@@ -46,7 +48,7 @@ type waiting struct {
 
 func newDelivery(p *Pipeline, client *kgo.Client, out *output, book *ledger) *delivery {
 	d := &delivery{p: p, out: out, book: book, client: client, chain: newChain(p.opts), topics: newTopics(p, client), policy: newErrorPolicy(p)}
-	if p.opts.TransactionalID != "" {
+	if d.cuts = oversizeMode.Get(p.opts.Config) == "truncate"; p.opts.TransactionalID != "" {
 		d.transactions = newExactlyOnce(d)
 	}
 	return d
@@ -152,7 +154,7 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelo
 	}
 	added := &f.records[len(f.records)-1]
 	if enc.topic == nil {
-		if enc.topic, err = d.topics.open(ctx, added.Topic); err != nil {
+		if enc.topic, err = d.topics.open(ctx, added.Topic, rec.Shape.OnePartition && added.Key == nil); err != nil {
 			return err
 		}
 	}
@@ -162,7 +164,9 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelo
 		}
 	}
 	d.topics.touch(enc.topic, f.began)
-	f.topics = append(f.topics, enc.topic)
+	if f.topics = append(f.topics, enc.topic); d.cuts {
+		return d.fit(ctx, f, rec, enc.topic)
+	}
 	return nil
 }
 

@@ -92,6 +92,9 @@ func (o *operations) read(records []envelope.Record, index int) *connect.Operati
 	op, first := &o.op, &records[index]
 	*op = connect.Operation{Topic: first.Shape.Topic, Key: keyOf(first), Default: op.Default}
 	l := o.layoutOf(first.Shape)
+	for len(o.changes) > 0 && o.changes[0].First == o.changes[0].End {
+		o.takeChange()
+	}
 	switch {
 	case len(o.changes) > 0 && int(o.changes[0].First) == index:
 		c := o.changes[0]

@@ -113,8 +113,8 @@ func concernsRecord(err error) bool {
 func (d *delivery) explainRejection(r *kgo.Record, err error) error {
 	switch {
 	case isTooLarge(err):
-		return fmt.Errorf("a record of %d bytes is too large for topic %s; raise producer.override.max.request.size and the topic's max.message.bytes, or leave the large column out: %w",
-			recordSize(r), r.Topic, err)
+		return fmt.Errorf("a record of %d bytes is too large for topic %s; raise producer.override.max.request.size and the topic's max.message.bytes, leave the large column out, or have strings cut with %s=truncate: %w",
+			recordSize(r), r.Topic, oversizeMode.Name(), err)
 	case concernsRecord(err) && r.Key == nil:
 		return fmt.Errorf("topic %s refused a record with no key, as a compacted topic does; give the table a primary key, name its key in message.key.columns, or set the topic's cleanup.policy to delete: %w", r.Topic, err)
 	case errors.Is(err, kerr.TopicAuthorizationFailed):

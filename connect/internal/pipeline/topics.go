@@ -29,6 +29,7 @@ type topic struct {
 	announced time.Time
 	// lastPartition is the highest that it is known to have.
 	lastPartition int32
+	largest       int // of a batch; 0 until it is needed
 }
 
 // topics makes sure that a topic exists before a record is produced to it. The
@@ -63,11 +64,11 @@ func (t *topics) touch(tp *topic, now time.Time) {
 	}
 }
 
-func (t *topics) open(ctx context.Context, name string) (*topic, error) {
+func (t *topics) open(ctx context.Context, name string, onePartition bool) (*topic, error) {
 	if tp := t.known[name]; tp != nil {
 		return tp, nil
 	}
-	id, err := t.await(ctx, name)
+	id, err := t.await(ctx, name, onePartition)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (t *topics) open(ctx context.Context, name string) (*topic, error) {
 	return t.known[name], nil
 }
 
-func (t *topics) await(ctx context.Context, name string) (topicID, error) {
+func (t *topics) await(ctx context.Context, name string, onePartition bool) (topicID, error) {
 	defer t.p.waits.set(onKafka, nil)
 	var missingSince time.Time
 	for tries := 0; ; tries++ {
@@ -88,7 +89,7 @@ func (t *topics) await(ctx context.Context, name string) (topicID, error) {
 		case err == nil:
 			return id, nil
 		case missing && missingSince.IsZero():
-			if err := t.create(ctx, name); err != nil {
+			if err := t.create(ctx, name, onePartition); err != nil {
 				return id, err
 			}
 			missingSince = time.Now()
@@ -137,7 +138,7 @@ func (t *topics) adminClient() (_ *kgo.Client, err error) {
 	return t.admin, err
 }
 
-func (t *topics) create(ctx context.Context, name string) error {
+func (t *topics) create(ctx context.Context, name string, onePartition bool) error {
 	if t.rules == nil {
 		return nil
 	}
@@ -147,6 +148,9 @@ func (t *topics) create(ctx context.Context, name string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("create topic %s: %w", name, err)
+	}
+	if onePartition {
+		group.partitions = 1
 	}
 	made, err := kadm.NewClient(t.admin).CreateTopic(ctx, group.partitions, group.replicas, group.configs, name)
 	switch {

@@ -161,6 +161,11 @@ func (t *trail) begin(span connect.Span) error {
 		t.writer.Begin(true, at.Commit, false, span.Micros)
 		t.writer.Close()
 	}
+	if span.Netted {
+		// A reader that got only its start would drop changes that it lacks, when the next
+		// attempt lists them.
+		t.writer.Break()
+	}
 	t.writer.Begin(!span.Snapshot, span.Commit, span.Load, span.Micros)
 	return nil
 }

@@ -34,6 +34,12 @@ type Emitter struct {
 
 	heartbeat   heartbeat
 	transaction *transaction // nil without provide.transaction.metadata
+	net         *netter      // nil without net.changes
+	order       order
+	ordered     bool
+	hasSent     bool
+	failureMode string
+	refused     error
 	muted       bool
 	completing  bool
 
@@ -52,6 +58,7 @@ func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 		skipCreates: r.Skips(OpCreate), skipUpdates: r.Skips(OpUpdate), skipDeletes: r.Skips(OpDelete), skipTruncates: r.Skips(OpTruncate),
 		tombstones: tombstones.Get(r.cfg), skipUnchanged: skipUnchanged.Get(r.cfg),
 		heartbeat: r.newHeartbeat(), transaction: r.newTransaction(),
+		net: r.newNetter(), ordered: r.Ordered(), failureMode: ProcessingFailures.Get(r.cfg),
 	}
 	name, connector := envelope.String(r.naming.prefix), envelope.String(r.connector)
 	e.constant[sourceVersion], e.constant[sourceConnector], e.constant[sourceName] = envelope.String(Version), connector, name
@@ -75,8 +82,14 @@ func (e *Emitter) Arena() *envelope.Arena { return &e.batch.Arena }
 
 // Send sends the current batch and starts the next.
 func (e *Emitter) Send(ctx context.Context) error {
+	if e.refused != nil {
+		return e.refused // the batch's offset may be past that row
+	}
 	full := e.batch
-	e.metrics.count(full, e.uncounted, time.Now())
+	if e.metrics.count(full, e.uncounted, time.Now()); e.net != nil {
+		e.net.reduce(full)
+	}
+	e.order.text, e.hasSent = envelope.Value{}, true
 	e.batch, e.spanned, e.uncounted = e.out.NewBatch(), false, uncounted{}
 	return e.out.Send(ctx, full)
 }
@@ -124,18 +137,44 @@ func (e *Emitter) add(rec envelope.Record) {
 	}
 }
 
+// Read publishes a row that was read from its table, unless a rule leaves it out. The
+// source block must have its snapshot mark.
+func (e *Emitter) Read(t *Table, row, source []envelope.Value) (published bool) {
+	if published, _ = e.admits(t, row); published {
+		e.create(t, OpRead, row, source)
+	}
+	return published
+}
+
+// remark changes the snapshot mark of the latest row, if the open batch has it.
+func (e *Emitter) remark(mark string) {
+	if last := len(e.batch.Changes) - 1; last >= 0 && e.batch.Changes[last].Op == OpRead[0] && !e.ordered {
+		SourceOf(&e.batch.Records[e.batch.Changes[last].First])[sourceSnapshot] = envelope.String(mark)
+	}
+}
+
 // Insert publishes a new row.
 func (e *Emitter) Insert(t *Table, after, source []envelope.Value) {
-	if !e.skipCreates {
-		first, key := len(e.batch.Records), t.keyOf(after, e.Arena())
-		e.event(t, t.event, key, e.headers, OpCreate, envelope.Value{}, t.imageOf(after, e.Arena()), source)
-		e.list(t.name, OpCreate, first)
+	if e.skipCreates || t.skipCreates {
+		return
 	}
+	if admitted, _ := e.admits(t, after); admitted {
+		e.create(t, OpCreate, after, source)
+	}
+}
+
+func (e *Emitter) create(t *Table, op string, row, source []envelope.Value) {
+	first, key := len(e.batch.Records), t.keyOf(row, e.Arena())
+	e.event(t, t.event, key, e.headers, op, envelope.Value{}, t.imageOf(row, e.Arena()), source)
+	e.list(t.name, op, first)
 }
 
 // Update publishes a changed row; before is nil if the log has no old row. A
 // change of key is a delete under the old key, and a create under the new.
 func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
+	if t.skipUpdates || t.hasFormulas && !e.staysAdmitted(t, before, after, source) {
+		return
+	}
 	defer e.list(t.name, OpUpdate, len(e.batch.Records))
 	a := e.Arena()
 	key := t.keyOf(after, a)
@@ -146,10 +185,10 @@ func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
 	oldImage, newImage := t.imageOf(before, a), t.imageOf(after, a)
 	switch {
 	case !oldKey.Equal(key):
-		if !e.skipDeletes || e.wholeKeyChanges {
+		if (!e.skipDeletes || e.wholeKeyChanges) && !t.skipDeletes {
 			e.remove(t, t.oldEvent, t.oldTombstone, oldKey, e.headersAfter(key), oldImage, source)
 		}
-		if !e.skipCreates || e.wholeKeyChanges {
+		if (!e.skipCreates || e.wholeKeyChanges) && !t.skipCreates {
 			e.event(t, t.newEvent, key, e.headersAfter(oldKey), OpCreate, envelope.Value{}, newImage, source)
 		}
 	case e.skipUpdates:
@@ -159,22 +198,67 @@ func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
 	}
 }
 
+// staysAdmitted reports whether an update is to be published as one. Of a row that
+// enters the conditions it publishes a create, and of one that leaves them a delete.
+func (e *Emitter) staysAdmitted(t *Table, before, after, source []envelope.Value) bool {
+	is, ok := e.admits(t, after)
+	if !ok {
+		return false
+	}
+	// Nothing but the key: the delete must not show the row that the conditions keep back.
+	if before == nil || !t.KnowsKey(before) {
+		if before != nil {
+			t.deriveOld(before, e.Arena())
+		}
+		before = t.keyOnly(after, e.Arena())
+	}
+	switch was := t.admitted(before, e.Arena()); {
+	case was && is:
+		return true
+	case e.skipUpdates:
+	case is && !e.skipCreates && !t.skipCreates:
+		e.create(t, OpCreate, after, source)
+	case was && !e.skipDeletes && !t.skipDeletes:
+		e.delete(t, before, source)
+	}
+	return false
+}
+
 // Delete publishes the end of a row, whose key must be known.
 func (e *Emitter) Delete(t *Table, before, source []envelope.Value) {
-	if !e.skipDeletes {
-		first, key := len(e.batch.Records), t.keyOf(before, e.Arena())
-		e.remove(t, t.event, t.tombstone, key, e.headers, t.imageOf(before, e.Arena()), source)
-		e.list(t.name, OpDelete, first)
+	if !e.skipDeletes && !t.skipDeletes && (!t.hasFormulas || t.admitted(before, e.Arena())) {
+		e.delete(t, before, source)
 	}
+}
+
+// Erase takes a key out of its topic, whatever the settings skip. The row needs only its key.
+func (e *Emitter) Erase(t *Table, row, source []envelope.Value) {
+	e.order.seq = e.order.last // it follows the rows that were read
+	e.delete(t, t.keyOnly(row, e.Arena()), source)
+}
+
+func (e *Emitter) delete(t *Table, before, source []envelope.Value) {
+	first, key := len(e.batch.Records), t.keyOf(before, e.Arena())
+	e.remove(t, t.event, t.tombstone, key, e.headers, t.imageOf(before, e.Arena()), source)
+	e.list(t.name, OpDelete, first)
 }
 
 // Truncate publishes the end of all rows.
 func (e *Emitter) Truncate(t *Table, source []envelope.Value) {
-	if !e.skipTruncates {
+	if !e.skipTruncates && !t.skipTruncates {
 		first := len(e.batch.Records)
 		e.event(t, t.truncate, envelope.Value{}, e.headers, OpTruncate, envelope.Value{}, envelope.Value{}, source)
 		e.list(t.name, OpTruncate, first)
 	}
+}
+
+// Sample lends the event of a row's insert, whatever the settings leave out, and does
+// not publish it.
+func (e *Emitter) Sample(t *Table, row, source []envelope.Value) envelope.Record {
+	t.deriveOld(row, e.Arena())
+	key, order := t.keyOf(row, e.Arena()), e.order
+	defer func() { e.order = order }()
+	return envelope.Record{Shape: t.event, Key: key, Headers: e.headers, Value: e.value(t, OpCreate, envelope.Value{}, t.imageOf(row, e.Arena()), source)}
 }
 
 // Message publishes a change that belongs to no table.
@@ -199,19 +283,30 @@ func (e *Emitter) headersAfter(first envelope.Value) []envelope.Value {
 }
 
 func (e *Emitter) event(t *Table, shape *envelope.Shape, key envelope.Value, headers []envelope.Value, op string, before, after envelope.Value, source []envelope.Value) {
-	v, now := e.Arena().Values(eventWidth), time.Now().UnixNano()
-	v[eventBefore], v[eventAfter], v[eventSource], v[eventOp] = before, after, envelope.List(source), envelope.String(op)
-	v[eventMillis], v[eventMicros], v[eventNanos] = envelope.Int(now/1e6), envelope.Int(now/1e3), envelope.Int(now)
-	if e.transaction != nil {
-		v[eventTransaction] = e.CountEvent(t.name)
+	if e.net != nil {
+		e.net.note(t, shape)
 	}
-	e.add(envelope.Record{Shape: shape, Key: key, Value: envelope.List(v), Headers: headers})
+	e.add(envelope.Record{Shape: shape, Key: key, Value: e.value(t, op, before, after, source), Headers: headers})
 }
 
-// SourceOf returns the source block of a record that an emitter made, or nil
+func (e *Emitter) value(t *Table, op string, before, after envelope.Value, source []envelope.Value) envelope.Value {
+	var block envelope.Value
+	if e.transaction != nil {
+		block = e.CountEvent(t.name)
+	}
+	if e.ordered {
+		return e.orderedEvent(t, op, before, after, source)
+	}
+	v, now := e.Arena().Values(eventWidth), time.Now().UnixNano()
+	v[eventBefore], v[eventAfter], v[eventSource], v[eventTransaction], v[eventOp] = before, after, envelope.List(source), block, envelope.String(op)
+	v[eventMillis], v[eventMicros], v[eventNanos] = envelope.Int(now/1e6), envelope.Int(now/1e3), envelope.Int(now)
+	return envelope.List(v)
+}
+
+// SourceOf returns the connector's source block of a record that an emitter made, or nil
 // if it has none.
 func SourceOf(rec *envelope.Record) []envelope.Value {
-	if rec.Shape.Value != nil {
+	if rec.Shape.Value != nil && !isOrdered(rec.Shape) {
 		if i := rec.Shape.Value.FieldIndex("source"); i >= 0 {
 			return rec.Value.Items()[i].Items()
 		}

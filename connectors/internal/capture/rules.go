@@ -72,13 +72,15 @@ type Rules struct {
 	overrides                map[string]string // by table name
 	skipped                  []string
 	topicOwners              map[string]TableID
+	rules                    []*rule
+	matched                  map[string]bool // the parts of those that have applied
 }
 
 // NewRules reads the shared settings. connector is the name that events carry,
 // such as "postgresql". The rules are usable if no problem is an error.
 func NewRules(cfg connect.Config, connector string, log *slog.Logger) (*Rules, []connect.Problem) {
-	r := &Rules{cfg: cfg, log: log, connector: connector, topicOwners: map[string]TableID{}}
-	var problems [7][]connect.Problem
+	r := &Rules{cfg: cfg, log: log, connector: connector, topicOwners: map[string]TableID{}, matched: map[string]bool{}}
+	var problems [9][]connect.Problem
 	r.schemas, problems[0] = schemaLists.Get(cfg)
 	r.tables, problems[1] = tableLists.Get(cfg)
 	r.columns, problems[2] = columnLists.Get(cfg)
@@ -86,6 +88,10 @@ func NewRules(cfg connect.Config, connector string, log *slog.Logger) (*Rules, [
 	r.mappers, problems[4] = newMappers(cfg)
 	r.overrides, problems[5] = snapshotOverrides(cfg)
 	r.skipped, problems[6] = skippedOperations(cfg)
+	r.rules, problems[7] = readRules(cfg)
+	if netChanges.Get(cfg) && transactionMetadata.Get(cfg) {
+		problems[8] = []connect.Problem{Invalid(netChanges.Name(), "it merges transactions, so the counts of %s would be wrong; turn one off", transactionMetadata.Name())}
+	}
 	return r, slices.Concat(problems[:]...)
 }
 
@@ -104,12 +110,16 @@ func skippedOperations(cfg connect.Config) ([]string, []connect.Problem) {
 // Skips reports whether changes of one kind are left out.
 func (r *Rules) Skips(op string) bool { return slices.Contains(r.skipped, op) }
 
-// Captures reports whether the lists admit a table.
+// Captures reports whether the lists and the rules admit a table.
 func (r *Rules) Captures(id TableID) (bool, error) {
 	if ok, err := r.schemas.Admits(id.Schema); !ok || err != nil {
 		return false, err
 	}
-	return r.tables.Admits(id.local())
+	if ok, err := r.tables.Admits(id.local()); !ok || err != nil {
+		return false, err
+	}
+	g, err := r.rulingOf(id)
+	return err == nil && !g.excludes(), err
 }
 
 // IncludeList returns the patterns of table.include.list.
@@ -194,41 +204,76 @@ func parseKeyColumns(text string) (Patterns, error) {
 }
 
 // OverridesKeys reports whether some table's key may be other than its own.
-func (r *Rules) OverridesKeys() bool { return len(keyColumns.Get(r.cfg)) > 0 }
+func (r *Rules) OverridesKeys() bool {
+	return len(keyColumns.Get(r.cfg)) > 0 || slices.ContainsFunc(r.rules, func(one *rule) bool { return one.key.isSet() })
+}
+
+// StrictKeys reports whether only a unique index that tells all rows apart may stand in
+// for a primary key.
+func (r *Rules) StrictKeys() bool { return keyFallback.Get(r.cfg) == "strict" }
 
 // A Selection tells which columns of a table its events need.
 type Selection struct {
 	// Value and Key hold indexes of columns, in the order of their fields.
 	Value, Key []int
+
+	inputs []int // of conditions and derived columns
+	names  []string
+	// fault waits for the plan, since a part of a table's columns can be selected too.
+	fault error
 }
 
-// Needs reports whether the column is in the value or the key.
+// Needs reports whether the column is in the value or the key, or read by a rule.
 func (s Selection) Needs(column int) bool {
-	return slices.Contains(s.Value, column) || slices.Contains(s.Key, column)
+	return slices.Contains(s.Value, column) || slices.Contains(s.Key, column) || slices.Contains(s.inputs, column)
 }
 
-// Select applies the column lists and message.key.columns. ownKey is the key
-// that the table has without the latter.
+// Select applies the column lists, the rules and message.key.columns. ownKey is the key
+// that the table has without them.
 func (r *Rules) Select(id TableID, columns []string, ownKey []int) (Selection, error) {
-	var s Selection
+	g, err := r.rulingOf(id)
+	s := Selection{names: columns, inputs: g.formulasOf().inputs(columns)}
+	if err != nil {
+		return s, err
+	}
 	for i, name := range columns {
-		if ok, err := r.columns.Admits(id.local() + "." + name); err != nil {
+		if ok, err := r.admitsColumn(g, name); err != nil {
 			return s, err
 		} else if ok {
 			s.Value = append(s.Value, i)
 		}
 	}
+	if s.Key, s.fault = g.key(columns); s.Key == nil {
+		if s.Key, err = r.listedKey(id, columns); s.Key == nil {
+			s.Key = ownKey
+		}
+	}
+	return s, err
+}
+
+// key returns the columns that a rule names.
+func (g ruling) key(columns []string) (key []int, _ error) {
+	named, err := agreed(g, func(m match) (option[[]string], error) { return m.key, nil })
+	for _, name := range named.value {
+		if i := findColumn(columns, name); i < 0 {
+			err = errors.Join(err, ruleError(named.key, "table %s has no column %s; use the source's names", g.id, name))
+		} else if !slices.Contains(key, i) {
+			key = append(key, i)
+		}
+	}
+	return key, err
+}
+
+// listedKey returns those that message.key.columns does.
+func (r *Rules) listedKey(id TableID, columns []string) (key []int, _ error) {
 	for _, p := range keyColumns.Get(r.cfg) {
 		for i, name := range columns {
 			if ok, err := (Patterns{p}).matchTable(id, "."+name); err != nil {
-				return s, err
-			} else if ok && !slices.Contains(s.Key, i) {
-				s.Key = append(s.Key, i)
+				return nil, err
+			} else if ok && !slices.Contains(key, i) {
+				key = append(key, i)
 			}
 		}
 	}
-	if s.Key == nil {
-		s.Key = ownKey
-	}
-	return s, nil
+	return key, nil
 }

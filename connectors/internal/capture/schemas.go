@@ -80,9 +80,10 @@ func eventSchema(name string, row, source *envelope.Schema) *envelope.Schema {
 	}}.Intern()
 }
 
-// contextHeaders are the headers of every change event.
+// contextHeaders are the headers of every change event. The ordered dialect has none,
+// since one of them differs from each attempt to the next.
 func (r *Rules) contextHeaders() []envelope.Field {
-	if !extendedHeaders.Get(r.cfg) {
+	if !extendedHeaders.Get(r.cfg) || r.Ordered() {
 		return nil
 	}
 	const prefix = "__debezium.context."

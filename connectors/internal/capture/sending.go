@@ -21,10 +21,19 @@ type Source struct {
 }
 
 // SetSource comes before the first call of [Emitter.SendAt].
-func (e *Emitter) SetSource(s Source) { e.source = s }
+func (e *Emitter) SetSource(s Source) {
+	if e.source = s; e.ordered && s.Describe != nil {
+		e.source.Describe = describeOrdered(s.Describe)
+	}
+}
 
 // SendAt sends the open batch. offset is nil if the position has not moved.
 func (e *Emitter) SendAt(ctx context.Context, offset offsets.Offset) error {
+	if e.ordered && e.refused == nil {
+		if err := e.keepOrder(ctx, offset); err != nil {
+			return err
+		}
+	}
 	if err := e.source.Prepare(ctx, offset); err != nil {
 		return err
 	}

@@ -44,12 +44,9 @@ func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
 	} else if s.rows == 0 {
 		mark = "first_in_data_collection"
 	}
-	s.rows++
-	source[sourceSnapshot] = envelope.String(mark)
-	e := s.emitter
-	first, key := len(e.batch.Records), t.keyOf(row, e.Arena())
-	e.event(t, t.event, key, e.headers, OpRead, envelope.Value{}, t.imageOf(row, e.Arena()), source)
-	e.list(t.name, OpRead, first)
+	if source[sourceSnapshot] = envelope.String(mark); s.emitter.Read(t, row, source) {
+		s.rows++
+	}
 }
 
 // MakeRoom sends the batch if it is full. It comes just before a row of a table.
@@ -84,7 +81,7 @@ func (s *Snapshot) Rows() int64 { return s.rows }
 // EndTable ends the current table.
 func (s *Snapshot) EndTable() {
 	if s.rows > 1 || s.rows == 1 && s.tables > 0 {
-		s.remark("last_in_data_collection")
+		s.emitter.remark("last_in_data_collection")
 	}
 	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.done, p.doneRows = p.done+1, p.doneRows+s.rows })
 	s.tables, s.rows = s.tables+1, 0
@@ -92,14 +89,6 @@ func (s *Snapshot) EndTable() {
 
 // End ends the snapshot.
 func (s *Snapshot) End() {
-	s.remark("last")
+	s.emitter.remark("last")
 	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
-}
-
-// remark changes the latest row's mark. That row has been sent only if every
-// later one was left out for a failure.
-func (s *Snapshot) remark(mark string) {
-	if records := s.emitter.batch.Records; len(records) > 0 {
-		SourceOf(&records[len(records)-1])[sourceSnapshot] = envelope.String(mark)
-	}
 }

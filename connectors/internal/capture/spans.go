@@ -9,6 +9,9 @@ import (
 // resumed is set if an earlier task has published a part of it.
 func (e *Emitter) OpenSpan(span connect.Span, resumed bool) {
 	e.span, e.spanned, e.listed = span, false, resumed
+	if e.order.enter(span, resumed); resumed && e.net != nil {
+		e.net.begun = new(span.Commit)
+	}
 }
 
 // CloseSpan ends that transaction. One that gave no change leaves no trace.

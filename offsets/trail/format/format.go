@@ -5,7 +5,6 @@ package format
 
 import (
 	"cmp"
-	"fmt"
 )
 
 const (
@@ -33,7 +32,20 @@ type Commit struct {
 }
 
 // String gives 0x and 20 hexadecimal digits, which compare as text.
-func (c Commit) String() string { return fmt.Sprintf("0x%04X%016X", c.High, c.Low) }
+func (c Commit) String() string { return string(c.Append(nil)) }
+
+// Append appends [Commit.String].
+func (c Commit) Append(b []byte) []byte {
+	const digits = "0123456789ABCDEF"
+	b = append(b, "0x"...)
+	for shift := 12; shift >= 0; shift -= 4 {
+		b = append(b, digits[c.High>>shift&0xf])
+	}
+	for shift := 60; shift >= 0; shift -= 4 {
+		b = append(b, digits[c.Low>>shift&0xf])
+	}
+	return b
+}
 
 // A Position orders all that one epoch of a trail holds. The zero Position is
 // the epoch's start.

@@ -116,10 +116,15 @@ func (w *Writer) TakeFull() [][]byte {
 
 // TakeAll returns the entries that reach up to [Writer.Position].
 func (w *Writer) TakeAll() [][]byte {
+	w.Break()
+	return w.TakeFull()
+}
+
+// Break starts a new entry, so that the next 64 KB are written all or not at all.
+func (w *Writer) Break() {
 	if len(w.body) > 0 {
 		w.seal()
 	}
-	return w.TakeFull()
 }
 
 // Opening returns the entry that starts an epoch, and lists nothing.

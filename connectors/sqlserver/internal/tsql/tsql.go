@@ -34,6 +34,12 @@ FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = i.object_id A
 WHERE i.is_unique = 1 AND k.key_ordinal > 0 AND (@p1 = 0 OR i.object_id = @p1)
 ORDER BY i.object_id, i.is_primary_key DESC, i.type, i.name, k.key_ordinal`
 
+	// TotalKeys is Keys without the indexes that some rows escape.
+	TotalKeys = `SELECT i.object_id, i.index_id, k.column_id
+FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id
+WHERE i.is_unique = 1 AND i.has_filter = 0 AND i.is_disabled = 0 AND k.key_ordinal > 0 AND (@p1 = 0 OR i.object_id = @p1)
+ORDER BY i.object_id, i.is_primary_key DESC, i.type, i.name, k.key_ordinal`
+
 	Instances = `SELECT t.object_id, t.source_object_id, t.capture_instance, t.start_lsn, t.create_date,
 	(SELECT MAX(h.ddl_lsn) FROM cdc.ddl_history AS h WHERE h.object_id = t.object_id)
 FROM cdc.change_tables AS t
