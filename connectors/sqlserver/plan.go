@@ -63,7 +63,11 @@ func (r *reader) plan(id capture.TableID, l layout) (*plan, error) {
 	if p.events, err = r.rules.Plan(id, columns, selection, sourceBlock); err != nil {
 		return nil, err
 	}
+	read := slices.Concat(p.events.ConditionColumns(), p.events.DerivedFrom())
 	for i, c := range l.columns {
+		if c.Computed && slices.Contains(read, c.Name) {
+			return nil, fmt.Errorf("a rule reads column %s of %s, which is computed, and so is null in every change; write its expression out in the rule", c.Name, id)
+		}
 		if slot := p.events.Slot(i); slot >= 0 {
 			p.columns = append(p.columns, column{mappings[i], slot, c.ordinal, slices.Contains(selection.Key, i), c.Type.IsLOB(), c.Type.IsOldLOB()})
 			p.selected = append(p.selected, tsql.Column{Name: c.Name, AsText: c.Type.NeedsCast()})

@@ -80,11 +80,24 @@ func (p *plan) returnToDebezium(info connect.Info) {
 	if p.get("rest.proxy.url") != "" {
 		p.add(refused, "rest.proxy.url", "Debezium would ignore its REST proxy, and write to the brokers; --unset rest.proxy.url if that is meant")
 	}
+	p.returnShaping()
 	for alias := range strings.SplitSeq(p.get("transforms"), ",") {
 		p.returnTransform("transforms." + strings.TrimSpace(alias) + ".")
 	}
 	if p.hasTrail() {
 		p.add(changes, "", "Debezium writes no trail, so the consistent consumer and spoor tail get nothing more")
+	}
+}
+
+// shapingDefaults are the values at which spoor's own settings publish what Debezium does.
+var shapingDefaults = map[string]string{"key.fallback": "debezium", "envelope.dialect": "debezium", "net.changes": "false", "oversize.handling.mode": "fail"}
+
+func (p *plan) returnShaping() {
+	for _, key := range slices.Sorted(maps.Keys(p.config)) {
+		harmless, shapes := shapingDefaults[key]
+		if value := p.get(key); (shapes || strings.HasPrefix(key, "rules.")) && value != "" && !strings.EqualFold(value, harmless) {
+			p.add(refused, key, "Debezium would ignore %s, and publish other records; --unset it if that is meant", key)
+		}
 	}
 }
 

@@ -55,7 +55,7 @@ func TestNetChangesFoldToTheSameAcrossCrashes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		log, wholeRows := drawLog(t), rapid.Bool().Draw(t, "whole rows")
 		settings := []string{rapid.SampledFrom([]string{"envelope.dialect=debezium", "envelope.dialect=ordered"}).Draw(t, "dialect")}
-		if wholeRows && rapid.Bool().Draw(t, "condition") {
+		if rapid.Bool().Draw(t, "condition") {
 			settings = append(settings, "rules.r.tables=.*", "rules.r.where=n > 0")
 		}
 		plainUpTo := func(commit uint64) string {
