@@ -18,6 +18,9 @@ type TableTask interface {
 // the first snapshot, and for good once the attempt that they belong to has ended.
 var ErrNotStreaming = errors.New("the task is not streaming")
 
+// ErrAltered says that a table is no longer as it was when it was opened.
+var ErrAltered = errors.New("the table was altered while it was read")
+
 // Tables are those of one source, during one attempt to run its task. Any
 // goroutine may use them. Methods that need the stream wait while the connector is
 // paused.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
@@ -66,12 +67,15 @@ func (c *connector) newTask(cfg connect.Config, log *slog.Logger) (*task, []conn
 		cfg: cfg, log: log, flavor: c.flavor, mode: modeOf(cfg),
 		partition: offsets.Partition{"server": capture.TopicPrefix.Get(cfg)}, sourceBlock: sourceSchema(c.name),
 	}
-	var problems [5][]connect.Problem
+	var problems [6][]connect.Problem
 	t.rules, problems[0] = capture.NewRules(cfg, c.name, log)
 	t.databases, problems[1] = databaseLists.Get(cfg)
 	t.sources, problems[2] = sourceFilter(cfg)
 	t.definitions.topic, problems[3] = schemahistory.NewTopic[history.Position, history.Effect](cfg)
 	problems[4] = mytypes.Check(cfg)
+	lists := reload.ListsOf(t.rules)
+	lists.Databases = t.databases
+	t.reloads, problems[5] = reload.New(cfg, lists, log)
 	t.schemaEvents = t.rules.SchemaChangeShape(t.sourceBlock)
 	return t, slices.Concat(problems[:]...)
 }

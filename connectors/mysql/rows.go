@@ -176,6 +176,9 @@ func (s *streamer) publishRow(l *layout, oldImage, newImage []binlog.Cell) (err 
 	if err != nil {
 		return capture.BadChange{Err: fmt.Errorf("the change of table %s at %v: %w", l.def.Name, s.stamp.at, err)}
 	}
+	if err := s.showReloads(l.events, before, after); err != nil {
+		return err
+	}
 	s.nameTransaction()
 	switch source := s.source(&s.stamp, l.def.Name); {
 	case before != nil && after != nil:

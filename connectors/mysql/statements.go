@@ -238,6 +238,7 @@ func tablesOf(changes []ddl.Change, database string) string {
 }
 
 func (s *streamer) truncate(ctx context.Context, name ddl.Name) error {
+	s.reloads.SeeTruncation(idOf(name))
 	if ok, err := s.captures(name); !ok || err != nil || s.rules.Skips(capture.OpTruncate) {
 		return err
 	}

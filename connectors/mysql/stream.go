@@ -82,6 +82,7 @@ func (t *task) stream(ctx context.Context, from *storedOffset) (err error) {
 
 	work, release := capture.Outlive(ctx, stopGrace, &s.overdue)
 	defer release()
+	defer s.reloads.Start(ctx, reloadSource{s}, s.emitter, s.out)()
 	s.out.Report(nil)
 	s.log.Info("Streaming", "from", from.String(), "gtids", from.gtids.String())
 
@@ -155,6 +156,9 @@ func (s *streamer) mayStop() bool {
 
 // rest does what is due when all that has arrived is handled, and waits for more.
 func (s *streamer) rest(ctx context.Context) (err error) {
+	if err := s.stepReloads(ctx); err != nil {
+		return err
+	}
 	now := time.Now()
 	if err := s.emitter.BeatIfDue(ctx, now); err != nil {
 		return err
@@ -169,7 +173,7 @@ func (s *streamer) rest(ctx context.Context) (err error) {
 		return err
 	}
 	s.binlog.Pause(step.Pause)
-	if s.pacer.LastRead, err = s.binlog.Wait(limit); err != nil {
+	if s.pacer.LastRead, err = s.binlog.Wait(s.reloads.Patience(limit)); err != nil {
 		return s.explain(err)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
@@ -30,6 +31,7 @@ type task struct {
 	databases, sources capture.Filter
 	sourceBlock        *envelope.Schema
 	schemaEvents       *envelope.Shape
+	reloads            *reload.Engine
 
 	out         connect.Output
 	emitter     *capture.Emitter
@@ -111,7 +113,7 @@ func (t *task) placeEvents(ctx context.Context, offset offsets.Offset, stored *s
 	if end, err := commitAt(log.Failovers, t.server.end.Position); err == nil { // the stream will meet the error
 		t.emitter.Overlap(end)
 	}
-	if err := t.emitter.ResumeOrder(offset); err != nil {
+	if err := errors.Join(t.emitter.ResumeOrder(offset), t.reloads.Restore(offset)); err != nil {
 		return err
 	}
 	return t.emitter.FollowLog(ctx, log)
@@ -224,7 +226,7 @@ func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) error {
 	if err := t.definitions.failed; err != nil || offset == nil {
 		return err // the batch would go without the offset that it has lost
 	}
-	if t.loadEnd.File != "" {
+	if t.reloads.Stamp(offset); t.loadEnd.File != "" {
 		offset[keyLoadFile], offset[keyLoadEnd] = t.loadEnd.File, int64(t.loadEnd.Offset)
 	}
 	// Only after the definitions, which a start from this offset will need.
@@ -256,6 +258,9 @@ func (t *task) ignoresDatabase(name string) bool {
 }
 
 func (t *task) captures(name ddl.Name) (bool, error) {
+	if t.rules.IsSignalTable(idOf(name)) {
+		return true, nil
+	}
 	if ok, err := t.databases.Admits(name.Database); !ok || err != nil || t.ignoresDatabase(name.Database) {
 		return false, err
 	}

@@ -283,6 +283,9 @@ func (s *streamer) leave(ctx context.Context, e *binlog.Event) error {
 	if err := s.checkLoad(s.tracker.Position); err != nil {
 		return err
 	}
+	if err := s.stepReloads(ctx); err != nil {
+		return err
+	}
 	// A Kafka transaction can end only where a batch and a source transaction both
 	// do, which might otherwise never happen.
 	if s.wasCut || len(s.definitions.records) >= 1000 {

@@ -57,6 +57,7 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 			return capture.BadChange{Err: fmt.Errorf("the log does not hold the key of the deleted row, because the replica identity does not cover it. For later deletes, run %s. %s",
 				tb.identityCure(), skipCure)}
 		}
+		s.reloads.See(tb.events, before, nil)
 		e.Delete(tb.events, before, s.stamp.source(e, tb.id, at))
 		return nil
 	}
@@ -69,13 +70,16 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 			return err
 		}
 	}
-	switch {
-	case !tb.events.KnowsKey(after):
+	if !tb.events.KnowsKey(after) {
 		return capture.BadChange{Err: fmt.Errorf("the log does not hold the key of the updated row, because a key column is large and unchanged. For later updates, run %s. %s",
 			tb.identityCure(), skipCure)}
-	case s.tracker.current.kind == pgoutput.KindInsert:
+	}
+	if err := s.showReloads(tb, c, before, after); err != nil {
+		return err
+	}
+	if s.tracker.current.kind == pgoutput.KindInsert {
 		e.Insert(tb.events, after, s.stamp.source(e, tb.id, at))
-	default:
+	} else {
 		e.Update(tb.events, before, after, s.stamp.source(e, tb.id, at))
 	}
 	return e.Refused()
@@ -147,6 +151,7 @@ func (s *streamer) publishTruncate(body []byte, at lsn) error {
 			return err
 		}
 		if tb != nil {
+			s.reloads.SeeTruncation(tb.id)
 			s.emitter.Truncate(tb.events, s.stamp.source(s.emitter, tb.id, at))
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -55,10 +56,11 @@ func (connector) NewTask(cfg connect.Config, log *slog.Logger) (connect.Task, er
 
 func newTask(cfg connect.Config, log *slog.Logger) (*task, []connect.Problem) {
 	t := &task{cfg: cfg, log: log, partition: offsets.Partition{"server": capture.TopicPrefix.Get(cfg)}}
-	var problems [3][]connect.Problem
+	var problems [4][]connect.Problem
 	t.rules, problems[0] = capture.NewRules(cfg, sourceName, log)
 	t.messages, problems[1] = messageLists.Get(cfg)
 	t.reselect, problems[2] = parseReselect(cfg)
+	t.reloads, problems[3] = reload.New(cfg, reload.ListsOf(t.rules), log)
 	return t, slices.Concat(problems[:]...)
 }
 

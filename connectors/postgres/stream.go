@@ -36,6 +36,7 @@ type streamer struct {
 	tracker       tracker
 	stamp         stamp
 	pacer         intake.Pacer
+	unseen        unseen
 	overdue       atomic.Bool // a stop has waited for stopGrace
 	inherited     bool        // the stream began inside a transaction, at an offset of Debezium's
 
@@ -77,6 +78,9 @@ func (t *task) stream(ctx context.Context, from *storedOffset, server *server) e
 		if s.tracker.boundary = server.slot.confirmed; !mode.ignoresGap && !mode.slotMayLead {
 			s.unproven = fmt.Sprintf("replication slot %s has moved past transaction %d, of which only a part was published", server.slotName, from.xid)
 		}
+	}
+	if err := s.unseen.start(ctx, t.db); err != nil {
+		return err
 	}
 	if err := t.openReplication(ctx); err != nil {
 		return err
@@ -134,6 +138,7 @@ func (s *streamer) run(ctx context.Context, interval time.Duration) error {
 	defer func() { stopReporting(); <-reported }()
 
 	s.checkLoad(s.tracker.boundary)
+	defer s.reloads.Start(ctx, reloadSource{s}, s.emitter, s.out)()
 	return s.emitter.Follow(work, s.send, func() error { return s.follow(work, ctx.Done()) })
 }
 
@@ -209,6 +214,9 @@ func (s *streamer) idle(at lsn) error {
 
 // rest does what is due when all that has arrived is handled, and waits for more.
 func (s *streamer) rest(ctx context.Context) error {
+	if err := s.stepReloads(ctx); err != nil {
+		return err
+	}
 	now := time.Now()
 	if err := s.emitter.BeatIfDue(ctx, now); err != nil {
 		return err
@@ -223,7 +231,7 @@ func (s *streamer) rest(ctx context.Context) error {
 		return err
 	}
 	s.wal.Pause(step.Pause)
-	return s.wait(limit)
+	return s.wait(s.reloads.Patience(limit))
 }
 
 func (s *streamer) wait(limit time.Duration) (err error) {

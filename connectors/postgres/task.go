@@ -12,6 +12,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -25,6 +26,7 @@ type task struct {
 	rules     *capture.Rules
 	messages  capture.Filter
 	reselect  []reselectRule
+	reloads   *reload.Engine
 
 	out         connect.Output
 	emitter     *capture.Emitter
@@ -60,7 +62,7 @@ func (t *task) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; stop the connector, and change or delete its offsets", err)
 	}
-	if err := t.emitter.ResumeOrder(offset); err != nil {
+	if err := errors.Join(t.emitter.ResumeOrder(offset), t.reloads.Restore(offset)); err != nil {
 		return err
 	}
 	if err := t.open(ctx); err != nil {
@@ -101,9 +103,10 @@ func (t *task) loadOnly(ctx context.Context, mode mode, stored *storedOffset, of
 	return t.snapshot(ctx, point{lsn: here}, here)
 }
 
-// endLoad tells the trail that the stream has reached the snapshot's point.
+// endLoad tells the trail that the stream has reached the snapshot's point. The next
+// transaction may commit right there.
 func (t *task) endLoad() {
-	t.emitter.EndLoad(format.Commit{Low: uint64(t.loadEnd)}, time.Now().UnixMicro())
+	t.emitter.EndLoad(format.Commit{Low: uint64(t.loadEnd - 1)}, time.Now().UnixMicro())
 	t.loadEnd = 0
 }
 
@@ -260,7 +263,7 @@ func (t *task) attach(out connect.Output) {
 }
 
 func (t *task) prepareBatch(_ context.Context, offset offsets.Offset) error {
-	if offset != nil && t.loadEnd != 0 {
+	if t.reloads.Stamp(offset); offset != nil && t.loadEnd != 0 {
 		offset[keyLoadEnd] = int64(t.loadEnd)
 	}
 	return nil

@@ -53,6 +53,9 @@ func (s *streamer) begin(ctx context.Context, body []byte, at lsn) error {
 	if err == nil {
 		err = s.refreshXmin(ctx)
 	}
+	if err == nil {
+		err = s.unseen.add(ctx, s.db, m.XID)
+	}
 	if err != nil {
 		return err
 	}
@@ -93,6 +96,9 @@ func (s *streamer) passBoundary(ctx context.Context, end lsn) error {
 	s.stamp.setLastCommit(end)
 	s.moved = true
 	s.checkLoad(end)
+	if err := s.stepReloads(ctx); err != nil {
+		return err
+	}
 	// A Kafka transaction can end only where a batch and a source transaction both
 	// do, which might otherwise never happen.
 	if s.wasCut {

@@ -144,6 +144,9 @@ func (s *streamer) decode(p *plan, c *change) (before, after []envelope.Value, e
 
 func (s *streamer) publish(f *feed, c *change) error {
 	before, after, err := s.decode(f.plan, c)
+	if err == nil {
+		err = s.showReloads(f.plan.events, before, after)
+	}
 	if err != nil {
 		return err
 	}
@@ -180,6 +183,9 @@ func (s *streamer) leave(ctx context.Context) error {
 	s.emitter.CloseSpan()
 	s.next, s.partial, s.inherited, s.replay, s.moved = s.next.next(), false, false, nil, true
 	s.tx, s.read = transaction{}, before(s.next)
+	if err := s.stepReloads(ctx); err != nil {
+		return err
+	}
 	// A Kafka transaction can end only where a batch and a source transaction both do,
 	// which might otherwise never happen.
 	if s.wasCut {

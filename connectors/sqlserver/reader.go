@@ -10,6 +10,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/tsql"
@@ -27,6 +28,7 @@ type reader struct {
 	instances    capture.Filter
 	schemaEvents *envelope.Shape
 	warned       map[string]bool
+	reloads      *reload.Engine
 
 	out      connect.Output
 	emitter  *capture.Emitter
@@ -44,10 +46,13 @@ func newReader(cfg connect.Config, name string, log *slog.Logger) (*reader, []co
 		cfg: cfg, log: log, mode: modeOf(cfg), reading: readingOf(cfg), database: database{name: name}, warned: map[string]bool{},
 		tables: map[int64]*table{}, definitions: definitions{known: map[capture.TableID]*definition{}},
 	}
-	var problems [3][]connect.Problem
+	var problems [4][]connect.Problem
 	r.rules, problems[0] = capture.NewRules(cfg, connectorName, log)
 	r.instances, problems[1] = instanceLists.Get(cfg)
 	r.history, problems[2] = schemahistory.NewTopic[place, definition](cfg)
+	lists := reload.ListsOf(r.rules)
+	lists.Database = name
+	r.reloads, problems[3] = reload.New(cfg, lists, log)
 	r.schemaEvents = r.rules.SchemaChangeShape(sourceBlock)
 	return r, slices.Concat(problems[:]...)
 }
@@ -74,8 +79,7 @@ func (r *reader) Run(ctx context.Context, out connect.Output) error {
 		return nil
 	}
 	_, isGap := errors.AsType[gap](err)
-	_, mayPass := errors.AsType[startOver](err)
-	if err = fmt.Errorf("database %s: %w", r.database.name, err); mayPass || conn.MayPass(err) || isGap && (r.mode.Recovers || r.mode.Always) {
+	if err = fmt.Errorf("database %s: %w", r.database.name, err); mayPass(err) || isGap && (r.mode.Recovers || r.mode.Always) {
 		return capture.Transient(r.cfg, err)
 	}
 	return err
@@ -99,7 +103,7 @@ func (r *reader) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w; stop the connector, and change or delete its offsets", err)
 	}
-	if err := r.emitter.ResumeOrder(offset); err != nil {
+	if err := errors.Join(r.emitter.ResumeOrder(offset), r.reloads.Restore(offset)); err != nil {
 		return err
 	}
 	if err := r.loadDefinitions(ctx, stored); err != nil {
@@ -219,6 +223,7 @@ func (r *reader) prepareBatch(ctx context.Context, offset offsets.Offset) error 
 	if offset == nil || r.failed != nil {
 		return r.failed // the batch would go without the offset that it has lost
 	}
+	r.reloads.Stamp(offset)
 	if offset[keyDefinitions] = max(r.stamp, stampOfNothing); r.load.until != 0 {
 		offset[keyLoadTime] = r.load.until
 	} else if !r.load.end.isZero() {

@@ -76,6 +76,7 @@ func (r *reader) stream(ctx context.Context, from *storedOffset) error {
 	r.restate(s.next)
 	r.emitter.Overlap(s.head.lsn.next().commit())
 	s.log.Info("Streaming", "from", s.next.previous().String(), "instances", len(s.feeds))
+	defer s.reloads.Start(ctx, reloadSource{s}, s.emitter, s.out)()
 	return s.emitter.Follow(work, s.send, func() error { return s.run(work, ctx) })
 }
 
@@ -101,7 +102,7 @@ func (s *streamer) run(ctx, stopping context.Context) error {
 			return err
 		}
 		if idle {
-			_ = capture.Sleep(stopping, pollInterval.Get(s.cfg)) // the loop's condition sees a stop
+			s.reloads.Sleep(stopping, pollInterval.Get(s.cfg)) // the loop's condition sees a stop
 		}
 	}
 	if s.tx.open {
@@ -244,6 +245,9 @@ func (s *streamer) passLoad(ctx context.Context, micros int64) error {
 
 // rest does what is due when all that was captured is handled.
 func (s *streamer) rest(ctx context.Context) error {
+	if err := s.stepReloads(ctx); err != nil {
+		return err
+	}
 	now := time.Now()
 	if err := s.emitter.BeatIfDue(ctx, now); err != nil {
 		return err

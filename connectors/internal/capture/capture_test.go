@@ -35,15 +35,15 @@ func TestListsSplitAsInDebezium(t *testing.T) {
 
 func TestSettingsThatCannotWorkAreNamed(t *testing.T) {
 	for want, settings := range map[string][]string{
-		"table.exclude.list":    {"table.whitelist=a", "table.exclude.list=b"},
-		"table.include.list":    {"table.include.list=a("},
-		"message.key.columns":   {"message.key.columns=public.t"},
-		"no hash MD2":           {"column.mask.hash.MD2.with.salt.pepper=a"},
-		"must be at most":       {"column.mask.with.99999999999.chars=a"},
-		"topic.regex":           {"topic.naming.strategy=io.debezium.schema.SchemaRegexTopicNamingStrategy"},
-		"runs no JVM":           {"topic.naming.strategy=com.example.Mine"},
-		"skipped.operations":    {"skipped.operations=none,t"},
-		"signal.data.collectio": {"signal.data.collection=public.signals"},
+		"table.exclude.list":  {"table.whitelist=a", "table.exclude.list=b"},
+		"table.include.list":  {"table.include.list=a("},
+		"message.key.columns": {"message.key.columns=public.t"},
+		"no hash MD2":         {"column.mask.hash.MD2.with.salt.pepper=a"},
+		"must be at most":     {"column.mask.with.99999999999.chars=a"},
+		"topic.regex":         {"topic.naming.strategy=io.debezium.schema.SchemaRegexTopicNamingStrategy"},
+		"runs no JVM":         {"topic.naming.strategy=com.example.Mine"},
+		"skipped.operations":  {"skipped.operations=none,t"},
+		"not jmx":             {"notification.enabled.channels=sink,jmx"},
 	} {
 		if _, err := rulesOf(settings...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "pepper") {
 			t.Errorf("%v gives %v, want %q", settings, err, want)

@@ -33,6 +33,7 @@ type Emitter struct {
 	tombstones, skipUnchanged, wholeKeyChanges           bool
 
 	heartbeat   heartbeat
+	notifier    notifier
 	transaction *transaction // nil without provide.transaction.metadata
 	net         *netter      // nil without net.changes
 	order       order
@@ -57,7 +58,7 @@ func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 		out: out, log: r.log, batch: out.NewBatch(), metrics: r.metricsOf(out),
 		skipCreates: r.Skips(OpCreate), skipUpdates: r.Skips(OpUpdate), skipDeletes: r.Skips(OpDelete), skipTruncates: r.Skips(OpTruncate),
 		tombstones: tombstones.Get(r.cfg), skipUnchanged: skipUnchanged.Get(r.cfg),
-		heartbeat: r.newHeartbeat(), transaction: r.newTransaction(),
+		heartbeat: r.newHeartbeat(), notifier: r.newNotifier(), transaction: r.newTransaction(),
 		net: r.newNetter(), ordered: r.Ordered(), failureMode: ProcessingFailures.Get(r.cfg),
 	}
 	name, connector := envelope.String(r.naming.prefix), envelope.String(r.connector)

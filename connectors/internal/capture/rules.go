@@ -112,6 +112,9 @@ func (r *Rules) Skips(op string) bool { return slices.Contains(r.skipped, op) }
 
 // Captures reports whether the lists and the rules admit a table.
 func (r *Rules) Captures(id TableID) (bool, error) {
+	if r.IsSignalTable(id) {
+		return true, nil
+	}
 	if ok, err := r.schemas.Admits(id.Schema); !ok || err != nil {
 		return false, err
 	}
@@ -150,7 +153,7 @@ func (r *Rules) SnapshotOrder(captured []TableID) ([]TableID, error) {
 		if err := errors.Join(err1, err2); err != nil {
 			return nil, err
 		}
-		if wanted || len(snapshotTables.Get(r.cfg)) == 0 {
+		if (wanted || len(snapshotTables.Get(r.cfg)) == 0) && !r.IsSignalTable(id) {
 			chosen, rank[id] = append(chosen, id), i
 		}
 	}

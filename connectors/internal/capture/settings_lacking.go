@@ -9,9 +9,8 @@ const (
 	sizedInBytes  = "Batches and queues are sized in bytes, and need no tuning."
 	streamed      = "Rows are streamed, and never held in a result set."
 	oneReader     = "A snapshot reads one table at a time."
-	noSignals     = "spoor has no signals or incremental snapshots yet."
 	noLineage     = "It counts only with `openlineage.integration.enabled`."
-	noNotices     = "It counts only with `notification.enabled.channels`."
+	noNotices     = "It counts only with the channel `http`, which spoor does not have."
 	noJMX         = "It shapes JMX metrics; spoor's are at /metrics."
 	internalToJVM = "It tunes Debezium's own workings."
 )
@@ -34,14 +33,8 @@ func init() {
 			{"snapshot.max.threads", num, "1"}, {"snapshot.max.threads.multiplier", num, "1"},
 			{"legacy.snapshot.max.threads", flag, "false"}, {"internal.legacy.snapshot.max.threads", flag, "false"},
 		}},
-		{"It counts only with signals, which spoor does not have yet.", []setting{
-			{"incremental.snapshot.chunk.size", num, "1024"}, {"incremental.snapshot.allow.schema.changes", flag, "false"},
-			{"incremental.snapshot.watermarking.strategy", str, "INSERT_INSERT"}, {"read.only", flag, "false"},
-			{"signal.poll.interval.ms", long, "5000"}, {"signal.emit.failure.max.retries", num, "0"}, {"signal.emit.failure.backoff.ms", long, "10000"},
-			{"internal.signal.synchronous.batch.size", num, "10"}, {"internal.signal.processor.semaphore.wait.ms", long, "10000"},
-		}},
 		{noNotices, []setting{
-			{"notification.sink.topic.name", str, ""}, {"notification.http.url", str, ""}, {"notification.http.timeout.ms", num, "5000"},
+			{"notification.http.url", str, ""}, {"notification.http.timeout.ms", num, "5000"},
 			{"notification.http.retries", num, "2"}, {"notification.http.allow.private.networks", flag, "false"},
 		}},
 		{noLineage, []setting{
@@ -67,9 +60,6 @@ func init() {
 		}
 	}
 
-	advanced.Refuse("signal.data.collection", list, "", noSignals+" Remove it, and add the table to the captured ones if you need its topic.")
-	advanced.Refuse("signal.enabled.channels", list, "source", noSignals)
-	advanced.Refuse("notification.enabled.channels", list, "", "spoor sends no notifications yet; its log tells of a snapshot's progress.")
 	advanced.Refuse("openlineage.integration.enabled", flag, "false", "It needs OpenLineage's Java client, and spoor runs no JVM.")
 	advanced.Refuse("transaction.metadata.factory", connect.Class, "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", NeedsJVM)
 	advanced.Refuse("snapshot.query.mode", str, "select_all", NeedsJVM+" Use `snapshot.select.statement.overrides`.")

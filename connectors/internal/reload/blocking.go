@@ -1,0 +1,198 @@
+package reload
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
+)
+
+// A blockade reads the tables of one request on the stream's goroutine, each in one
+// query. No change is published meanwhile, so none that is newer than a row precedes it.
+// Those that were made while it read follow, whether or not the rows show them.
+type blockade struct {
+	*run
+	all string // the names of its tables
+
+	// held is the latest row, whose mark depends on what follows.
+	held     Row
+	heldMark string
+	heldOf   *entry
+	arena    envelope.Arena
+	// read are the entries that end once that row is published.
+	read []*entry
+	any  bool // has a row been read
+}
+
+// A streamError ends the stream, and not only a table's reload.
+type streamError struct{ error }
+
+var errEnded = errors.New("the reload has ended")
+
+// block serves the blocking entries of one id.
+func (e *Engine) block(ctx context.Context, at format.Commit, id string) error {
+	// A commit that waits for this very stream shows only after that.
+	if err := e.storeIf(ctx, true); err != nil {
+		return err
+	}
+	tables, err := e.source.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	entries := slices.DeleteFunc(e.queue.pending(Blocking), func(n *entry) bool { return n.ID != id })
+	e.mu.Unlock()
+	b := &blockade{run: e.newRun(at, Blocking), all: namesOf(entries)}
+	b.notify("STARTED")
+	b.notify("DATA_COLLECTIONS_RESOLVED", "data_collections", b.all)
+	for _, n := range entries {
+		err := b.readTable(ctx, tables, n)
+		failure, endsStream := errors.AsType[streamError](err)
+		switch {
+		case endsStream:
+			return failure.error
+		case err == nil:
+			b.read = append(b.read, n)
+			continue
+		case e.running.Err() != nil:
+			return b.send(ctx) // the next attempt reads the table again
+		case e.look(n).End == "" && (errors.Is(err, connect.ErrAltered) || e.source.MayPass(err)):
+			b.release(capture.MarkLastInTable)
+			e.log.Warn("A blocking reload will read its table again", "table", n.Table, "error", err)
+			return b.send(ctx)
+		}
+		b.release(capture.MarkLastInTable)
+		b.count()
+		b.notify("TABLE_SCAN_COMPLETED", "scanned_collection", n.Table, "status", statusFailed)
+		e.change(func() { e.finish(n, statusOf(err), err) })
+	}
+	b.release(capture.MarkLast)
+	if slices.ContainsFunc(entries, func(n *entry) bool { return e.look(n).End != connect.ReloadCompleted }) {
+		b.notify("ABORTED")
+	} else {
+		b.notify("COMPLETED")
+	}
+	return b.send(ctx)
+}
+
+func (b *blockade) readTable(ctx context.Context, tables []Table, n *entry) error {
+	seen := b.look(n)
+	if seen.End != "" {
+		return errEnded
+	}
+	t, err := find(tables, n.Table)
+	if err != nil {
+		return err
+	}
+	r, err := b.source.Open(b.running, t, "")
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	l := r.Layout()
+	if b.change(func() { n.Rows, n.waiting = 0, "" }); seen.Where+seen.Statement == "" {
+		b.change(func() { n.Total = l.Estimate })
+		b.announce(l.Events)
+	}
+	b.notify("IN_PROGRESS", "current_collection_in_progress", n.Table, "data_collections", b.all)
+	var rows int64
+	reading, giveUp := context.WithCancel(b.running)
+	defer giveUp()
+	q := Query{Where: seen.Where, Statement: seen.Statement, Waiting: func(why string) {
+		if b.waitFor(n, why); b.look(n).End != "" {
+			giveUp()
+		}
+	}}
+	err = r.Read(reading, q, func(row Row) error {
+		defer l.Emitter.Discard()
+		if row.Values == nil {
+			return nil
+		}
+		b.hold(row, n)
+		if rows++; !b.emitter.Batch().Full() {
+			return nil
+		} else if err := b.send(ctx); err != nil {
+			return streamError{err}
+		} else if b.look(n).End != "" {
+			return errEnded
+		}
+		return nil
+	})
+	if b.emitter.Nets() && rows > 0 {
+		// The rows may show an insert that the stream would otherwise drop with its delete.
+		seen := format.Commit{High: math.MaxUint16, Low: math.MaxUint64}
+		if err == nil {
+			if mark, err := r.Mark(b.running); err == nil {
+				seen = mark
+			}
+		}
+		b.emitter.Overlap(seen)
+	}
+	if err == nil {
+		b.notify("TABLE_SCAN_COMPLETED", "scanned_collection", n.Table, "data_collections", b.all, "total_rows_scanned", strconv.FormatInt(rows, 10), "status", statusSucceeded)
+	}
+	return err
+}
+
+// hold publishes the row before, and keeps this one.
+func (b *blockade) hold(row Row, n *entry) {
+	mark := capture.MarkRow
+	switch {
+	case !b.any:
+		mark = capture.MarkFirst
+	case b.heldOf != n && b.heldMark == capture.MarkFirst:
+		b.release(capture.MarkFirst)
+		mark = capture.MarkFirstInTable
+	case b.heldOf != n:
+		b.release(capture.MarkLastInTable)
+		mark = capture.MarkFirstInTable
+	default:
+		b.release(b.heldMark)
+	}
+	b.arena.Reset()
+	row.Values = copyValues(row.Values, &b.arena)
+	b.held, b.heldMark, b.heldOf, b.any = row, mark, n, true
+}
+
+func (b *blockade) release(mark string) {
+	if b.held.Values != nil {
+		b.add(b.held, mark)
+		b.held = Row{}
+	}
+	if len(b.read) == 0 {
+		return
+	}
+	b.count()
+	b.change(func() {
+		for _, n := range b.read {
+			b.finish(n, statusSucceeded, nil)
+		}
+	})
+	b.read = nil
+}
+
+func (b *blockade) count() {
+	if rows := b.close(); rows > 0 {
+		b.change(func() { b.heldOf.Rows, b.heldOf.waiting = b.heldOf.Rows+rows, "" })
+	}
+}
+
+// send also answers those who wait for the stream, but not for its place.
+func (b *blockade) send(ctx context.Context) error {
+	b.count()
+	if err := b.sendProgress(ctx); err != nil {
+		return err
+	}
+	return b.Step(ctx, format.Commit{})
+}
+
+// notify speaks of an initial snapshot, as Debezium does.
+func (b *blockade) notify(kind string, data ...string) {
+	b.emitter.Notify(capture.Notification{Aggregate: capture.InitialSnapshot, Type: kind, Data: data})
+}

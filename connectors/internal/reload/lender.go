@@ -1,0 +1,100 @@
+package reload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// A lender is a [connect.TableReader].
+type lender struct {
+	Reader
+	// whole is set if the table cannot be read in chunks.
+	whole bool
+}
+
+// Open connects to the source anew, to read one table.
+func (e *Engine) Open(ctx context.Context, table string) (connect.TableReader, error) {
+	_, l, err := e.lend(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// lend also opens a table whose changes do not arrive.
+func (e *Engine) lend(ctx context.Context, table string) (Table, *lender, error) {
+	tables, err := e.tables(ctx)
+	if err != nil {
+		return Table{}, nil, err
+	}
+	i := indexOf(tables, table)
+	if i < 0 {
+		return Table{}, nil, &connect.RefusedError{Err: fmt.Errorf("table %s: %w", table, errNotCaptured)}
+	}
+	r, err := e.source.Open(ctx, tables[i], "")
+	if err != nil {
+		return Table{}, nil, err
+	}
+	err = checkOrder(ctx, r, Query{})
+	_, whole := errors.AsType[unordered](err)
+	if err != nil && !whole {
+		r.Close()
+		return Table{}, nil, err
+	}
+	return tables[i], &lender{r, whole}, nil
+}
+
+func (l *lender) Shape() *envelope.Shape { return l.Layout().Events.Shape() }
+
+func (l *lender) Placeholders() []envelope.Value {
+	return l.Layout().Events.ByField(l.Layout().Placeholders)
+}
+
+func (l *lender) Scan(ctx context.Context, after connect.RowID, limit int, each func(connect.RowID, *envelope.Record) error) (connect.RowID, error) {
+	if l.whole {
+		return nil, l.Read(ctx, Query{}, l.asRecords(each))
+	}
+	from, err := cursorOf(after)
+	if err != nil {
+		return nil, err
+	}
+	last, err := readChunk(ctx, l, Query{After: from, Limit: max(limit, 1)}, l.asRecords(each))
+	return last.rowID(), err
+}
+
+func (l *lender) Fetch(ctx context.Context, rows []connect.RowID, each func(connect.RowID, *envelope.Record) error) error {
+	keys, err := cursorsOf(rows)
+	if err != nil {
+		return err
+	}
+	return readKeys(ctx, l, Query{}, keys, l.asRecords(each))
+}
+
+func cursorsOf(rows []connect.RowID) (keys []Cursor, err error) {
+	keys = make([]Cursor, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if keys[i], err = cursorOf(rows[i]); keys[i] == nil && err == nil {
+			err = errors.New("a row of a table with no usable key cannot be read again")
+		}
+	}
+	return keys, err
+}
+
+func (l *lender) asRecords(each func(connect.RowID, *envelope.Record) error) func(Row) error {
+	e := l.Layout().Emitter
+	return func(row Row) error {
+		defer e.Discard()
+		if row.Values == nil || !e.Reread(row.Table, row.Values, l.Block(), capture.MarkIncremental) {
+			return e.Refused()
+		}
+		if l.whole {
+			row.At = nil
+		}
+		return each(row.At.rowID(), &e.Batch().Records[0])
+	}
+}

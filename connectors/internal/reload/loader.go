@@ -1,0 +1,185 @@
+package reload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
+)
+
+const (
+	// mostFailures is how many tries in a row may fail for a cause that does not pass. The
+	// first ones may be due to DDL that the stream has yet to reach.
+	mostFailures = 3
+	retryPause   = time.Second
+)
+
+var errNotCaptured = errors.New("the connector does not capture it; check that it exists, and table.include.list")
+
+// An unfit says why a table's changes do not arrive.
+type unfit struct{ error }
+
+func (e unfit) Unwrap() error { return e.error }
+
+// load works off the queue.
+func (e *Engine) load(ctx context.Context) {
+	e.checkTables(ctx)
+	for ctx.Err() == nil {
+		work, interrupt := context.WithCancel(ctx)
+		e.mu.Lock()
+		n := e.queue.next()
+		if n != nil && e.queue.Paused && !n.Blocking {
+			n = nil
+		}
+		e.current, e.interrupt = n, interrupt
+		e.mu.Unlock()
+		if n != nil {
+			e.workOn(work, n)
+		} else {
+			select {
+			case <-e.queueChanged:
+			case <-ctx.Done():
+			}
+		}
+		interrupt()
+	}
+}
+
+// workOn returns when the entry has ended, or ctx has.
+func (e *Engine) workOn(ctx context.Context, n *entry) {
+	for failed := 0; ctx.Err() == nil; {
+		before := e.look(n).Rows
+		err := e.try(ctx, n, failed > 0)
+		if e.look(n).Rows > before {
+			failed = 0
+		}
+		status := statusOf(err)
+		switch {
+		case err == nil || ctx.Err() != nil:
+		case errors.Is(err, connect.ErrNotStreaming):
+			<-ctx.Done()
+		case errors.Is(err, connect.ErrAltered):
+			e.waitFor(n, err.Error())
+			_ = capture.Sleep(ctx, retryPause/20) // the loop's condition sees the end of ctx
+		case e.source.MayPass(err):
+			e.log.Warn("A reload will try again", "table", n.Table, "error", err)
+			e.waitFor(n, err.Error())
+			_ = capture.Sleep(ctx, retryPause)
+		case (status == statusFailed || status == statusUnknown) && failed+1 < mostFailures:
+			failed++
+		default:
+			e.change(func() { e.finish(n, status, err) })
+			wake(e.errandAdded)
+		}
+	}
+}
+
+func statusOf(err error) string {
+	_, isUnfit := errors.AsType[unfit](err)
+	_, isUnordered := errors.AsType[unordered](err)
+	switch {
+	case isUnfit:
+		return statusSkipped
+	case isUnordered:
+		return statusKeyless
+	case errors.Is(err, errNotCaptured):
+		return statusUnknown
+	}
+	return statusFailed
+}
+
+// look returns a copy of an entry.
+func (e *Engine) look(n *entry) entry {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	seen := *n
+	seen.Strays = slices.Clone(n.Strays)
+	return seen
+}
+
+func (e *Engine) waitFor(n *entry, why string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	n.waiting = why
+}
+
+// try reads an entry's table on one connection. With catchUp, the stream first passes
+// any DDL that there has been.
+func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
+	t, r, err := e.open(ctx, n.Table, e.look(n).Surrogate)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	e.waitFor(n, "")
+	if catchUp {
+		if err := e.atMark(ctx, r, n, func(context.Context, format.Commit) error { return nil }); err != nil {
+			return err
+		}
+		if tables, err := e.tables(ctx); err != nil {
+			return err
+		} else if i := indexOf(tables, n.Table); i < 0 || tables[i].Version != t.Version {
+			return connect.ErrAltered
+		}
+	}
+	if n.Blocking {
+		// While the stream still runs, since old transactions may have to end first.
+		none := Query{Where: "1 = 0", Limit: 1, Waiting: func(why string) { e.waitFor(n, why) }}
+		if err := r.Read(ctx, none, func(Row) error { return nil }); err != nil {
+			return err
+		}
+		err := e.atMark(ctx, r, n, func(work context.Context, at format.Commit) error { return e.block(work, at, n.ID) })
+		if err == nil {
+			_ = capture.Sleep(ctx, retryPause) // ctx has ended, unless the table is to be read again
+		}
+		return err
+	}
+	return (&pass{Engine: e, entry: n, table: t, reader: r, limit: int(chunkSize.Get(e.cfg))}).run(ctx)
+}
+
+func indexOf(tables []Table, name string) int {
+	return slices.IndexFunc(tables, func(t Table) bool { return t.ID.String() == name })
+}
+
+// find returns a table whose changes arrive.
+func find(tables []Table, name string) (Table, error) {
+	i := indexOf(tables, name)
+	if i < 0 {
+		return Table{}, errNotCaptured
+	} else if tables[i].Unfit != nil {
+		return Table{}, unfit{tables[i].Unfit}
+	}
+	return tables[i], nil
+}
+
+func (e *Engine) open(ctx context.Context, name, surrogate string) (Table, Reader, error) {
+	tables, err := e.tables(ctx)
+	if err != nil {
+		return Table{}, nil, err
+	}
+	t, err := find(tables, name)
+	if err != nil {
+		return Table{}, nil, err
+	}
+	r, err := e.source.Open(ctx, t, surrogate)
+	return t, r, err
+}
+
+// atMark runs an errand once the stream has passed all that a reader has shown. n may be nil.
+func (e *Engine) atMark(ctx context.Context, r Reader, n *entry, do func(context.Context, format.Commit) error) error {
+	if n != nil {
+		// Only a long wait is worth telling.
+		told := time.AfterFunc(2*time.Second, func() { e.waitFor(n, "the stream has to catch up with the database") })
+		defer func() { told.Stop(); e.waitFor(n, "") }()
+	}
+	mark, err := r.Mark(ctx)
+	if err != nil {
+		return fmt.Errorf("find the end of the log: %w", err)
+	}
+	return e.onStream(ctx, &mark, do)
+}

@@ -1,0 +1,201 @@
+package reload
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+)
+
+const (
+	// keepEnded is how long the offset tells of a reload that has ended, for a client that
+	// has missed the end over a restart.
+	keepEnded = 10 * time.Minute
+	// mostEnded is how many of them are listed after that.
+	mostEnded = 100
+	// mostStrays is how many rows wait to be read again. For more, the whole table is.
+	mostStrays = 1000
+	// largestQueue leaves the offset far below the brokers' default limit of a record.
+	largestQueue = 256 << 10
+)
+
+// An entry is the reload of one table.
+type entry struct {
+	ID        string `json:"id"`
+	Table     string `json:"table"`
+	Blocking  bool   `json:"blocking,omitempty"`
+	Where     string `json:"where,omitempty"`
+	Statement string `json:"statement,omitempty"`
+	Surrogate string `json:"surrogate,omitempty"`
+
+	// Order names the columns that After and Through are in, from when it has begun. Rows
+	// beyond Through have come since, so the stream has them.
+	Order   []string `json:"order,omitempty"`
+	After   Cursor   `json:"after,omitempty"`
+	Through Cursor   `json:"through,omitempty"`
+	// Scanned is set once After has reached the end.
+	Scanned bool `json:"scanned,omitempty"`
+	// Strays are rows that may have moved out of the scan's way, by a change that lacked
+	// some of their values. Again stands for too many.
+	Strays []Cursor `json:"strays,omitempty"`
+	Again  bool     `json:"again,omitempty"`
+	Rows   int64    `json:"rows,omitempty"`
+	// Chunks counts those that were read, of about Total rows in all.
+	Chunks int64 `json:"chunks,omitempty"`
+	Total  int64 `json:"total,omitempty"`
+
+	// End is empty until it has ended, at Ended in seconds since the epoch.
+	End   connect.ReloadState `json:"end,omitempty"`
+	Ended int64               `json:"ended,omitempty"`
+	Error string              `json:"error,omitempty"`
+
+	waiting string
+	// unstored is set while the offset with its end is not durable.
+	unstored bool
+}
+
+func (n *entry) addStray(at Cursor) {
+	if n.Again = n.Again || len(n.Strays) == mostStrays; !n.Again {
+		n.Strays = append(n.Strays, at)
+	}
+}
+
+// fits reports whether its cursors are in an order, whose last columns identify a row.
+func (n *entry) fits(order []string, identifying int) bool {
+	return slices.Equal(n.Order, order) && (n.After == nil || len(n.After) == len(order)) && (n.Through == nil || len(n.Through) == len(order)) &&
+		!slices.ContainsFunc(n.Strays, func(at Cursor) bool { return len(at) != identifying })
+}
+
+// rewind makes it read its table from the start.
+func (n *entry) rewind() {
+	n.Order, n.After, n.Through, n.Scanned, n.Strays, n.Again = nil, nil, nil, false, nil, false
+}
+
+// A queue is all that the offset says of reloads.
+type queue struct {
+	Entries []*entry `json:"tables,omitempty"`
+	Paused  bool     `json:"paused,omitempty"`
+	// Latest is the id of the latest incremental request, which Debezium's notifications have.
+	Latest string `json:"latest,omitempty"`
+
+	// Signals is where the signal topic goes on.
+	Signals *topicPlace `json:"signals,omitempty"`
+	// Included is set under reload.new.tables.
+	Included *inclusion `json:"included,omitempty"`
+}
+
+// pending returns the entries of one manner that have not ended.
+func (q *queue) pending(how Manner) (entries []*entry) {
+	for _, n := range q.Entries {
+		if n.End == "" && n.Blocking == (how == Blocking) {
+			entries = append(entries, n)
+		}
+	}
+	return entries
+}
+
+// next returns the entry to work on, paused or not. A blocking one goes first.
+func (q *queue) next() (first *entry) {
+	for _, n := range q.Entries {
+		if n.End == "" && n.Blocking {
+			return n
+		} else if n.End == "" && first == nil {
+			first = n
+		}
+	}
+	return first
+}
+
+func namesOf(entries []*entry) string {
+	names := make([]string, len(entries))
+	for i, n := range entries {
+		names[i] = n.Table
+	}
+	return strings.Join(names, ",")
+}
+
+// recent returns a test for the entries that the offset keeps.
+func (q *queue) recent(now time.Time) func(*entry) bool {
+	busy := map[string]bool{}
+	for _, n := range q.Entries {
+		busy[n.ID] = busy[n.ID] || n.End == ""
+	}
+	return func(n *entry) bool { return busy[n.ID] || now.Sub(time.Unix(n.Ended, 0)) < keepEnded }
+}
+
+// forget drops what has ended long ago.
+func (q *queue) forget(now time.Time) {
+	surplus, isRecent := len(q.Entries)-mostEnded, q.recent(now)
+	q.Entries = slices.DeleteFunc(q.Entries, func(n *entry) bool {
+		if surplus <= 0 || isRecent(n) {
+			return false
+		}
+		surplus--
+		return true
+	})
+}
+
+// encode gives JSON, which is deflated and in Base64 if it is long, or "" for nothing.
+func (q *queue) encode(now time.Time) string {
+	const longestPlain = 4 << 10
+	kept, isRecent := queue{Signals: q.Signals, Included: q.Included}, q.recent(now)
+	if q.next() != nil {
+		kept.Paused, kept.Latest = q.Paused, q.Latest
+	}
+	for _, n := range q.Entries {
+		if isRecent(n) {
+			kept.Entries = append(kept.Entries, n)
+		}
+	}
+	if kept.Entries == nil && kept.Signals == nil && kept.Included == nil {
+		return ""
+	}
+	text, _ := json.Marshal(kept) // plain data cannot fail
+	if len(text) <= longestPlain {
+		return string(text)
+	}
+	var packed bytes.Buffer
+	w, _ := flate.NewWriter(&packed, flate.BestSpeed) // the level is valid, and a buffer takes all
+	_, _ = w.Write(text)
+	_ = w.Close()
+	return base64.StdEncoding.EncodeToString(packed.Bytes())
+}
+
+func decodeQueue(text string) (q queue, err error) {
+	var r io.Reader = strings.NewReader(text)
+	if !strings.HasPrefix(text, "{") {
+		r = io.LimitReader(flate.NewReader(base64.NewDecoder(base64.StdEncoding, r)), 256*largestQueue)
+	}
+	if err := json.NewDecoder(r).Decode(&q); err != nil || slices.Contains(q.Entries, nil) {
+		return queue{}, fmt.Errorf("the offset's %q is not as spoor wrote it; stop the connector, and PATCH its offset without that key", keyQueue)
+	}
+	return q, nil
+}
+
+func (q *queue) list() []connect.Reload {
+	var list []connect.Reload
+	next := q.next()
+	for _, n := range q.Entries {
+		r := connect.Reload{ID: n.ID, Table: n.Table, Blocking: n.Blocking, State: n.End, Rows: n.Rows, EstimatedRows: n.Total, Error: n.Error}
+		switch {
+		case n.unstored:
+			r.State, r.Error = connect.ReloadRunning, ""
+		case n.End != "":
+		case q.Paused && !n.Blocking:
+			r.State = connect.ReloadPaused
+		case n == next:
+			r.State, r.Waiting = connect.ReloadRunning, n.waiting
+		default:
+			r.State = connect.ReloadQueued
+		}
+		list = append(list, r)
+	}
+	return list
+}

@@ -1,0 +1,128 @@
+package reload
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
+)
+
+// List implements [connect.Tables], as do the other methods of this file.
+func (e *Engine) List(ctx context.Context) ([]connect.Table, error) {
+	tables, err := e.tables(ctx)
+	var list []connect.Table
+	for _, t := range tables {
+		list = append(list, connect.Table{Name: t.ID.String(), Unfit: t.Unfit})
+	}
+	return list, err
+}
+
+// Await returns once Kafka has committed every change before a mark.
+func (e *Engine) Await(ctx context.Context, mark format.Commit) error {
+	return e.onStream(ctx, &mark, func(ctx context.Context, _ format.Commit) error { return e.storeIf(ctx, true) })
+}
+
+// CheckReload also tries the first few tables, so that most mistakes are refused at once.
+func (e *Engine) CheckReload(ctx context.Context, r connect.ReloadRequest) ([]string, error) {
+	const mostTried = 10
+	tables, err := e.tables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	chosen, unmatched := choose(tables, r.Tables)
+	var refusals []error
+	for i, t := range chosen {
+		err := t.Unfit
+		if err == nil && i < mostTried {
+			if err = e.tryTable(ctx, t, r); ctx.Err() != nil {
+				return nil, ctx.Err()
+			} else if errors.Is(err, connect.ErrAltered) || err != nil && e.source.MayPass(err) {
+				err = nil
+			}
+		}
+		if err != nil && len(refusals) < mostTried {
+			refusals = append(refusals, refusal(t.ID.String(), err))
+		}
+	}
+	if refusals != nil {
+		return nil, &connect.RefusedError{Err: errors.Join(refusals...)}
+	}
+	return unmatched, nil
+}
+
+func (e *Engine) tryTable(ctx context.Context, t Table, request connect.ReloadRequest) error {
+	r, err := e.source.Open(ctx, t, "")
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if len(r.Layout().Order) == 0 && !request.Blocking {
+		return errKeyless
+	}
+	return r.Read(ctx, Query{Where: request.Where, Trial: true}, func(Row) error { return nil })
+}
+
+// StartReload queues the tables that are matched.
+func (e *Engine) StartReload(ctx context.Context, r connect.ReloadRequest) error {
+	tables, err := e.tables(ctx)
+	if err != nil {
+		return err
+	}
+	chosen, _ := choose(tables, r.Tables)
+	var entries []*entry
+	for _, t := range chosen {
+		entries = append(entries, &entry{ID: r.ID, Table: t.ID.String(), Blocking: r.Blocking, Where: r.Where})
+	}
+	var full error
+	if err := e.changeAndStore(ctx, func() {
+		if !slices.ContainsFunc(e.queue.Entries, func(n *entry) bool { return n.ID == r.ID }) {
+			full = e.enqueue(entries)
+		}
+	}); err != nil || full == nil {
+		return err
+	}
+	return &connect.RefusedError{Err: full}
+}
+
+// StopReloads ends those of the tables that names match, or all.
+func (e *Engine) StopReloads(ctx context.Context, names []string) error {
+	// At once too, since a blocking one may be keeping the stream from its errands.
+	if !e.changeIfStreaming(func() { e.stop(names, Incremental, Blocking) }) {
+		return connect.ErrNotStreaming
+	}
+	return e.changeAndStore(ctx, func() {})
+}
+
+// PauseReloads holds the incremental ones, or lets them go on.
+func (e *Engine) PauseReloads(ctx context.Context, paused bool) error {
+	return e.changeAndStore(ctx, func() { e.pause(paused) })
+}
+
+func (e *Engine) changeIfStreaming(f func()) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.streaming {
+		f()
+		e.changed()
+	}
+	return e.streaming
+}
+
+func (e *Engine) changeAndStore(ctx context.Context, f func()) error {
+	return e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
+		e.change(f)
+		return e.storeIf(ctx, true)
+	})
+}
+
+// Reloads lists them.
+func (e *Engine) Reloads() ([]connect.Reload, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.streaming {
+		return nil, connect.ErrNotStreaming
+	}
+	return e.queue.list(), nil
+}

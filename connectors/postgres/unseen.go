@@ -1,0 +1,126 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/reload"
+)
+
+// mostUnseen is how many transactions are noted before those that show are dropped.
+const mostUnseen = 16 << 10
+
+// unseen has the transactions that may be published, and yet hidden from queries. The log
+// has a commit first, and a wait for a synchronous standby can make that a long time.
+type unseen struct {
+	mu sync.Mutex
+	// streamed are those of this attempt.
+	streamed []uint32
+	// earlier were in progress as it began, so an earlier attempt may have streamed them.
+	earlier []uint32
+}
+
+// hiddenQuery keeps those of some transactions that do not show. Its own snapshot supplies
+// the epoch, which the log does not have.
+const hiddenQuery = `SELECT id FROM pg_catalog.unnest($1::bigint[]) id, pg_catalog.txid_current_snapshot() s, pg_catalog.txid_snapshot_xmax(s) x
+	WHERE NOT pg_catalog.txid_visible_in_snapshot(greatest(x + ((id - x + 2147483648) & 4294967295) - 2147483648, 0), s)`
+
+func (u *unseen) start(ctx context.Context, db *pgx.Conn) (err error) {
+	rows, _ := db.Query(ctx, `SELECT transactionid::text::bigint FROM pg_catalog.pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND granted`)
+	u.earlier, err = pgx.CollectRows(rows, pgx.RowTo[uint32])
+	return err
+}
+
+// add comes before a transaction's first change.
+func (u *unseen) add(ctx context.Context, db *pgx.Conn, xid uint32) error {
+	u.mu.Lock()
+	u.streamed = append(u.streamed, xid)
+	full := len(u.streamed)%mostUnseen == 0
+	if u.mu.Unlock(); !full {
+		return nil
+	}
+	_, err := u.sift(ctx, db, u.list())
+	return err
+}
+
+func (u *unseen) list() []uint32 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return slices.Clone(u.streamed)
+}
+
+// sift returns those of some transactions that are still hidden, and forgets the others.
+func (u *unseen) sift(ctx context.Context, db *pgx.Conn, xids []uint32) ([]uint32, error) {
+	if len(xids) == 0 {
+		return nil, nil
+	}
+	rows, _ := db.Query(ctx, hiddenQuery, xids)
+	hidden, err := pgx.CollectRows(rows, pgx.RowTo[uint32])
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(xids)
+	slices.Sort(hidden)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.streamed = slices.DeleteFunc(u.streamed, func(xid uint32) bool {
+		_, asked := slices.BinarySearch(xids, xid)
+		_, isHidden := slices.BinarySearch(hidden, xid)
+		return asked && !isHidden
+	})
+	return hidden, nil
+}
+
+// await returns once every transaction that has been streamed so far shows.
+func (u *unseen) await(ctx context.Context, db *pgx.Conn, q reload.Query) error {
+	xids := u.list()
+	return poll(ctx, q, func() (why string, err error) {
+		if xids, err = u.sift(ctx, db, xids); len(xids) > 0 {
+			why = fmt.Sprintf("transaction %d has committed and does not show yet, as when it waits for a synchronous standby", xids[0])
+		}
+		return why, err
+	})
+}
+
+// awaitWriters returns once two kinds of transaction have let go of a table, which they do
+// only when they show: the earlier ones, and those that began before it was added to a
+// publication, whose changes the stream may never bring.
+func (u *unseen) awaitWriters(ctx context.Context, db *pgx.Conn, oid uint32, q reload.Query) error {
+	return poll(ctx, q, func() (why string, err error) {
+		err = db.QueryRow(ctx, `
+			WITH locks AS MATERIALIZED (SELECT * FROM pg_catalog.pg_locks WHERE granted),
+			family AS (SELECT $1::oid AS oid UNION SELECT relid FROM pg_catalog.pg_partition_tree($1::oid::regclass) UNION SELECT relid FROM pg_catalog.pg_partition_ancestors($1::oid::regclass))
+			SELECT coalesce(min(pg_catalog.format('transaction %s (process %s) has written to the table since before it was streamed, and must end first', x.transactionid, x.pid)), '')
+			FROM locks w JOIN locks x USING (virtualtransaction)
+			WHERE w.locktype = 'relation' AND w.mode = 'RowExclusiveLock' AND w.relation IN (TABLE family)
+				AND w.database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
+				AND x.locktype = 'transactionid' AND x.mode = 'ExclusiveLock'
+				AND (x.transactionid::text::bigint = ANY ($2::bigint[]) OR pg_catalog.age(x.transactionid) >
+					(SELECT min(pg_catalog.age(r.xmin)) FROM pg_catalog.pg_publication_rel r WHERE r.prrelid IN (TABLE family) AND pg_catalog.age(r.xmin) >= 0))`,
+			oid, u.earlier).Scan(&why)
+		return why, err
+	})
+}
+
+// poll asks until nothing is in the way.
+func poll(ctx context.Context, q reload.Query, obstacle func() (why string, err error)) error {
+	const longestPause = 250 * time.Millisecond
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		why, err := obstacle()
+		if why == "" || err != nil {
+			return err
+		}
+		if pause == longestPause {
+			q.Wait(why)
+		}
+		if err := capture.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
