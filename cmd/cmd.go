@@ -47,6 +47,6 @@ func newRootCommand(plugins []connect.Plugin) *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
-	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newTailCommand(), newTryCommand(plugins), newMoveCommand(plugins), newVersionCommand())
+	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newTailCommand(), newTryCommand(plugins), newMoveCommand(plugins), newReloadCommand(), newVersionCommand())
 	return root
 }

@@ -1,0 +1,2 @@
+// Package reloads holds spoor to docs/reloading.md.
+package reloads
