@@ -48,5 +48,6 @@ func newRootCommand(plugins []connect.Plugin) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newTailCommand(), newTryCommand(plugins), newMoveCommand(plugins), newReloadCommand(), newVersionCommand())
+	root.AddCommand(newValidateCommand(plugins))
 	return root
 }

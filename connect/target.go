@@ -21,4 +21,7 @@ type Topic struct {
 	Partitions int32
 	// Configs is called only to create it. The connector's topic.creation settings prevail.
 	Configs func() (map[string]string, error)
+	// Journal is set for a topic that must keep each of its records, which have no keys. Only
+	// the replication factor comes from those settings, and it is an error if it is compacted.
+	Journal bool
 }

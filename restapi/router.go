@@ -28,6 +28,7 @@ func (s *Server) route(e *echo.Echo) {
 
 	e.Match(get, "/cluster", s.getCluster)
 	s.routeInternal(e)
+	s.routeValidation(e)
 
 	e.Match(get, "/connectors", s.listConnectors)
 	e.POST("/connectors", s.createConnector)

@@ -137,7 +137,12 @@ func (w *Worker) check(ctx context.Context, config map[string]string) (*assembly
 				scope.Logger(w.log).Warn(p.Message, "connector", config["name"])
 			}
 		}
-		problems = append(problems, found...)
+		if problems = append(problems, found...); connect.Failure(found) == nil {
+			problems = append(problems, w.examiner(scope).Blocking(bounded, a)...)
+		}
+		if ctx.Err() != nil {
+			return nil, nil, ctx.Err()
+		}
 	}
 	var errs []connect.Problem
 	for _, p := range problems {

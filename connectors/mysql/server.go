@@ -52,22 +52,38 @@ func (s *server) session() ddl.Session {
 	return ddl.Session{ServerCharset: s.variables["character_set_server"], ImplicitTimestampDefaults: s.variables["explicit_defaults_for_timestamp"] == "OFF"}
 }
 
-// check refuses a server whose log would not have every change whole.
+// A fault keeps the log from having every change whole. sql, if there is any, cures it.
+type fault struct{ text, sql string }
+
+func (s *server) faults() (faults []fault) {
+	set := "SET PERSIST "
+	if s.MariaDB {
+		set = "SET GLOBAL "
+	}
+	if !s.hasLog() {
+		faults = append(faults, fault{text: "the server has no binlog; start it with log_bin and a server_id"})
+	}
+	if format := cmp.Or(s.variables["binlog_format"], "ROW"); format != "ROW" {
+		faults = append(faults, fault{"the server has binlog_format=" + format + ", so its binlog lacks the rows; set binlog_format=ROW", set + "binlog_format = 'ROW';"})
+	}
+	if image := s.variables["binlog_row_image"]; image != "FULL" {
+		faults = append(faults, fault{"the server has binlog_row_image=" + image + ", so its binlog lacks columns; set binlog_row_image=FULL", set + "binlog_row_image = 'FULL';"})
+	}
+	if s.replicating && cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) == "OFF" {
+		faults = append(faults, fault{text: "the server is a replica, and leaves what it replicates out of its binlog; start it with log_replica_updates, or on MariaDB log_slave_updates"})
+	}
+	return faults
+}
+
+// check refuses a server that has a fault.
 func (s *server) check() error {
-	switch {
-	case !s.hasLog():
-		return errors.New("the server has no binlog; start it with log_bin and a server_id")
-	case cmp.Or(s.variables["binlog_format"], "ROW") != "ROW":
-		return fmt.Errorf("the server has binlog_format=%s, so its binlog lacks the rows; set binlog_format=ROW", s.variables["binlog_format"])
-	case s.variables["binlog_row_image"] != "FULL":
-		return fmt.Errorf("the server has binlog_row_image=%s, so its binlog lacks columns; set binlog_row_image=FULL", s.variables["binlog_row_image"])
-	case s.replicating && cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) == "OFF":
-		return errors.New("the server is a replica, and leaves what it replicates out of its binlog; start it with log_replica_updates, or on MariaDB log_slave_updates")
+	if faults := s.faults(); faults != nil {
+		return errors.New(faults[0].text)
 	}
 	return nil
 }
 
-func (t *task) inspect(ctx context.Context) (*server, error) {
+func (t *task) readVariables(ctx context.Context) (*server, error) {
 	r, err := t.db.Select(ctx, `SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image', 'gtid_mode',
 		'server_uuid', 'server_id', 'lower_case_table_names', 'character_set_server', 'collation_server', 'explicit_defaults_for_timestamp',
 		'log_replica_updates', 'log_slave_updates')`)
@@ -83,8 +99,14 @@ func (t *task) inspect(ctx context.Context) (*server, error) {
 	}
 	s.MariaDB, s.Version = t.db.Server.Flavor == conn.MariaDB, t.db.Server.Number
 	s.LowerCaseTableNames, _ = strconv.Atoi(s.variables["lower_case_table_names"])
-	if s.identity = cmp.Or(s.variables["server_uuid"], s.variables["server_id"]); !s.hasLog() {
-		return s, nil
+	s.identity = cmp.Or(s.variables["server_uuid"], s.variables["server_id"])
+	return s, nil
+}
+
+func (t *task) inspect(ctx context.Context) (*server, error) {
+	s, err := t.readVariables(ctx)
+	if err != nil || !s.hasLog() {
+		return s, err
 	}
 	if err := s.inspectLog(ctx, t.db); conn.HasCode(err, conn.CodePrivilegeNeeded) {
 		return nil, fmt.Errorf("look at the binlog: %w; grant REPLICATION CLIENT on *.* to the user", err)

@@ -163,6 +163,7 @@ func (s *snapshotter) publish(ctx context.Context, statements []ddl.Change, scan
 		s.events.SchemaChange(s.schemaEvents, &change, s.source(&s.stamp, statements[i].Name))
 	}
 	for _, scan := range scans {
+		s.emitter.Announce(scan.events, s.source(&s.stamp, scan.def.Name))
 		if err := s.reader.Query(ctx, scan.query, func(cells [][]byte) error { return s.publishRow(ctx, &scan, cells) }); err != nil {
 			return fmt.Errorf("read table %s: %w", scan.def.Name, withGrant(err, scan.def.Name))
 		}

@@ -74,7 +74,7 @@ func (s *streamer) statement(ctx context.Context, e *binlog.Event) error {
 		s.tx.lone = false
 	case ddl.Definition, ddl.DML, ddl.Other:
 		if err = s.checkWrites(st); err == nil && st.Kind != ddl.DML {
-			err = s.report(ctx, e, st)
+			err = s.reportDDL(ctx, e, st)
 		}
 	}
 	if err != nil || !s.tx.lone {

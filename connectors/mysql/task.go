@@ -101,6 +101,9 @@ func (t *task) run(ctx context.Context) error {
 	if err := t.placeEvents(ctx, offset, stored, start); err != nil {
 		return err
 	}
+	if err := t.startDDL(ctx); err != nil {
+		return err
+	}
 	return t.capture(ctx, start)
 }
 
@@ -267,23 +270,28 @@ func (t *task) captures(name ddl.Name) (bool, error) {
 	return t.rules.Captures(idOf(name))
 }
 
-func (t *task) warnOfCascades(ctx context.Context) error {
+// cascading names the captured tables that a foreign key changes.
+func (t *task) cascading(ctx context.Context) (tables []string, err error) {
 	r, err := t.db.Select(ctx, `SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints
 		WHERE update_rule IN ('CASCADE', 'SET NULL') OR delete_rule IN ('CASCADE', 'SET NULL')`)
 	if err != nil {
-		return fmt.Errorf("look for cascading foreign keys: %w", err)
+		return nil, fmt.Errorf("look for cascading foreign keys: %w", err)
 	}
-	var tables []string
 	for _, row := range r.Rows {
 		name := ddl.Name{Database: row[0], Table: row[1]}
 		if ok, err := t.captures(name); err != nil {
-			return err
+			return nil, err
 		} else if ok {
 			tables = append(tables, name.String())
 		}
 	}
+	return tables, nil
+}
+
+func (t *task) warnOfCascades(ctx context.Context) error {
+	tables, err := t.cascading(ctx)
 	if tables != nil {
 		t.log.Warn("The binlog may lack the changes that a cascading foreign key makes, and the topics then do too", "tables", strings.Join(tables, ", "))
 	}
-	return nil
+	return err
 }

@@ -31,7 +31,7 @@ func newMessageEvents(cfg connect.Config) messageEvents {
 }
 
 func (s *streamer) publishMessage(m pgoutput.Message, at lsn) error {
-	if ok, err := s.messages.Admits(string(m.Prefix)); !ok || err != nil {
+	if ok, err := s.messages.Admits(string(m.Prefix)); !ok || err != nil || s.watch.isTriggers(m) {
 		return err
 	}
 	e := s.emitter

@@ -146,6 +146,21 @@ type action struct{ name, op string }
 var actions = []action{{"insert", capture.OpCreate}, {"update", capture.OpUpdate}, {"delete", capture.OpDelete}, {"truncate", capture.OpTruncate}}
 
 func (t *task) createPublication(ctx context.Context, mode string, tables tableList) error {
+	statement, identified, err := t.planPublication(mode, tables)
+	if err != nil {
+		return err
+	}
+	if mode == "disabled" || t.catalog.standby {
+		return fmt.Errorf("publication %s does not exist, and the connector may not create it; on the primary, run %s", t.publication, statement)
+	}
+	if err := t.checkIdentities(ctx, identified); err != nil {
+		return err
+	}
+	return t.changePublication(ctx, statement)
+}
+
+// planPublication also returns the tables that will then need a replica identity.
+func (t *task) planPublication(mode string, tables tableList) (statement string, identified []*catalogTable, _ error) {
 	statement, members := "CREATE PUBLICATION "+quoteName(t.publication), filter(tables.captured, func(t *catalogTable) bool { return t.publishable })
 	switch {
 	case mode == "all_tables":
@@ -155,14 +170,14 @@ func (t *task) createPublication(ctx context.Context, mode string, tables tableL
 	case len(members) > 0:
 		statement += " FOR TABLE " + list(members)
 	case mode == "filtered":
-		return fmt.Errorf("no table matches the connector's lists, so publication %s would be empty; check table.include.list, whose patterns match schema.table", t.publication)
+		return "", nil, fmt.Errorf("no table matches the connector's lists, so publication %s would be empty; check table.include.list, whose patterns match schema.table", t.publication)
 	}
 	var options, published []string
 	if viaRoot.Get(t.cfg) {
 		options = append(options, "publish_via_partition_root = true")
 	}
 	for _, a := range actions {
-		if !t.rules.Skips(a.op) || !capture.SkippedOperations.IsSet(t.cfg) {
+		if !t.rules.Skips(a.op) || !capture.SkippedOperations.IsSet(t.cfg) || a.op == capture.OpTruncate && capture.DDLEvents.Get(t.cfg) {
 			published = append(published, a.name)
 		}
 	}
@@ -172,15 +187,10 @@ func (t *task) createPublication(ctx context.Context, mode string, tables tableL
 	if options != nil {
 		statement += " WITH (" + strings.Join(options, ", ") + ")"
 	}
-	if mode == "disabled" || t.catalog.standby {
-		return fmt.Errorf("publication %s does not exist, and the connector may not create it; on the primary, run %s", t.publication, statement)
-	}
 	if slices.Contains(published, "update") || slices.Contains(published, "delete") {
-		if err := t.checkIdentities(ctx, members); err != nil {
-			return err
-		}
+		identified = members
 	}
-	return t.changePublication(ctx, statement)
+	return statement, identified, nil
 }
 
 func (t *task) updatePublication(ctx context.Context, tables tableList) error {

@@ -65,7 +65,7 @@ func (s *streamer) stepReloads(ctx context.Context) error {
 		return nil
 	}
 	var at format.Commit
-	if s.loadEnd == 0 && !s.tracker.inTransaction() {
+	if s.loadEnd == 0 && !s.tracker.inTransaction() && s.watch.isSettled() {
 		at.Low = uint64(s.tracker.boundary)
 	}
 	return s.reloads.Step(ctx, at)

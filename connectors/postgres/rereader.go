@@ -43,6 +43,7 @@ func (r reloadSource) Open(ctx context.Context, t reload.Table, surrogate string
 		own.close()
 		return nil, err
 	}
+	r.s.watch.urge()
 	return reader, nil
 }
 

@@ -82,6 +82,7 @@ func (s *snapshotter) run(ctx context.Context) error {
 	s.out.Report(nil)
 	s.log.Info("Reading the tables", "tables", len(scans), "lsn", s.loadEnd.String())
 	for _, scan := range scans {
+		s.emitter.Announce(scan.events, s.stamp.source(s.emitter, scan.id, s.from))
 		if err := s.read(ctx, scan); err != nil {
 			return fmt.Errorf("read table %s: %w", scan.id, err)
 		}

@@ -221,6 +221,9 @@ func (s *streamer) rest(ctx context.Context) error {
 	if err := s.emitter.BeatIfDue(ctx, now); err != nil {
 		return err
 	}
+	if err := s.pollCatalog(ctx, now); err != nil {
+		return err
+	}
 	step, limit := s.pacer.Rest(now, s.emitter.Holding(), s.moved)
 	if step.Send {
 		if err := s.send(ctx); err != nil {

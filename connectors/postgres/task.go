@@ -36,6 +36,7 @@ type task struct {
 	types       *pgtypes.Mapper
 	lineage     lineage
 	publication string
+	watch       *watch // nil without ddl.events
 	loadEnd     lsn    // as in [storedOffset]
 	visible     uint32 // the latest transaction that awaitVisible has passed
 }
@@ -75,7 +76,7 @@ func (t *task) run(ctx context.Context) error {
 	mode := modeOf(t.cfg)
 	if mode.Streams {
 		t.emitter.Metrics().ProbeLog(slotProbe(t.cfg), t.log)
-		return t.capture(ctx, mode, stored)
+		return t.capture(ctx, mode, stored, offset)
 	}
 	if offset, err = t.loadOnly(ctx, mode, stored, offset); err != nil || t.loadEnd == 0 {
 		return err
@@ -99,6 +100,9 @@ func (t *task) loadOnly(ctx context.Context, mode mode, stored *storedOffset, of
 	if err != nil {
 		return nil, err
 	}
+	if err := t.startWatch(ctx, nil, point{}); err != nil {
+		return nil, err
+	}
 	t.emitter.Batch().Afresh = true
 	return t.snapshot(ctx, point{lsn: here}, here)
 }
@@ -111,7 +115,7 @@ func (t *task) endLoad() {
 }
 
 // capture takes the steps of a start in the one order that loses nothing.
-func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) error {
+func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset, offset offsets.Offset) error {
 	server, err := t.inspect(ctx, stored)
 	if err != nil {
 		return err
@@ -165,7 +169,10 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset) err
 	}
 	from := start.resume
 	if from == nil {
-		from = &storedOffset{position: position{boundary: first.lsn}}
+		from, offset = &storedOffset{position: position{boundary: first.lsn}}, nil
+	}
+	if err := t.startWatch(ctx, offset, first); err != nil {
+		return err
 	}
 	if start.snapshot {
 		if _, err := t.snapshot(ctx, first, from.boundary); err != nil {
@@ -262,9 +269,12 @@ func (t *task) attach(out connect.Output) {
 	t.emitter.SetSource(capture.Source{Partition: t.partition, Describe: describe, Prepare: t.prepareBatch, Exec: t.runHeartbeatQuery})
 }
 
-func (t *task) prepareBatch(_ context.Context, offset offsets.Offset) error {
+func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) error {
 	if t.reloads.Stamp(offset); offset != nil && t.loadEnd != 0 {
 		offset[keyLoadEnd] = int64(t.loadEnd)
+	}
+	if t.watch != nil {
+		return t.watch.book.Secure(ctx, t.out.State(), offset)
 	}
 	return nil
 }

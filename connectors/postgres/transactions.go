@@ -33,6 +33,9 @@ func (s *streamer) handle(ctx context.Context, message []byte, at lsn) error {
 		if err != nil {
 			return err
 		}
+		if s.watch != nil {
+			s.watch.untold[m.OID] = m
+		}
 		return s.relations.define(ctx, m, s.tracker.xid)
 	case pgoutput.KindType:
 		m, err := pgoutput.ParseType(body)
@@ -96,6 +99,9 @@ func (s *streamer) passBoundary(ctx context.Context, end lsn) error {
 	s.stamp.setLastCommit(end)
 	s.moved = true
 	s.checkLoad(end)
+	if err := s.tellPolled(ctx); err != nil {
+		return err
+	}
 	if err := s.stepReloads(ctx); err != nil {
 		return err
 	}
@@ -142,6 +148,11 @@ func (s *streamer) change(ctx context.Context, kind pgoutput.Kind, body []byte, 
 	// with the one before.
 	if err := s.sendIfFull(ctx); err != nil {
 		return err
+	}
+	if s.watch != nil && !published {
+		if err := s.watchChange(ctx, kind, body, at); err != nil {
+			return err
+		}
 	}
 	if s.emitter.TracksTransactions() {
 		s.nameTransaction(at)

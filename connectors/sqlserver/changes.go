@@ -64,6 +64,9 @@ func (s *streamer) handle(ctx context.Context, f *feed, c *change) error {
 		if s.isStopping() {
 			return errStopped
 		}
+		if err := s.tellDue(ctx, c.key.commit); err != nil {
+			return err
+		}
 		s.next = c.key.commit
 		if err := s.passLoad(ctx, committed); err != nil {
 			return err

@@ -79,10 +79,7 @@ func (connector) Validate(ctx context.Context, cfg connect.Config) (problems []c
 	if _, problems = quietReader(cfg, ""); connect.Failure(problems) != nil {
 		return problems
 	}
-	if readingOf(cfg) == tsql.ByFunction {
-		problems = append(problems, connect.Problem{Key: queryMode.Name(), Warning: true,
-			Message: "The change functions do not tell the order of a statement's deletes and inserts, so an update that moves one row's key onto another's can leave a wrong row in its topic; set " + queryMode.Name() + "=direct"})
-	}
+	problems = append(problems, checkQueryMode(cfg)...)
 	ctx, cancel := context.WithTimeout(ctx, capture.ValidationTimeout.Get(cfg))
 	defer cancel()
 	for _, name := range databaseNames.Get(cfg) {
@@ -94,6 +91,14 @@ func (connector) Validate(ctx context.Context, cfg connect.Config) (problems []c
 		if r.db.Close(); err != nil {
 			return append(problems, connect.Problem{Key: conn.User.Name(), Message: err.Error()})
 		}
+	}
+	return problems
+}
+
+func checkQueryMode(cfg connect.Config) (problems []connect.Problem) {
+	if readingOf(cfg) == tsql.ByFunction {
+		problems = append(problems, connect.Problem{Key: queryMode.Name(), Warning: true,
+			Message: "The change functions do not tell the order of a statement's deletes and inserts, so an update that moves one row's key onto another's can leave a wrong row in its topic; set " + queryMode.Name() + "=direct"})
 	}
 	return problems
 }

@@ -39,6 +39,7 @@ type reader struct {
 	tables map[int64]*table
 	feeds  []*feed // those that are still needed
 	load   load
+	watch  *watch // nil without ddl.events
 }
 
 func newReader(cfg connect.Config, name string, log *slog.Logger) (*reader, []connect.Problem) {
@@ -114,6 +115,12 @@ func (r *reader) run(ctx context.Context) error {
 		return err
 	}
 	from := start.resume
+	if from == nil {
+		offset = nil
+	}
+	if err := r.startWatch(ctx, offset); err != nil {
+		return err
+	}
 	if from != nil && !start.rows {
 		r.load, err = from.load, r.openTrail(ctx, start.afresh)
 	} else {
@@ -220,6 +227,11 @@ func (r *reader) admitAll(ctx context.Context) (map[int64]capture.TableID, error
 }
 
 func (r *reader) prepareBatch(ctx context.Context, offset offsets.Offset) error {
+	if r.watch != nil {
+		if err := r.watch.book.Secure(ctx, r.out.State(), offset); err != nil {
+			return err
+		}
+	}
 	if offset == nil || r.failed != nil {
 		return r.failed // the batch would go without the offset that it has lost
 	}

@@ -234,6 +234,7 @@ func (s *snapshotter) publishDefinitions(ctx context.Context, names map[int64]ca
 
 func (s *snapshotter) publishRows(ctx context.Context, scans []scan) (err error) {
 	for _, scan := range scans {
+		s.emitter.Announce(scan.events, s.source(scan.events.ID, s.micros, key{commit: s.next.previous()}, 0))
 		if err := s.read(ctx, scan); conn.Has(err, conn.InvalidColumn, conn.InvalidObject) && !scan.overridden {
 			return startOver{fmt.Errorf("table %s changed as the snapshot began: %w", scan.events.ID, err)}
 		} else if err != nil {

@@ -127,6 +127,8 @@ func (s *streamer) poll(ctx context.Context) (idle bool, err error) {
 		}
 	} else if s.tx.open {
 		return false, startOver{fmt.Errorf("the database lacks the transaction at %v, of which a part was published", s.next)}
+	} else if err := s.lookForDDL(ctx); err != nil {
+		return false, err
 	}
 	reached := s.head.micros(s.head.at)
 	if caughtUp {
@@ -145,6 +147,9 @@ func (s *streamer) catchUp(ctx context.Context) error {
 		s.out.Report(nil) // since a backlog takes long
 	}
 	err := s.refresh(ctx)
+	if err == nil {
+		err = s.lookForDDL(ctx)
+	}
 	for err == nil && !s.head.lsn.isBefore(s.next) {
 		if !s.tx.open && s.isStopping() {
 			return errStopped
@@ -186,6 +191,9 @@ func (s *streamer) advance(ctx context.Context) error {
 	}
 	if err == nil && s.tx.open {
 		err = s.leave(ctx)
+	}
+	if err == nil {
+		err = s.tellDue(ctx, high)
 	}
 	if err != nil {
 		return err

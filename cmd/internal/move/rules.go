@@ -90,7 +90,7 @@ func (p *plan) returnToDebezium(info connect.Info) {
 }
 
 // shapingDefaults are the values at which spoor's own settings publish what Debezium does.
-var shapingDefaults = map[string]string{"key.fallback": "debezium", "envelope.dialect": "debezium", "net.changes": "false", "oversize.handling.mode": "fail"}
+var shapingDefaults = map[string]string{"key.fallback": "debezium", "envelope.dialect": "debezium", "net.changes": "false", "ddl.events": "false", "oversize.handling.mode": "fail"}
 
 func (p *plan) returnShaping() {
 	for _, key := range slices.Sorted(maps.Keys(p.config)) {

@@ -26,6 +26,7 @@ var (
 
 // A creationGroup says how to create the topics that it matches.
 type creationGroup struct {
+	name             string
 	include, exclude *pattern.Pattern // nil matches nothing
 	partitions       int32
 	replicas         int16
@@ -72,7 +73,7 @@ func parseCreationRules(cfg connect.Config) (creationRules, []connect.Problem) {
 	}
 	fallback := rules[len(rules)-1]
 	for i := range rules {
-		if rules[i].partitions == 0 {
+		if rules[i].name = names[i]; rules[i].partitions == 0 {
 			rules[i].partitions = fallback.partitions
 		}
 		if rules[i].replicas == 0 {

@@ -27,13 +27,7 @@ type LeftTrail struct {
 
 // FindTrails changes nothing. Of opts it needs Config, Producer, Admin and Log.
 func FindTrails(ctx context.Context, opts Options, task connect.Task) (found []LeftTrail, err error) {
-	p := &Pipeline{opts: opts}
-	trails := []*trail{newTrail(p, task)}
-	bundle, _ := task.(connect.Bundle)
-	for _, part := range bundle {
-		trails = append(trails, newPartTrail(p, part))
-	}
-	for _, t := range trails {
+	for _, t := range trailsOf(&Pipeline{opts: opts}, task) {
 		if t.partition == nil {
 			continue
 		}
@@ -44,6 +38,15 @@ func FindTrails(ctx context.Context, opts Options, task connect.Task) (found []L
 		}
 	}
 	return found, nil
+}
+
+func trailsOf(p *Pipeline, task connect.Task) []*trail {
+	trails := []*trail{newTrail(p, task)}
+	bundle, _ := task.(connect.Bundle)
+	for _, part := range bundle {
+		trails = append(trails, newPartTrail(p, part))
+	}
+	return trails
 }
 
 func (t *trail) find(ctx context.Context) (LeftTrail, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -57,7 +58,10 @@ func (o *output) PrepareTopic(ctx context.Context, t connect.Topic) (id [16]byte
 		case len(found.Partitions) < int(t.Partitions):
 			err = o.widenTopic(ctx, kadm.NewClient(client), t)
 		default:
-			id = found.TopicID
+			if id = found.TopicID; t.Journal {
+				configsErr = checkJournal(ctx, kadm.NewClient(client), t.Name)
+				return ctx.Err()
+			}
 			return o.checkTimestamps(ctx, kadm.NewClient(client), t.Name)
 		}
 		if err == nil {
@@ -106,7 +110,9 @@ func (o *output) createTopic(ctx context.Context, admin *kadm.Client, t connect.
 	for key, value := range own {
 		configs[key] = &value
 	}
-	maps.Copy(configs, group.configs)
+	if !t.Journal {
+		maps.Copy(configs, group.configs)
+	}
 	made, err := admin.CreateTopic(ctx, t.Partitions, group.replicas, configs, t.Name)
 	switch {
 	case errors.Is(err, kerr.TopicAlreadyExists): // by another task
@@ -130,6 +136,19 @@ func (o *output) widenTopic(ctx context.Context, admin *kadm.Client, t connect.T
 		return nil
 	}
 	return err
+}
+
+// checkJournal is silent if it may not look. The brokers then refuse the first record.
+func checkJournal(ctx context.Context, admin *kadm.Client, name string) error {
+	described, _ := admin.DescribeTopicConfigs(ctx, name)
+	for _, topic := range described {
+		if slices.ContainsFunc(topic.Configs, func(c kadm.Config) bool {
+			return c.Key == "cleanup.policy" && strings.Contains(c.MaybeValue(), "compact")
+		}) {
+			return fmt.Errorf("topic %s is compacted, and must keep every record; set its cleanup.policy to delete", name)
+		}
+	}
+	return nil
 }
 
 // checkTimestamps only warns, and is silent if it may not look.

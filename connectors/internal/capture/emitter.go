@@ -35,6 +35,7 @@ type Emitter struct {
 	heartbeat   heartbeat
 	notifier    notifier
 	transaction *transaction // nil without provide.transaction.metadata
+	ddl         *ddlEvents   // nil without ddl.events
 	net         *netter      // nil without net.changes
 	order       order
 	ordered     bool

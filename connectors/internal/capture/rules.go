@@ -92,7 +92,7 @@ func NewRules(cfg connect.Config, connector string, log *slog.Logger) (*Rules, [
 	if netChanges.Get(cfg) && transactionMetadata.Get(cfg) {
 		problems[8] = []connect.Problem{Invalid(netChanges.Name(), "it merges transactions, so the counts of %s would be wrong; turn one off", transactionMetadata.Name())}
 	}
-	return r, slices.Concat(problems[:]...)
+	return r, append(slices.Concat(problems[:]...), checkDDL(cfg)...)
 }
 
 func skippedOperations(cfg connect.Config) ([]string, []connect.Problem) {

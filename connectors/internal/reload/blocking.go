@@ -98,7 +98,7 @@ func (b *blockade) readTable(ctx context.Context, tables []Table, n *entry) erro
 	l := r.Layout()
 	if b.change(func() { n.Rows, n.waiting = 0, "" }); seen.Where+seen.Statement == "" {
 		b.change(func() { n.Total = l.Estimate })
-		b.announce(l.Events)
+		b.announce(l.Events.ID, capture.MarkRow)
 	}
 	b.notify("IN_PROGRESS", "current_collection_in_progress", n.Table, "data_collections", b.all)
 	var rows int64

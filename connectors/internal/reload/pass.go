@@ -64,11 +64,28 @@ func (p *pass) run(ctx context.Context) error {
 	return nil
 }
 
+// announce comes before anything is read. A replica that empties its table then would lose
+// a row that the stream had brought and the scan had missed.
+func (p *pass) announce(ctx context.Context, n entry) error {
+	if n.Rows > 0 || n.Where != "" || !capture.DDLEvents.Get(p.cfg) {
+		return nil
+	}
+	return p.atMark(ctx, p.reader, p.entry, func(work context.Context, at format.Commit) error {
+		out := p.newRun(at, Incremental)
+		out.announce(p.table.ID, capture.MarkIncremental)
+		out.close()
+		return p.source.Send(work)
+	})
+}
+
 // findEnd bounds the scan, or a table that grows fast enough would never end.
 func (p *pass) findEnd(ctx context.Context) (err error) {
 	n := p.look(p.entry)
 	if n.Through != nil || n.Scanned {
 		return nil
+	}
+	if err := p.announce(ctx, n); err != nil {
+		return err
 	}
 	var last Cursor
 	q := p.query(n)
@@ -166,11 +183,8 @@ func (p *pass) read(ctx context.Context, n entry) (h haul, err error) {
 
 // publish runs on the stream's goroutine, so no change comes between the rows.
 func (p *pass) publish(ctx context.Context, at format.Commit, w *window, h haul) error {
-	n, l, seen := p.entry, p.reader.Layout(), p.look(p.entry)
+	n, l := p.entry, p.reader.Layout()
 	out := p.newRun(at, Incremental)
-	if seen.After == nil && seen.Rows == 0 && seen.Where == "" {
-		out.announce(l.Events)
-	}
 	var unknown []Cursor
 	for i, read := range h.rows {
 

@@ -33,8 +33,11 @@ func (r *run) begin() {
 	}
 }
 
-// announce comes before the first row of a whole table.
-func (r *run) announce(t *capture.Table) {}
+// announce comes before a whole table is read.
+func (r *run) announce(id capture.TableID, mark string) {
+	r.begin()
+	r.emitter.AnnounceReload(id, r.source.Block(id, r.how), mark)
+}
 
 func (r *run) add(row Row, mark string) {
 	r.begin()

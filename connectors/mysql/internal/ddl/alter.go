@@ -64,11 +64,11 @@ func (r *run) alterTable() {
 			t.Name = *a.renameTo
 			change.Op, change.From, change.Table, change.ByAlter = RenameTable, old.Name, &t, true
 		}
+		change.Origins = a.origins
 		r.replace(old, change)
 	}
 	if a.absorbed != nil {
-		r.catalog.Remove(*a.absorbed)
-		r.record(Change{Op: DropTable, Name: *a.absorbed, Quiet: true})
+		r.record(Change{Op: DropTable, Name: *a.absorbed, Old: r.remove(*a.absorbed), Quiet: true})
 	}
 	if a.exchanged != nil {
 		if t := r.catalog.Table(*a.exchanged); t != nil {

@@ -51,9 +51,18 @@ func (r *run) statement() {
 
 func (r *run) record(change Change) { r.result.Changes = append(r.result.Changes, change) }
 
+// remove takes a table out of the catalog, and returns its definition if it had one.
+func (r *run) remove(name Name) (old []*Table) {
+	if t := r.catalog.Table(name); t != nil {
+		old = append(old, t)
+	}
+	r.catalog.Remove(name)
+	return old
+}
+
 // replace puts the table of a change in the place of old, under its own name.
 func (r *run) replace(old *Table, change Change) {
-	change.Name = change.Table.Name
+	change.Name, change.Old = change.Table.Name, []*Table{old}
 	if r.isTemporary(old.Name) {
 		delete(r.catalog.temporary, r.temporaryKey(old.Name))
 		r.catalog.temporary[r.temporaryKey(change.Name)] = change.Table

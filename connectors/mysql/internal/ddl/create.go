@@ -42,8 +42,7 @@ func (r *run) createTable(temporary, sequence bool) {
 	}
 	if r.session.Failed && !temporary {
 		// CREATE OR REPLACE has dropped the old table by then.
-		r.catalog.Remove(name)
-		r.record(Change{Op: DropTable, Name: name})
+		r.record(Change{Op: DropTable, Name: name, Old: r.remove(name)})
 		return
 	}
 	var t *Table
@@ -61,8 +60,8 @@ func (r *run) createTable(temporary, sequence bool) {
 		r.catalog.temporary[r.temporaryKey(name)] = t
 		return
 	}
+	r.record(Change{Op: CreateTable, Name: name, Table: t, Old: r.remove(name)})
 	r.catalog.Put(t)
-	r.record(Change{Op: CreateTable, Name: name, Table: t})
 }
 
 func (r *run) copyOf(from, to Name) *Table {

@@ -69,7 +69,7 @@ func (r *run) dropDatabase(name string) {
 	for _, t := range r.catalog.Tables() {
 		if r.catalog.fold(t.Name.Database) == r.catalog.fold(name) {
 			r.catalog.Remove(t.Name)
-			change.Dropped = append(change.Dropped, t.Name)
+			change.Dropped, change.Old = append(change.Dropped, t.Name), append(change.Old, t)
 		}
 	}
 	r.catalog.RemoveDatabase(name)

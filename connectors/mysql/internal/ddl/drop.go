@@ -36,8 +36,7 @@ func (r *run) dropTables(temporary bool) {
 			delete(r.catalog.temporary, r.temporaryKey(name))
 			continue
 		}
-		r.catalog.Remove(name)
-		r.record(Change{Op: DropTable, Name: name, DDL: prefix + quote(name.Database) + "." + quote(name.Table) + suffix})
+		r.record(Change{Op: DropTable, Name: name, Old: r.remove(name), DDL: prefix + quote(name.Database) + "." + quote(name.Table) + suffix})
 	}
 }
 

@@ -30,6 +30,9 @@ type edit struct {
 	sequence           *bool
 	period             *Period
 	dropPeriod         string
+
+	// origins is as in [Change], once the edit is applied.
+	origins map[string]string
 }
 
 // A target is the column or index that a clause names.
@@ -88,7 +91,7 @@ func (e *edit) applyTo(old *Table, server Server, database charset) (*Table, err
 			slots = slices.Insert(slots, 0, s)
 		}
 	}
-	t.Columns = make([]Column, 0, len(slots))
+	t.Columns, e.origins = make([]Column, 0, len(slots)), map[string]string{}
 	for _, s := range slots {
 		switch {
 		case s.def != nil:
@@ -102,7 +105,7 @@ func (e *edit) applyTo(old *Table, server Server, database charset) (*Table, err
 		if t.ColumnIndex(s.Name) >= 0 {
 			return nil, fmt.Errorf("column %s is there twice", s.Name)
 		}
-		t.Columns = append(t.Columns, *s.Column)
+		t.Columns, e.origins[s.Name] = append(t.Columns, *s.Column), s.was
 	}
 	if len(t.Columns) == 0 {
 		return nil, fmt.Errorf("table %s has no columns", t.Name)

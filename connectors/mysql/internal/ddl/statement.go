@@ -105,6 +105,10 @@ type Change struct {
 	From Name // the name before a RenameTable
 	// Table is the definition after the change, and nil after a drop and for a database.
 	Table *Table
+	// Old has the definitions that the change has replaced or removed.
+	Old []*Table
+	// Origins gives each column that an ALTER TABLE leaves its name before, or "" if it is new.
+	Origins map[string]string
 	// Dropped lists the tables that went with a database.
 	Dropped []Name
 	// DDL is the text that Debezium reports, which for a DROP or RENAME of several tables names only this one.

@@ -17,6 +17,7 @@ const (
 	OutOfRange      = 313 // of a change function; its text speaks of too few arguments
 	NoSnapshots     = 3952
 	DatabaseRefused = 4060
+	LoginFailed     = 18456
 )
 
 // Classes of errors, from which on they are these.
