@@ -12,6 +12,9 @@
 //	text compacted  is all that its topics hold once the broker has compacted them
 //	text failure    is what the task fails with
 //
+// A block "properties validated" only notes its settings, and "text report" is what spoor
+// validate then prints, but for white space.
+//
 // A record is its topic, key and value, and any header of spoor's own as name=value. A line
 // that starts with a space goes on with the one before, and … stands for any text.
 package examples

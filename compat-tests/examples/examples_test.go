@@ -80,6 +80,10 @@ func (r *run) step(b block) {
 		r.db.Exec(r, b.statements()...)
 	case "properties":
 		r.configure(b.lines())
+	case "properties validated":
+		r.connector.Set(b.lines()...)
+	case "text report":
+		r.must(compare([]string{oneLine(r.validate())}, []string{oneLine(b.body)}))
 	case "text":
 		r.catchUp()
 		r.must(compare(r.newRecords(), b.lines()))
