@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+	"github.com/spoorcdc/spoor/offsets/trail"
 )
 
 // A rule that fails leaves an offset inside a transaction, as a crash may. The connector
@@ -115,4 +116,36 @@ func TestPositionsAscendWhenPostgreSQLFailsOverToAStandbyThatIsBehind(t *testing
 	standby.AwaitStreaming(t, db.Name)
 	standby.Exec(t, "INSERT INTO item VALUES (3)")
 	awaitAscending(t, topic, "0x0000", "0x0000", "0x0001", "0x0001")
+}
+
+func TestReloadedRowsAreShapedAndHaveTheStreamsPlace(t *testing.T) {
+	onEachServer(t, func(r *rig) {
+		r.sql("CREATE TABLE item (id int PRIMARY KEY, n int)", "INSERT INTO item VALUES (1, 1), (2, 0)")
+		r.db.LogWholeRows(r, "item")
+		r.start("envelope.dialect=ordered", "net.changes=true", "topic.creation.default.partitions=1",
+			"rules.a.tables=.*item", "rules.a.where=n > 0", "rules.a.derive.twice=n * 2", "rules.a.columns.exclude=n")
+		r.sql("INSERT INTO item VALUES (3, 3)")
+		kafka.AwaitRecords(r, r.db.Topic("item"), 2)
+		r.Worker.Do(r, http.MethodPost, r.Path("/reloads"), `{"tables":[".*item"]}`)
+		kafka.AwaitRecords(r, r.db.Topic("item"), 4)
+		r.sql("UPDATE item SET n = 2 WHERE id = 2")
+		r.drain()
+
+		var got []string
+		var last string
+		r.consume(func(_ *trail.Transaction, records []*kgo.Record) {
+			for _, rec := range records {
+				e := eventOf(r, rec)
+				if got = append(got, fmt.Sprintf("%s %s %s", e.Op, e.Source.Snapshot, e.After)); e.place() <= last {
+					r.Errorf("%s follows %s", rec.Value, last)
+				}
+				last = e.place()
+			}
+		})
+		if want := []string{
+			`r true {"id":1,"twice":2}`, `c false {"id":3,"twice":6}`, `r incremental {"id":1,"twice":2}`, `r incremental {"id":3,"twice":6}`, `c false {"id":2,"twice":4}`,
+		}; !slices.Equal(got, want) {
+			r.Errorf("got %q, want %q", got, want)
+		}
+	})
 }
