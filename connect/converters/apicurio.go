@@ -58,12 +58,21 @@ func (apicurioConverter) Info() connect.Info {
 var apicurioAPI = regexp.MustCompile(`^(.*)/apis/registry/v([23])/?$`)
 
 func (apicurioConverter) NewConverter(cfg connect.Config, role connect.Role) (connect.EncoderPlanner, error) {
+	confluent, err := asConfluents(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return avroConverter{apicurio: true}.NewConverter(confluent, role)
+}
+
+// asConfluents gives the settings under which Confluent's converter does the same.
+func asConfluents(cfg connect.Config) (connect.Config, error) {
 	api := apicurioAPI.FindStringSubmatch(apicurioURL.Get(cfg))
 	switch {
 	case api == nil:
-		return nil, fmt.Errorf("%s must end in /apis/registry/v2 or /apis/registry/v3", apicurioURL.Name())
+		return cfg, fmt.Errorf("%s must end in /apis/registry/v2 or /apis/registry/v3", apicurioURL.Name())
 	case idInHeaders.Get(cfg), api[2] == "2" && (!asConfluent.Get(cfg) || !idInHeaders.IsSet(cfg)):
-		return nil, errors.New("spoor writes only Confluent's wire format; if the consumers read that, set " + asConfluent.Name() + "=true and " + idInHeaders.Name() + "=false")
+		return cfg, errors.New("spoor writes only Confluent's wire format; if the consumers read that, set " + asConfluent.Name() + "=true and " + idInHeaders.Name() + "=false")
 	}
 	keys := map[string]string{
 		"schema.registry.url": api[1] + "/apis/ccompat/v7",
@@ -86,8 +95,5 @@ func (apicurioConverter) NewConverter(cfg connect.Config, role connect.Role) (co
 		keys["schema.registry.ssl."+m.Parts[0]] = m.Value
 	}
 	confluent, problems := avroSettings.Parse(keys)
-	if err := connect.Failure(problems); err != nil {
-		return nil, err
-	}
-	return avroConverter{apicurio: true}.NewConverter(confluent, role)
+	return confluent, connect.Failure(problems)
 }

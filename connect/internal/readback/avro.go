@@ -1,0 +1,236 @@
+package readback
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/twmb/avro"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/spoorcdc/spoor/connect/registry"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// Avro reads Confluent's wire format.
+func Avro(client *registry.Client) Decoder {
+	return (&avroReader{registry: client, scrubbed: map[string]string{}}).decode
+}
+
+// mostSchemas bounds a reader's memory.
+const mostSchemas = 1000
+
+type avroReader struct {
+	reading
+	registry *registry.Client
+	byID     map[uint32]*avroSchema // nil for an id that is no Avro schema's
+	scrubbed map[string]string
+}
+
+type avroSchema struct {
+	*avro.Schema
+	scales scales
+	// unframed is set for bare bytes, which Confluent's serializers write with no length.
+	unframed bool
+}
+
+func (r *avroReader) decode(ctx context.Context, data []byte, want Want, arena *envelope.Arena) (envelope.Value, error) {
+	const head = 5
+	if len(data) < head || data[0] != 0 {
+		return envelope.Value{}, ErrUnreadable
+	}
+	schema, err := r.schema(ctx, binary.BigEndian.Uint32(data[1:]))
+	if err != nil {
+		return envelope.Value{}, err
+	}
+	var datum any = data[head:]
+	if !schema.unframed {
+		datum = nil
+		if rest, err := schema.Decode(data[head:], &datum); err != nil || len(rest) > 0 {
+			return envelope.Value{}, ErrUnreadable
+		}
+	}
+	r.reading = reading{arena: arena, whole: want.Whole, scales: schema.scales}
+	return r.value(datum, want.Schema, ""), nil
+}
+
+func (r *avroReader) schema(ctx context.Context, id uint32) (*avroSchema, error) {
+	schema, known := r.byID[id]
+	if !known {
+		var err error
+		if schema, err = r.fetch(ctx, int(id)); err != nil {
+			return nil, fmt.Errorf("read schema %d: %w", id, err)
+		}
+		if r.byID == nil || len(r.byID) >= mostSchemas {
+			r.byID = map[uint32]*avroSchema{}
+		}
+		r.byID[id] = schema
+	}
+	if schema == nil {
+		return nil, ErrUnreadable
+	}
+	return schema, nil
+}
+
+func (r *avroReader) fetch(ctx context.Context, id int) (*avroSchema, error) {
+	var found sr.Schema
+	err := r.registry.Ask(ctx, func(server *sr.Client) (err error) {
+		found, err = server.SchemaByID(ctx, id)
+		return err
+	})
+	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok && refusal.StatusCode == http.StatusNotFound || err == nil && found.Type != sr.TypeAvro {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	definitions, err := r.registry.Definitions(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	return parseAvro(definitions)
+}
+
+func parseAvro(definitions []string) (*avroSchema, error) {
+	var cache avro.SchemaCache
+	s := &avroSchema{scales: scales{}}
+	for _, text := range definitions {
+		var document any
+		if err := json.Unmarshal([]byte(text), &document); err != nil {
+			return nil, err
+		}
+		s.scales.collect(document, "")
+		keepPhysical(document)
+		physical, err := json.Marshal(document)
+		if err == nil {
+			// Java allows more names than the specification.
+			s.Schema, err = cache.Parse(string(physical), avro.WithLaxNames(func(string) error { return nil }))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.unframed = s.Root().Type == "bytes"
+	return s, nil
+}
+
+// keepPhysical removes the logical types, which the library would turn into times and
+// fractions, and the defaults, about which it is stricter than Java.
+func keepPhysical(node any) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			keepPhysical(item)
+		}
+	case map[string]any:
+		delete(node, "logicalType")
+		delete(node, "default")
+		for _, member := range node {
+			keepPhysical(member)
+		}
+	}
+}
+
+func (r *avroReader) value(datum any, want *envelope.Schema, field string) envelope.Value {
+	switch datum := datum.(type) {
+	case nil:
+		return envelope.Value{}
+	case bool:
+		return fitting(envelope.Bool(datum), want.Type == envelope.TypeBoolean)
+	case int32:
+		return r.value(int64(datum), want, field)
+	case int64:
+		return fitting(envelope.Int(datum), want.Type >= envelope.TypeInt8 && want.Type <= envelope.TypeInt64)
+	case float32:
+		return r.value(float64(datum), want, field)
+	case float64:
+		return fitting(envelope.Float(datum), want.Type == envelope.TypeFloat32 || want.Type == envelope.TypeFloat64)
+	case string:
+		return fitting(envelope.String(datum), want.Type == envelope.TypeString)
+	case []byte:
+		return fitting(r.bytes(datum, want, field), want.Type == envelope.TypeBytes)
+	case []any:
+		return r.array(datum, want, field)
+	case map[string]any:
+		if want.Type == envelope.TypeStruct {
+			return r.fields(datum, want)
+		}
+		if want.Type == envelope.TypeMap {
+			items := r.arena.Values(2 * len(datum))[:0]
+			for key, value := range datum {
+				items = append(items, envelope.String(key), r.value(value, want.Elem, field))
+			}
+			return envelope.List(items)
+		}
+	}
+	return Misfit
+}
+
+func fitting(v envelope.Value, fits bool) envelope.Value {
+	if !fits {
+		return Misfit
+	}
+	return v
+}
+
+func (r *avroReader) array(elements []any, want *envelope.Schema, field string) envelope.Value {
+	switch want.Type {
+	case envelope.TypeArray:
+		items := r.arena.Values(len(elements))
+		for i, e := range elements {
+			items[i] = r.value(e, want.Elem, field)
+		}
+		return envelope.List(items)
+	case envelope.TypeMap:
+		items := r.arena.Values(2 * len(elements))
+		for i, e := range elements {
+			entry, ok := e.(map[string]any)
+			if !ok {
+				return Misfit
+			}
+			items[2*i], items[2*i+1] = r.value(entry["key"], want.Key, field), r.value(entry["value"], want.Elem, field)
+		}
+		return envelope.List(items)
+	}
+	return Misfit
+}
+
+func (r *avroReader) fields(record map[string]any, want *envelope.Schema) envelope.Value {
+	items, found := r.arena.Values(len(want.Fields)), 0
+	for i, f := range want.Fields {
+		name := f.Name
+		datum, ok := record[name]
+		if !ok {
+			name = r.scrub(name)
+			datum, ok = record[name]
+		}
+		if ok {
+			items[i], found = r.value(datum, f.Schema, name), found+1
+		}
+	}
+	return fitting(envelope.List(items), !r.whole || found == len(record) && found == len(items))
+}
+
+var notInNames = regexp.MustCompile(`\W`)
+
+func (r *avroReader) scrub(name string) string {
+	if _, known := r.scrubbed[name]; !known {
+		r.scrubbed[name] = scrubbed(name)
+	}
+	return r.scrubbed[name]
+}
+
+// scrubbed is a field's name under scrub.invalid.names, which goes by way of Java's URLEncoder.
+func scrubbed(name string) string {
+	name = strings.NewReplacer("%2A", "*", "~", "%7E").Replace(url.QueryEscape(name))
+	if name != "" && name[0] >= '0' && name[0] <= '9' {
+		name = "x" + name
+	}
+	return notInNames.ReplaceAllLiteralString(name, "_")
+}

@@ -1,0 +1,84 @@
+package readback
+
+import (
+	"math/big"
+	"strconv"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// widestScale is far beyond any database's, and bounds the size of a power of ten.
+const widestScale = 1 << 18
+
+// scales has, by field, the scale under which a record's decimals were written. A column's
+// scale can be altered with no new records, and 1.5 is still 1.50.
+type scales map[string]int
+
+// collect searches a schema of Connect's or of Avro's, as parsed JSON.
+func (s scales) collect(node any, field string) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			s.collect(item, field)
+		}
+	case map[string]any:
+		if name, ok := node["field"].(string); ok {
+			field = name
+		}
+		parameters, _ := node["parameters"].(map[string]any)
+		if text, ok := parameters["scale"].(string); ok && node["name"] == envelope.DecimalName {
+			s[field], _ = strconv.Atoi(text) // 0 is also what Avro takes for none
+		}
+		if scale, ok := node["scale"].(float64); ok && node["logicalType"] == "decimal" {
+			s[field] = int(scale)
+		}
+		s.collect(node["type"], field)
+		s.collect(node["items"], field)
+		members, _ := node["fields"].([]any)
+		for _, member := range members {
+			member, _ := member.(map[string]any)
+			name, _ := member["name"].(string)
+			s.collect(member, name)
+		}
+	}
+}
+
+func scaleOf(s *envelope.Schema) int {
+	text, _ := s.Param("scale")
+	scale, _ := strconv.Atoi(text) // the connector wrote it
+	return scale
+}
+
+// bytes gives a value of bytes, which for a decimal is brought to the wanted scale.
+func (r reading) bytes(b []byte, want *envelope.Schema, field string) envelope.Value {
+	if want.Name != envelope.DecimalName {
+		return envelope.Bytes(b)
+	}
+	written, known := r.scales[field]
+	if !known || written == scaleOf(want) {
+		return envelope.Bytes(b)
+	}
+	n := new(big.Int).SetBytes(b)
+	if len(b) > 0 && b[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+	}
+	return unscaled(decimal.NewFromBigInt(n, int32(-written)), want)
+}
+
+// unscaled gives Connect's form of a decimal, or a misfit if it has too many places.
+func unscaled(d decimal.Decimal, want *envelope.Schema) envelope.Value {
+	if d = d.Shift(int32(scaleOf(want))); max(d.Exponent(), -d.Exponent()) > widestScale || !d.IsInteger() {
+		return Misfit
+	}
+	n := d.BigInt()
+	if n.Sign() >= 0 {
+		return envelope.Bytes(n.FillBytes(make([]byte, n.BitLen()/8+1)))
+	}
+	b := n.Not(n).FillBytes(make([]byte, n.BitLen()/8+1))
+	for i := range b {
+		b[i] = ^b[i]
+	}
+	return envelope.Bytes(b)
+}

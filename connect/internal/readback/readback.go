@@ -1,0 +1,57 @@
+// Package readback reads keys and values from a topic, for comparing them with a table.
+//
+// It shares no code with the encoders under package envelope: other people's libraries
+// parse the bytes, so a fault in an encoder is not undone by its mirror image here.
+package readback
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+// A Converter is a [connect.Converter] whose output can be read back.
+type Converter interface {
+	ReadBack(cfg connect.Config) (Format, error)
+}
+
+// A Format is how a converter has been set to write.
+type Format struct {
+	// Decode serves one goroutine.
+	Decode Decoder
+	// KeepNull is the setting that would stop the converter from writing a field's default
+	// in place of null, as in "name=value". It is empty if it does not do so.
+	KeepNull string
+}
+
+// A Decoder returns the parts of data that want describes, matching fields by name. A
+// field that data lacks is null, and a part of another type is a [Misfit]. The result
+// lasts until the next call, and no longer than data and the arena.
+//
+// An error other than [ErrUnreadable] says nothing about data.
+type Decoder func(ctx context.Context, data []byte, want Want, arena *envelope.Arena) (envelope.Value, error)
+
+// A Want is what to take from a key or a value.
+type Want struct {
+	Schema *envelope.Schema
+	// Whole makes a misfit of a struct that has other fields than the schema's.
+	Whole bool
+}
+
+// ErrUnreadable says that bytes are not in the converter's format.
+var ErrUnreadable = errors.New("the record is not in the converter's format")
+
+// Misfit stands for a part that is not of the wanted type.
+var Misfit = envelope.Absent(envelope.String("misfit"))
+
+// IsMisfit reports whether v, which a [Decoder] gave, is [Misfit].
+func IsMisfit(v envelope.Value) bool { return v.IsAbsent() }
+
+// A reading is what holds for all parts of one key or value.
+type reading struct {
+	arena  *envelope.Arena
+	whole  bool
+	scales scales
+}

@@ -1,0 +1,149 @@
+package readback_test
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/converters"
+	"github.com/spoorcdc/spoor/connect/internal/readback"
+	"github.com/spoorcdc/spoor/envelope"
+)
+
+func decimal(scale int) *envelope.Schema {
+	return envelope.Schema{Type: envelope.TypeBytes, Optional: true, Name: envelope.DecimalName, Version: 1, Params: []envelope.Param{{Name: "scale", Value: strconv.Itoa(scale)}}}.Intern()
+}
+
+func structOf(name string, schemas ...*envelope.Schema) *envelope.Schema {
+	s := envelope.Schema{Type: envelope.TypeStruct, Name: name}
+	for i, of := range schemas {
+		s.Fields = append(s.Fields, envelope.Field{Name: "field " + strconv.Itoa(i), Schema: of})
+	}
+	return s.Intern()
+}
+
+var (
+	text       = envelope.Optional(envelope.TypeString)
+	everything = structOf("Row", envelope.Optional(envelope.TypeInt16), envelope.Required(envelope.TypeInt64), envelope.Optional(envelope.TypeFloat32),
+		envelope.Optional(envelope.TypeFloat64), envelope.Optional(envelope.TypeBoolean), text, envelope.Optional(envelope.TypeBytes), decimal(2), decimal(-2),
+		envelope.Schema{Type: envelope.TypeInt64, Optional: true, Name: envelope.TimestampName}.Intern(),
+		envelope.Schema{Type: envelope.TypeArray, Optional: true, Elem: decimal(3)}.Intern(),
+		envelope.Schema{Type: envelope.TypeMap, Key: envelope.Required(envelope.TypeString), Elem: text}.Intern(),
+		envelope.Schema{Type: envelope.TypeMap, Key: envelope.Required(envelope.TypeInt16), Elem: text}.Intern(),
+		structOf("Point", text, envelope.Required(envelope.TypeFloat64)).AsOptional())
+)
+
+func draw(t *rapid.T, s *envelope.Schema) envelope.Value {
+	if s.Optional && rapid.IntRange(0, 4).Draw(t, "null") == 0 {
+		return envelope.Value{}
+	}
+	var items []envelope.Value
+	switch s.Type {
+	case envelope.TypeInt16:
+		return envelope.Int(int64(rapid.Int16().Draw(t, "short")))
+	case envelope.TypeInt64:
+		return envelope.Int(rapid.Int64().Draw(t, "long"))
+	case envelope.TypeFloat32:
+		return envelope.Float(float64(rapid.Float32().Draw(t, "float")))
+	case envelope.TypeFloat64:
+		return envelope.Float(rapid.OneOf(rapid.Float64(), rapid.Just(math.Inf(-1)), rapid.Just(math.Copysign(0, -1))).Draw(t, "double"))
+	case envelope.TypeBoolean:
+		return envelope.Bool(rapid.Bool().Draw(t, "bool"))
+	case envelope.TypeString:
+		return envelope.String(rapid.String().Draw(t, "string"))
+	case envelope.TypeBytes:
+		// No first byte that a decimal could do without.
+		return envelope.Bytes(append([]byte{rapid.ByteRange(1, 0xfe).Draw(t, "first")}, rapid.SliceOfN(rapid.Byte(), 0, 12).Draw(t, "bytes")...))
+	case envelope.TypeArray:
+		for range rapid.IntRange(0, 3).Draw(t, "elements") {
+			items = append(items, draw(t, s.Elem))
+		}
+	case envelope.TypeMap:
+		items = []envelope.Value{draw(t, s.Key), draw(t, s.Elem)}
+	case envelope.TypeStruct:
+		for _, f := range s.Fields {
+			items = append(items, draw(t, f.Schema))
+		}
+	}
+	return envelope.List(items)
+}
+
+type format struct {
+	plan connect.EncoderPlanner
+	readback.Format
+}
+
+func formats(t *testing.T) map[string]format {
+	registry := srfake.New()
+	t.Cleanup(registry.Close)
+	const json, avro = "org.apache.kafka.connect.json.JsonConverter", "io.confluent.connect.avro.AvroConverter"
+	open := func(class string, keys map[string]string) format {
+		all := converters.All()
+		c := all[slices.IndexFunc(all, func(p connect.Plugin) bool { return p.Info().Class == class })].(connect.Converter)
+		cfg, problems := c.Info().Settings.Parse(keys)
+		plan, err1 := c.NewConverter(cfg, connect.RoleValue)
+		read, err2 := c.(readback.Converter).ReadBack(cfg)
+		if err := errors.Join(connect.Failure(problems), err1, err2); err != nil {
+			t.Fatal(err)
+		}
+		return format{plan, read}
+	}
+	return map[string]format{
+		"schemas": open(json, nil),
+		"numeric": open(json, map[string]string{"schemas.enable": "false", "decimal.format": "NUMERIC"}),
+		"avro":    open(avro, map[string]string{"schema.registry.url": registry.URL(), "scrub.invalid.names": "true"}),
+	}
+}
+
+func (f format) encoder(t *testing.T, s *envelope.Schema) envelope.Encoder {
+	encode, err := f.plan(t.Context(), "topic", s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encode
+}
+
+func TestReadsWhatTheConvertersWrite(t *testing.T) {
+	for name, f := range formats(t) {
+		encode := f.encoder(t, everything)
+		rapid.Check(t, func(r *rapid.T) {
+			row := draw(r, everything)
+			data, err := encode([]byte{}, row)
+			if err != nil {
+				r.Fatal(err)
+			}
+			got, err := f.Decode(t.Context(), data, readback.Want{Schema: everything, Whole: true}, new(envelope.Arena))
+			if err != nil || !got.Equal(row) {
+				r.Fatalf("%s: %q does not come back as it was: %v", name, data, err)
+			}
+			damaged := data[:rapid.IntRange(0, len(data)-1).Draw(r, "cut")]
+			if _, err := f.Decode(t.Context(), damaged, readback.Want{Schema: everything}, new(envelope.Arena)); !errors.Is(err, readback.ErrUnreadable) {
+				r.Fatalf("%s: got %v for %q", name, err, damaged)
+			}
+		})
+	}
+}
+
+func TestReadsRecordsFromBeforeAnAlter(t *testing.T) {
+	long := envelope.Optional(envelope.TypeInt64)
+	was := structOf("Row", decimal(1), decimal(2), envelope.Required(envelope.TypeInt16), text)
+	is := structOf("Row", decimal(2), decimal(1), long, long, text)
+	for name, f := range formats(t) {
+		data, _ := f.encoder(t, was)([]byte{}, envelope.List([]envelope.Value{envelope.Bytes([]byte{0xf1}), envelope.Bytes([]byte{15}), envelope.Int(7), envelope.String("7")}))
+		for range 2 {
+			v, err := f.Decode(t.Context(), data, readback.Want{Schema: is}, new(envelope.Arena))
+			if got := v.Items(); err != nil || !got[0].Equal(envelope.Bytes([]byte{0xff, 0x6a})) || !readback.IsMisfit(got[1]) || got[2].Int() != 7 || !readback.IsMisfit(got[3]) || !got[4].IsNull() {
+				t.Errorf("%s: got %v, %v", name, got, err)
+			}
+		}
+		if v, _ := f.Decode(t.Context(), data, readback.Want{Schema: is, Whole: true}, new(envelope.Arena)); !readback.IsMisfit(v) {
+			t.Errorf("%s: a struct with other fields counts as whole", name)
+		}
+	}
+}
