@@ -6,6 +6,7 @@ package cmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -30,8 +31,14 @@ func Main(plugins ...connect.Plugin) {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)
 	if err := newRootCommand(append(builtin.Plugins(), plugins...)).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "spoor:", err)
-		os.Exit(1)
+		exit, ok := errors.AsType[exitError](err)
+		if !ok {
+			exit = exitError{1, err}
+		}
+		if exit.err != nil {
+			fmt.Fprintln(os.Stderr, "spoor:", exit.err)
+		}
+		os.Exit(exit.status)
 	}
 	os.Exit(0)
 }
@@ -48,6 +55,6 @@ func newRootCommand(plugins []connect.Plugin) *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 	})
 	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newTailCommand(), newTryCommand(plugins), newMoveCommand(plugins), newReloadCommand(), newVersionCommand())
-	root.AddCommand(newValidateCommand(plugins))
+	root.AddCommand(newValidateCommand(plugins), newVerifyCommand())
 	return root
 }

@@ -63,6 +63,10 @@ type TableReader interface {
 	// Placeholders has, for each field of a row image, what the stream puts there for
 	// a value that an update has left unchanged, or null.
 	Placeholders() []envelope.Value
+	// KeyTag is the text that ends each of the table's keys, or "" if they have only columns.
+	KeyTag() string
+	// Omissions has a sentence for each setting that keeps rows or changes from the topic.
+	Omissions() []string
 	// Scan reads up to limit rows in the order of their ids, from the first if after is
 	// nil. It returns the id to go on after, which is nil at the end of the table. A
 	// table with no key is read whole, and its rows have no id.

@@ -51,6 +51,7 @@ func (s *Server) route(e *echo.Echo) {
 	e.PATCH("/connectors/:name/offsets", s.alterOffsets)
 	e.DELETE("/connectors/:name/offsets", s.resetOffsets)
 	s.routeReloads(e)
+	s.routeVerify(e)
 
 	e.Match(get, "/connector-plugins", s.listPlugins)
 	e.Match(get, "/connector-plugins/:name/config", s.getPluginSettings)

@@ -58,6 +58,8 @@ type Worker struct {
 	// The stores of env, its WorkerID, and its ClusterID are set before ready closes.
 	env        *supervisor.Env
 	supervisor *supervisor.Supervisor
+
+	verifications verifications
 }
 
 // New checks the properties, and connects to nothing.
@@ -169,6 +171,7 @@ func (w *Worker) Run(ctx context.Context, restPort int) error {
 	// statuses must land after ours.
 	w.log.Info("Stopping the worker")
 	w.seat.close()
+	w.verifications.close()
 	w.supervisor.Close()
 	flushing, cancel := context.WithTimeout(lasting, lastWriteTimeout)
 	defer cancel()

@@ -15,6 +15,7 @@ type lender struct {
 	Reader
 	// whole is set if the table cannot be read in chunks.
 	whole bool
+	table Table
 }
 
 // Open connects to the source anew, to read one table.
@@ -46,7 +47,7 @@ func (e *Engine) lend(ctx context.Context, table string) (Table, *lender, error)
 		r.Close()
 		return Table{}, nil, err
 	}
-	return tables[i], &lender{r, whole}, nil
+	return tables[i], &lender{r, whole, tables[i]}, nil
 }
 
 func (l *lender) Shape() *envelope.Shape { return l.Layout().Events.Shape() }
