@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,7 +125,6 @@ func (s *surveyor) run(ctx context.Context) error {
 	}
 	if err == nil && s.mode.Streams {
 		s.found.CheckTruncates(s.rules)
-		err = s.checkCascades(ctx)
 	}
 	if err == nil {
 		err = s.found.CheckSelection(s.rules)
@@ -233,6 +233,7 @@ func (s *surveyor) planTable(ctx context.Context, catalog *ddl.Catalog, name ddl
 	if err != nil {
 		return &ddl.Table{Name: name}, nil, err
 	}
+	s.checkCascades(name, text)
 	shown{name: name, text: text}.addTo(catalog, s.server)
 	if def = catalog.Table(name); def == nil || def.Unknown != "" {
 		return &ddl.Table{Name: name}, nil, fmt.Errorf("spoor cannot read the definition of %s: %s; leave the table out of the lists", name, whyUnknown(def))
@@ -247,11 +248,13 @@ func (s *surveyor) planTable(ctx context.Context, catalog *ddl.Catalog, name ddl
 	return def, tb, s.db.Exec(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+quoted(name)+" LIMIT 0")
 }
 
-func (s *surveyor) checkCascades(ctx context.Context) error {
-	tables, err := s.cascading(ctx)
-	for _, table := range tables {
-		s.found.Warn(connect.Finding{Code: "cascade", Table: table, Cure: "Change the rows in the application or a trigger instead, or apply the same foreign key to the replica",
-			Message: "A foreign key of " + table + " cascades, and the binlog may lack the changes that it makes, so a replica would keep those rows as they were"})
+// cascadingKey is looked for in a table's text, since MariaDB hides its foreign keys in
+// information_schema from a user who may only read.
+var cascadingKey = regexp.MustCompile(`(?m)^  CONSTRAINT .* FOREIGN KEY .* ON (DELETE|UPDATE) (CASCADE|SET NULL)`)
+
+func (s *surveyor) checkCascades(name ddl.Name, text string) {
+	if s.mode.Streams && cascadingKey.MatchString(text) {
+		s.found.Warn(connect.Finding{Code: "cascade", Table: name.String(), Cure: "Change the rows in the application or a trigger instead, or apply the same foreign key to the replica",
+			Message: "A foreign key of " + name.String() + " cascades, and the binlog may lack the changes that it makes, so a replica would keep those rows as they were"})
 	}
-	return err
 }
