@@ -25,6 +25,8 @@ type State interface {
 	// batch that is sent. The task's first batch opens the trail, and must have been
 	// flushed. If there is no trail, the error is [ErrNoState], even for no entries.
 	Write(ctx context.Context, entries ...StateEntry) error
+	// Epoch is the trail's, or 0 if there is none. The task's first batch must have been flushed.
+	Epoch() int64
 	// Retention is how long the trail is kept; below 0 is for ever.
 	Retention() time.Duration
 }

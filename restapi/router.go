@@ -50,6 +50,7 @@ func (s *Server) route(e *echo.Echo) {
 	e.Match(get, "/connectors/:name/offsets", s.getOffsets)
 	e.PATCH("/connectors/:name/offsets", s.alterOffsets)
 	e.DELETE("/connectors/:name/offsets", s.resetOffsets)
+	e.Match(get, "/connectors/:name/snapshot", s.getSnapshots)
 	s.routeReloads(e)
 	s.routeVerify(e)
 

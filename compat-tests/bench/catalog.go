@@ -41,7 +41,7 @@ var workloads = []workload{
 	},
 	{
 		name: "snapshot", description: "PostgreSQL, initial snapshot",
-		rows: 1_000_000, perTransaction: 100_000, snapshot: true,
+		rows: 1_000_000, perTransaction: 100_000, snapshot: true, target: ratios{rate: 4, cpu: 5},
 	},
 	{
 		name: "delay", description: "from commit to a consumer that reads committed, at 1,000 transactions/s",
@@ -85,7 +85,7 @@ var workloads = []workload{
 	},
 	{
 		name: "mysql-snapshot", description: "MySQL, initial snapshot", mysql: true,
-		rows: 1_000_000, perTransaction: 100_000, snapshot: true,
+		rows: 1_000_000, perTransaction: 100_000, snapshot: true, target: ratios{rate: 4, cpu: 5},
 	},
 }
 
@@ -123,7 +123,6 @@ var (
 	debeziumFlags  = []string{"-Xmx1g", "-XX:+UseParallelGC"}
 	debeziumTuning = settings{
 		"poll.interval.ms":                   "5",
-		"snapshot.max.threads":               "2",
 		"producer.override.compression.type": "lz4",
 		"producer.override.batch.size":       "524288",
 		"producer.override.linger.ms":        "10",
@@ -140,6 +139,9 @@ var arms = []arm{
 		exactlyOnce: true, delayOnly: true,
 	},
 }
+
+// readers are the same for all arms, and one for each core of the machine that the targets were set on.
+var readers = settings{"snapshot.max.threads": "2"}
 
 // converters are the same for all arms.
 var converters = settings{

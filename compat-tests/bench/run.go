@@ -135,7 +135,7 @@ func (b *bench) createConnector(t testbed.T, c *contender) {
 	if _, err := b.admin.CreateTopic(context.Background(), max(c.partitions, 1), 1, nil, c.topic()); err != nil {
 		t.Fatalf("create topic %s: %v", c.topic(), err)
 	}
-	c.worker.Create(t, c.connector, merged(c.db.settings(t, c.connector), converters, c.tuning, b.connector))
+	c.worker.Create(t, c.connector, merged(c.db.settings(t, c.connector), converters, readers, c.tuning, b.connector))
 }
 
 // drain has a contender publish the rows that wait for it, and stops it again.

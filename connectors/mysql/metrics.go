@@ -113,17 +113,20 @@ func (n *need) advanceWith(stored func(), offset offsets.Offset) func() {
 	}
 }
 
-// expect tells the snapshot's progress what lies ahead. Under a lock it has no
-// estimates, since the server may wait for that lock to store them.
-func (s *snapshotter) expect(ctx context.Context, scans []scan) (err error) {
-	names, estimates := make([]ddl.Name, len(scans)), make([]int64, len(scans))
+// expect gives the scans their estimates. Under a lock they get none, since the server
+// may wait for that lock to store them.
+func (s *snapshotter) expect(ctx context.Context, scans []*scan) error {
+	names := make([]ddl.Name, len(scans))
 	for i, scan := range scans {
-		names[i], estimates[i] = scan.def.Name, -1
+		names[i], scan.Estimate = scan.def.Name, -1
 	}
-	if s.locker.session == nil {
-		estimates, err = s.estimateRows(ctx, names)
+	if s.locker.session != nil {
+		return nil
 	}
-	s.events.Expect(estimates)
+	estimates, err := s.estimateRows(ctx, names)
+	for i, rows := range estimates {
+		scans[i].Estimate = rows
+	}
 	return err
 }
 

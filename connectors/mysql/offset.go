@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/gtid"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
@@ -102,6 +103,7 @@ type storedOffset struct {
 	insideXA bool
 	// snapshotting is set while the initial snapshot is unfinished.
 	snapshotting bool
+	progress     string // of that snapshot
 	// loadEnd is the place at which the last run of a snapshot read, until the
 	// stream has passed it.
 	loadEnd binlog.Position
@@ -152,7 +154,7 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	}
 	switch o[keySnapshot] {
 	case "INITIAL", "true", true:
-		s.snapshotting = !r.Flag(keySnapshotDone)
+		s.snapshotting, s.progress = !r.Flag(keySnapshotDone), snapshot.SavedIn(o)
 	}
 	if r.Err != nil {
 		return nil, r.Err

@@ -178,6 +178,7 @@ func (s *sink) CheckOwned(context.Context) error                        { return
 func (s *sink) Written(context.Context, []envelope.Record) (int, error) { return 1, nil }
 func (s *sink) State() connect.State                                    { return s }
 func (s *sink) Read(context.Context) (map[string][]byte, error)         { return s.state, nil }
+func (s *sink) Epoch() int64                                            { return int64(s.epoch) }
 func (s *sink) Retention() time.Duration                                { return 0 }
 
 func (s *sink) Report(waitingFor error) {

@@ -15,7 +15,7 @@ import (
 
 // A seam is where a snapshot meets the log.
 type seam struct {
-	// The view has every transaction before from, and none from end on. They are one
+	// Each view has every transaction before from, and none from end on. They are one
 	// place unless there was no lock.
 	from position
 	end  binlog.Position
@@ -25,10 +25,10 @@ type seam struct {
 
 var errAltered = errors.New("captured tables keep being created, altered or dropped as the snapshot begins")
 
-// openView starts the reader's transaction at a known place in the log.
+// openView starts the readers' transactions at a known place in the log.
 //
 // The definitions are read before and after, so that writers do not wait for that.
-// After, the reader holds on to its tables, and DDL on them waits.
+// After, the readers hold on to their tables, and DDL on them waits.
 func (s *snapshotter) openView(ctx context.Context) error {
 	before, err := s.readSchema(ctx)
 	const mostTries = 5
@@ -57,7 +57,7 @@ func (s *snapshotter) openView(ctx context.Context) error {
 		case try == mostTries:
 			return startOver{errAltered}
 		}
-		if err := errors.Join(s.reader.Exec(ctx, "ROLLBACK"), s.locker.unlock(ctx)); err != nil {
+		if err := errors.Join(s.onReaders(ctx, "ROLLBACK"), s.locker.unlock(ctx)); err != nil {
 			return err
 		}
 	}
@@ -83,7 +83,7 @@ func (s *snapshotter) takeView(ctx context.Context, reread bool) (readLocked boo
 	global, err := s.locker.lock(ctx, s.schema.capturedNames(), mode)
 	if errors.Is(err, errNoRight) && (lockless || !s.rows) {
 		if s.rows {
-			s.log.Warn("XA transactions are in use and the user may take no lock, so the stream may repeat changes that the snapshot has; grant RELOAD to prevent that")
+			s.log.Warn("XA transactions are in use or the readers met commits, and the user may take no lock, so the stream may repeat changes that the snapshot has; grant RELOAD to prevent that")
 		}
 		return false, s.viewUnlocked(ctx)
 	}
@@ -91,7 +91,7 @@ func (s *snapshotter) takeView(ctx context.Context, reread bool) (readLocked boo
 		err = s.beginView(ctx)
 	}
 	if err == nil {
-		s.from, err = s.server.logEnd(ctx, s.reader)
+		s.from, err = s.server.logEnd(ctx, s.readers[0])
 	}
 	if s.end = s.from.Position; err == nil && s.server.MariaDB {
 		s.from.gtids, err = gtidsAt(ctx, s.db, s.end)
@@ -106,11 +106,21 @@ func (s *snapshotter) takeView(ctx context.Context, reread bool) (readLocked boo
 }
 
 func (s *snapshotter) beginView(ctx context.Context) error {
-	return s.reader.Exec(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+	return s.onReaders(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 }
 
-// viewWithoutXA reports whether no XA transaction can have been committing as it
-// took the view. MariaDB counts such a one into the view's place before its rows show.
+func (s *snapshotter) onReaders(ctx context.Context, statement string) error {
+	for _, reader := range s.readers {
+		if err := reader.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// viewWithoutXA reports whether the readers' views are the same, and no XA transaction can
+// have been committing as it took them. MariaDB counts such a one into a view's place
+// before its rows show.
 func (s *snapshotter) viewWithoutXA(ctx context.Context) (exact bool, err error) {
 	const commits = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'COM_XA_COMMIT'"
 	before, err := s.db.Value(ctx, commits)
@@ -120,34 +130,45 @@ func (s *snapshotter) viewWithoutXA(ctx context.Context) (exact bool, err error)
 	if prepared, err := s.db.Value(ctx, "XA RECOVER"); err != nil || prepared != "" && s.rows {
 		return false, err
 	}
-	if err := s.viewByServer(ctx); err != nil || !s.rows {
-		return true, err
+	const mostTries = 3
+	for try := 0; try < mostTries && !exact && err == nil; try++ {
+		exact, err = s.viewByServer(ctx)
+	}
+	if err != nil || !exact || !s.rows {
+		return exact, err
 	}
 	after, err := s.db.Value(ctx, commits)
 	return after == before, err
 }
 
-// viewByServer needs no lock, since MariaDB tells where in its log a view is.
-func (s *snapshotter) viewByServer(ctx context.Context) error {
+// viewByServer needs no lock, since MariaDB tells where in its log a view is. It reports
+// whether all are at one place.
+func (s *snapshotter) viewByServer(ctx context.Context) (same bool, err error) {
 	if err := s.beginView(ctx); err != nil {
-		return err
+		return false, err
 	}
-	r, err := s.reader.Select(ctx, "SHOW STATUS WHERE Variable_name IN ('Binlog_snapshot_file', 'Binlog_snapshot_position')")
-	if err != nil {
-		return err
-	} else if len(r.Rows) != 2 {
-		return errors.New("the server does not tell the place of a snapshot in its binlog; set snapshot.locking.mode=extended")
+	for i, reader := range s.readers {
+		r, err := reader.Select(ctx, "SHOW STATUS WHERE Variable_name IN ('Binlog_snapshot_file', 'Binlog_snapshot_position')")
+		if err != nil {
+			return false, err
+		} else if len(r.Rows) != 2 {
+			return false, errors.New("the server does not tell the place of a snapshot in its binlog; set snapshot.locking.mode=extended")
+		}
+		slices.SortFunc(r.Rows, slices.Compare)
+		place := parsePlace(r.Rows[0][1], r.Rows[1][1])
+		if i > 0 && place != s.end {
+			return false, nil
+		}
+		s.end = place
 	}
-	slices.SortFunc(r.Rows, slices.Compare)
-	s.end = parsePlace(r.Rows[0][1], r.Rows[1][1])
 	s.from.Position = s.end
 	s.from.gtids, err = gtidsAt(ctx, s.db, s.end)
-	return err
+	return true, err
 }
 
 // viewUnlocked takes the view between two places.
 func (s *snapshotter) viewUnlocked(ctx context.Context) (err error) {
-	if s.from, err = s.server.logEnd(ctx, s.reader); err != nil {
+	if s.from, err = s.server.logEnd(ctx, s.readers[0]); err != nil {
 		return err
 	}
 	if s.server.MariaDB {
@@ -164,7 +185,7 @@ func (s *snapshotter) viewUnlocked(ctx context.Context) (err error) {
 	if err := s.beginView(ctx); err != nil {
 		return err
 	}
-	after, err := s.server.logEnd(ctx, s.reader)
+	after, err := s.server.logEnd(ctx, s.readers[0])
 	s.end = after.Position
 	return err
 }
@@ -175,7 +196,7 @@ func (s *snapshotter) pinTables(ctx context.Context) error {
 	}
 	names, err := s.order(ctx)
 	for i := 0; i < len(names) && err == nil; i++ {
-		if err = s.reader.Exec(ctx, "SELECT 1 FROM "+quoted(names[i])+" LIMIT 0"); err != nil {
+		if err = s.onReaders(ctx, "SELECT 1 FROM "+quoted(names[i])+" LIMIT 0"); err != nil {
 			err = fmt.Errorf("open table %s: %w", names[i], withGrant(err, names[i]))
 		}
 	}

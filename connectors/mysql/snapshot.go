@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/history"
@@ -17,13 +18,13 @@ import (
 	"github.com/spoorcdc/spoor/offsets"
 )
 
-// A snapshotter reads the definitions, and the captured tables in one transaction.
+// A snapshotter reads the definitions, and the captured tables as they are at one place.
 type snapshotter struct {
 	*task
 	seam
-	rows   bool
-	reader *conn.Conn
-	locker locker
+	rows    bool
+	readers []*conn.Conn
+	locker  locker
 	// first is where the stream will start. That is before the seam if a first run was
 	// interrupted, and the stream then repeats some of what the tables show.
 	first  position
@@ -34,9 +35,15 @@ type snapshotter struct {
 // A scan is the reading of one table.
 type scan struct {
 	*table
+	snapshot.Table
 	query string
 	// fields has the place of each column among the query's, or -1.
 	fields []int
+
+	// order may be nil. ordered also selects its columns, at keyCells.
+	order    *order
+	ordered  snapshot.Select
+	keyCells []int
 }
 
 // snapshot returns where the stream starts.
@@ -62,15 +69,18 @@ func (t *task) snapshot(ctx context.Context, start start) (*storedOffset, error)
 }
 
 func (s *snapshotter) run(ctx context.Context, start start) (err error) {
-	if s.reader, err = s.dial(ctx); err != nil {
-		return err
-	}
-	defer s.reader.Close()
 	defer s.locker.close()
-	for _, setup := range []string{"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", fmt.Sprint("SET lock_wait_timeout = ", max(1, int(lockTimeout.Get(s.cfg).Seconds())))} {
-		if err := s.reader.Exec(ctx, setup); err != nil {
-			return fmt.Errorf("set up the snapshot's session: %w", err)
+	wanted := 1
+	if s.rows {
+		wanted = int(capture.SnapshotThreads.Get(s.cfg))
+	}
+	for len(s.readers) < wanted {
+		reader, err := s.dialReader(ctx)
+		if err != nil {
+			return snapshot.ReaderError(len(s.readers), err)
 		}
+		defer reader.Close()
+		s.readers = append(s.readers, reader)
 	}
 	if err := s.openView(ctx); err != nil {
 		return fmt.Errorf("begin the snapshot: %w", err)
@@ -91,14 +101,18 @@ func (s *snapshotter) run(ctx context.Context, start start) (err error) {
 	if start.resume == nil {
 		s.keep(catalog, statements)
 	}
-	if err := s.begin(ctx, start.afresh); err != nil {
-		return err
-	}
 	if err := s.expect(ctx, scans); err != nil {
 		return err
 	}
-	s.log.Info("Reading the tables", "tables", len(scans), "position", s.end.String())
-	return s.publish(ctx, statements, scans)
+	if err := s.openTrail(ctx, start.afresh); err != nil {
+		return err
+	}
+	s.out.Report(nil)
+	s.log.Info("Reading the tables", "tables", len(scans), "readers", len(s.readers), "position", s.end.String())
+	if !s.rows {
+		return s.publishSchema(ctx, statements)
+	}
+	return s.publishTables(ctx, start, statements, scans)
 }
 
 // keep makes the seam's definitions those that the stream starts with.
@@ -121,23 +135,6 @@ func (s *snapshotter) keep(catalog *ddl.Catalog, statements []ddl.Change) {
 	}
 }
 
-func (s *snapshotter) begin(ctx context.Context, afresh bool) error {
-	if err := s.openTrail(ctx, afresh); err != nil {
-		return err
-	}
-	if s.out.Report(nil); !s.rows {
-		s.events = s.emitter.NewSchemaSnapshot()
-		return nil
-	}
-	if s.loadEnd = s.end; !s.server.hasLog() {
-		s.loadEnd = startOf("none")
-	}
-	// Before any row: after a crash, only this offset tells that rows were published
-	// whose deletes the stream from here must still bring.
-	s.events = s.emitter.NewSnapshot(s.stamp.micros)
-	return s.emitter.Store(ctx, s.offset(false))
-}
-
 func (s *snapshotter) offset(done bool) offsets.Offset {
 	o := s.lineage.offsetAt(s.first, s.stamp.micros, 0)
 	if !done {
@@ -146,40 +143,77 @@ func (s *snapshotter) offset(done bool) offsets.Offset {
 	return o
 }
 
-// makeRoom comes just before a record, since the last one's mark is set afterwards.
-func (s *snapshotter) makeRoom(ctx context.Context, table string) error {
-	if !s.rows && s.emitter.Batch().Full() {
-		return s.emitter.SendAt(ctx, nil)
-	}
-	return s.events.MakeRoom(ctx, table, s.offset)
-}
-
-func (s *snapshotter) publish(ctx context.Context, statements []ddl.Change, scans []scan) error {
+// publishStatements calls makeRoom just before each, since the last one's mark is set afterwards.
+func (s *snapshotter) publishStatements(ctx context.Context, statements []ddl.Change, makeRoom func(context.Context) error) error {
 	for i := 0; i < len(statements) && includeSchemaChanges.Get(s.cfg); i++ {
-		if err := s.makeRoom(ctx, statements[i].Name.Table); err != nil {
+		if err := makeRoom(ctx); err != nil {
 			return err
 		}
 		change := history.Describe(statements[i], mytypes.IncludeComments(s.cfg))
 		s.events.SchemaChange(s.schemaEvents, &change, s.source(&s.stamp, statements[i].Name))
 	}
-	for _, scan := range scans {
-		s.emitter.Announce(scan.events, s.source(&s.stamp, scan.def.Name))
-		if err := s.reader.Query(ctx, scan.query, func(cells [][]byte) error { return s.publishRow(ctx, &scan, cells) }); err != nil {
-			return fmt.Errorf("read table %s: %w", scan.def.Name, withGrant(err, scan.def.Name))
-		}
-		s.log.Info("Read a table", "table", scan.def.Name.String(), "rows", s.events.Rows())
-		s.events.EndTable()
+	return nil
+}
+
+func (s *snapshotter) publishSchema(ctx context.Context, statements []ddl.Change) error {
+	s.events = s.emitter.NewSchemaSnapshot()
+	if err := s.publishStatements(ctx, statements, s.events.MakeRoom); err != nil {
+		return err
 	}
-	if err := s.locker.unlock(ctx); err != nil {
-		return fmt.Errorf("unlock the tables: %w", err)
+	if err := s.unlock(ctx); err != nil {
+		return err
 	}
 	return s.events.Complete(ctx, s.offset(true))
 }
 
-func (s *snapshotter) publishRow(ctx context.Context, scan *scan, cells [][]byte) (err error) {
-	if err := s.makeRoom(ctx, scan.events.Name()); err != nil {
+func (s *snapshotter) publishTables(ctx context.Context, start start, statements []ddl.Change, scans []*scan) error {
+	source := snapshot.Source[[]byte]{
+		Offset: s.offset, Keep: snapshot.KeepBytes,
+		Block:   func(table int) []envelope.Value { return s.source(&s.stamp, scans[table].def.Name) },
+		KeyOf:   func(table int, row [][]byte) snapshot.Key { return snapshot.KeyAt(row, scans[table].keyCells) },
+		Publish: func(_ context.Context, table int, row [][]byte) error { return s.publishRow(scans[table], row) },
+	}
+	if s.mode.Streams {
+		source.Origin = fmt.Sprint(s.lineage.identity, "/", s.first.Position)
+	}
+	if start.resume != nil && !start.afresh {
+		source.Saved = start.resume.progress
+	}
+	for _, scan := range scans {
+		source.Tables = append(source.Tables, scan.Table)
+	}
+	for _, db := range s.readers {
+		source.Readers = append(source.Readers, scanner{db, scans})
+	}
+	if s.loadEnd = s.end; !s.server.hasLog() {
+		s.loadEnd = startOf("none")
+	}
+	s.events = s.emitter.NewSnapshot(s.stamp.micros)
+	run, err := snapshot.Begin(ctx, snapshot.Task{Config: s.cfg, Log: s.log, Out: s.out, Emitter: s.emitter, Events: s.events}, source)
+	// They drop each table, and whoever applies them would lose the rows that are kept.
+	if err == nil && !run.Resumed() {
+		err = s.publishStatements(ctx, statements, run.MakeRoom)
+	}
+	if err == nil {
+		err = run.Read(ctx)
+	}
+	if err == nil {
+		err = s.unlock(ctx)
+	}
+	if err != nil {
 		return err
 	}
+	return run.Complete(ctx)
+}
+
+func (s *snapshotter) unlock(ctx context.Context) error {
+	if err := s.locker.unlock(ctx); err != nil {
+		return fmt.Errorf("unlock the tables: %w", err)
+	}
+	return nil
+}
+
+func (s *snapshotter) publishRow(scan *scan, cells [][]byte) (err error) {
 	row, a := s.emitter.NewRow(scan.events), s.emitter.Arena()
 	for i := range scan.columns {
 		switch c, field := &scan.columns[i], scan.fields[i]; {
@@ -226,13 +260,17 @@ func (s *snapshotter) order(ctx context.Context) (names []ddl.Name, err error) {
 }
 
 // prepare plans every table before any is read.
-func (s *snapshotter) prepare(ctx context.Context, catalog *ddl.Catalog) (scans []scan, err error) {
+func (s *snapshotter) prepare(ctx context.Context, catalog *ddl.Catalog) (scans []*scan, err error) {
 	if err := s.checkTables(catalog); err != nil || !s.rows {
 		return nil, err
 	}
 	names, err := s.order(ctx)
 	if err != nil {
 		return nil, err
+	}
+	texts := map[ddl.Name]shown{}
+	for _, table := range s.schema.tables {
+		texts[table.name] = table
 	}
 	for _, name := range names {
 		def := catalog.Table(name)
@@ -242,16 +280,16 @@ func (s *snapshotter) prepare(ctx context.Context, catalog *ddl.Catalog) (scans 
 		if !slices.Contains([]string{"", "innodb", "rocksdb"}, def.Engine) && lockingMode[s.flavor].Get(s.cfg) != "extended" {
 			s.log.Warn("A table's engine has no transactions, so the stream may repeat changes that the snapshot has; snapshot.locking.mode=extended prevents that", "table", name.String())
 		}
-		scan, err := s.planScan(ctx, def)
+		scan, err := s.planScan(ctx, def, texts[name])
 		if err != nil {
 			return nil, err
 		}
-		scans = append(scans, scan)
+		scans = append(scans, &scan)
 	}
 	return scans, nil
 }
 
-func (s *snapshotter) planScan(ctx context.Context, def *ddl.Table) (scan scan, err error) {
+func (s *snapshotter) planScan(ctx context.Context, def *ddl.Table, text shown) (scan scan, err error) {
 	if scan.table, err = s.plan(ctx, def); err != nil {
 		return scan, err
 	}
@@ -259,7 +297,7 @@ func (s *snapshotter) planScan(ctx context.Context, def *ddl.Table) (scan scan, 
 	var given []string
 	if override != "" {
 		from = "(" + override + "\n) AS overridden"
-		r, err := s.reader.Select(ctx, "SELECT * FROM "+from+" LIMIT 0")
+		r, err := s.readers[0].Select(ctx, "SELECT * FROM "+from+" LIMIT 0")
 		if err != nil {
 			return scan, fmt.Errorf("the statement for %s in snapshot.select.statement.overrides: %w", def.Name, err)
 		}
@@ -278,7 +316,12 @@ func (s *snapshotter) planScan(ctx context.Context, def *ddl.Table) (scan scan, 
 		}
 	}
 	if scan.query = "SELECT " + cmp.Or(strings.Join(selected, ", "), "1") + " FROM " + from; asItIs {
-		scan.query, scan.fields = override, direct
+		scan.query = override
+	}
+	if s.planOrder(&scan, text, selected, override); asItIs && scan.Order == 0 {
+		scan.fields = direct
+	} else if scan.Order > 0 && override != "" { // so that its fields are the same in any order
+		scan.query = scan.ordered.String()
 	}
 	return scan, nil
 }

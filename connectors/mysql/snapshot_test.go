@@ -106,6 +106,7 @@ func TestWritersPassWhileTheLockWaitsForALongQuery(t *testing.T) {
 func TestInterruptedSnapshotStreamsFromItsFirstPosition(t *testing.T) {
 	on(t, func(r *rig) {
 		r.exec("CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
+		r.settings["snapshot.checkpoint.rows"] = "1"
 		s, crash := checkpoint{}.sink(), errors.New("crash")
 		s.cut, s.each = true, func(s *sink) error {
 			if len(s.lines) > 0 {

@@ -65,6 +65,11 @@ func (s *streamer) publishRows(ctx context.Context, tb *table, c pgoutput.Change
 	if err := tb.decodeNew(after, c, before, e.Arena()); err != nil {
 		return err
 	}
+	if s.loadEnd != 0 && (before != nil || s.tracker.current.kind == pgoutput.KindInsert) { // as a row filter makes of one
+		if err := s.reselectMoved(ctx, tb, c, after); err != nil {
+			return err
+		}
+	}
 	if tb.reselects != nil {
 		if err := s.reselectColumns(ctx, tb, c, after); err != nil {
 			return err

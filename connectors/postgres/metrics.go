@@ -37,7 +37,7 @@ func slotProbe(cfg connect.Config) capture.Probe {
 
 // estimateRows gives the planner's count for each table, with its partitions, or -1
 // for one that has never been analysed.
-func (s *snapshotter) estimateRows(ctx context.Context, scans []scan) ([]int64, error) {
+func (s *snapshotter) estimateRows(ctx context.Context, scans []*scan) ([]int64, error) {
 	var oids []uint32
 	for _, scan := range scans {
 		oids = append(oids, scan.source.oid)

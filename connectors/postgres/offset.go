@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -96,6 +97,7 @@ type storedOffset struct {
 	micros     int64
 	// snapshotting is set while the initial snapshot is unfinished.
 	snapshotting bool
+	progress     string // of that snapshot
 	// loadEnd is the point at which the last run of a snapshot read, until the
 	// stream has passed it.
 	loadEnd lsn
@@ -146,6 +148,7 @@ func parseOffset(o offsets.Offset) (*storedOffset, error) {
 	switch o[keySnapshot] {
 	case "INITIAL", "true", true:
 		s.snapshotting = !r.Flag(keySnapshotDone) && !r.Flag(keyLastRecord)
+		s.progress = snapshot.SavedIn(o)
 	}
 	if r.Err == nil && at == 0 {
 		r.Err = errors.New(`the offset has no position; it needs "lsn", a number such as SELECT '0/1A2B3C4'::pg_lsn - '0/0' gives`)

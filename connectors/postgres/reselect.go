@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -103,8 +104,30 @@ func planReselection(rules []reselectRule, tb *table) ([]reselection, error) {
 	return plans, nil
 }
 
+// reselectMoved is for a change of key while the stream catches up with a resumed snapshot.
+// A row that moved from an unread range into a finished one is in no run, and the log
+// lacks its large values.
+func (s *streamer) reselectMoved(ctx context.Context, tb *table, c pgoutput.Change, after []envelope.Value) error {
+	if !slices.ContainsFunc(after, envelope.Value.IsUnchanged) {
+		return nil
+	}
+	plan := reselection{reselectRule: reselectRule{unavailable: true}}
+	for i, column := range tb.columns {
+		if column.inIdentity {
+			plan.key = append(plan.key, i)
+		} else if column.slot >= 0 {
+			plan.candidates = append(plan.candidates, i)
+		}
+	}
+	return s.reselectBy(ctx, []reselection{plan}, tb, c, after)
+}
+
 func (s *streamer) reselectColumns(ctx context.Context, tb *table, c pgoutput.Change, after []envelope.Value) error {
-	for _, plan := range tb.reselects {
+	return s.reselectBy(ctx, tb.reselects, tb, c, after)
+}
+
+func (s *streamer) reselectBy(ctx context.Context, plans []reselection, tb *table, c pgoutput.Change, after []envelope.Value) error {
+	for _, plan := range plans {
 		var wanted []int
 		for _, i := range plan.candidates {
 			if v := after[tb.columns[i].slot]; plan.unavailable && v.IsUnchanged() || plan.nulls && v.IsNull() {

@@ -104,7 +104,7 @@ func (t *task) loadOnly(ctx context.Context, mode mode, stored *storedOffset, of
 		return nil, err
 	}
 	t.emitter.Batch().Afresh = true
-	return t.snapshot(ctx, point{lsn: here}, here)
+	return t.snapshot(ctx, point{lsn: here}, here, "")
 }
 
 // endLoad tells the trail that the stream has reached the snapshot's point. The next
@@ -175,7 +175,7 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset, off
 		return err
 	}
 	if start.snapshot {
-		if _, err := t.snapshot(ctx, first, from.boundary); err != nil {
+		if _, err := t.snapshot(ctx, first, from.boundary, from.progress); err != nil {
 			return err
 		}
 		if err := capture.Sleep(ctx, capture.StreamingDelay.Get(t.cfg)); err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/tsql"
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -66,6 +67,7 @@ type storedOffset struct {
 	// snapshotting is set while the initial snapshot is unfinished, and atSnapshot until
 	// the stream has moved on from it.
 	snapshotting, atSnapshot bool
+	progress                 string // of that snapshot
 	// begun is set if the BEGIN of a partial transaction has been published.
 	begun bool
 	// reordered is set if a part of a transaction was published in the order of the
@@ -93,7 +95,7 @@ func parseOffset(o offsets.Offset, reading tsql.Reading) (*storedOffset, error) 
 	serial, hasCommand, isWhole := r.Count(keySerial), o[keyCommand] != nil, place(keyNext) == last.commit.next()
 	switch o[keySnapshot] {
 	case "INITIAL", "true", true:
-		s.snapshotting, s.atSnapshot = !r.Flag(keySnapshotDone), true
+		s.snapshotting, s.atSnapshot, s.progress = !r.Flag(keySnapshotDone), true, snapshot.SavedIn(o)
 	}
 	switch {
 	case r.Err != nil:

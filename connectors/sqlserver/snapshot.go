@@ -2,6 +2,8 @@ package sqlserver
 
 import (
 	"context"
+	"database/sql/driver"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -10,15 +12,17 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
+	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/tsql"
+	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
 // clockSlack covers the rounding of commit times to 300ths of a second.
 const clockSlack = 4 * time.Millisecond
 
-// A snapshotter reads the definitions, and the captured tables in one transaction.
+// A snapshotter reads the definitions, and the captured tables.
 type snapshotter struct {
 	*reader
 	rows bool
@@ -27,15 +31,24 @@ type snapshotter struct {
 	next   lsn
 	micros int64
 	events *capture.Snapshot
-	// seen is the server's time by which the transaction had all that it would show.
+	// sessions are the readers'. The first is db.
+	sessions []*conn.Conn
+	// inTransaction is set once each has begun one.
+	inTransaction bool
+	// seen is the server's time by which the readers had all that they would show.
 	seen clock
 }
 
 // A scan is the reading of one table.
 type scan struct {
 	*plan
+	snapshot.Table
 	name, query string
 	overridden  bool
+
+	// order may be nil. ordered also selects its columns, last.
+	order   *order
+	ordered snapshot.Select
 }
 
 // snapshot returns where the stream starts.
@@ -85,20 +98,23 @@ func (s *snapshotter) run(ctx context.Context, start start) error {
 	for i, in := range list {
 		newest[in.source] = &list[i]
 	}
-	scans, err := s.prepare(catalog, newest)
+	scans, err := s.prepare(ctx, catalog, newest)
 	if err == nil {
 		err = s.openTrail(ctx, start.afresh)
-	}
-	if err == nil {
-		err = s.begin(ctx, scans)
-	}
-	if err == nil {
-		err = s.publishDefinitions(ctx, names, catalog, newest)
 	}
 	if err != nil {
 		return err
 	}
-	return s.publishRows(ctx, scans)
+	s.out.Report(nil)
+	define := func() error { return s.publishDefinitions(ctx, names, catalog, newest) }
+	if s.rows {
+		return s.publishTables(ctx, start, scans, define)
+	}
+	s.events = s.emitter.NewSchemaSnapshot()
+	if err := define(); err != nil {
+		return err
+	}
+	return s.events.Complete(ctx, s.offset(true))
 }
 
 func (s *snapshotter) isolation() string {
@@ -117,60 +133,90 @@ func (s *snapshotter) checkIsolation() error {
 }
 
 // prepare plans every table before any is read.
-func (s *snapshotter) prepare(catalog catalog, newest map[int64]*instance) (scans []scan, err error) {
+func (s *snapshotter) prepare(ctx context.Context, catalog catalog, newest map[int64]*instance) (scans []*scan, err error) {
+	if !s.rows {
+		return nil, nil
+	}
+	stored, err := s.readStorage(ctx)
+	if err != nil {
+		return nil, err
+	}
 	objects := map[capture.TableID]int64{}
 	for object, t := range s.tables {
-		if t != nil && s.rows {
+		if t != nil {
 			objects[t.id] = object
 		}
 	}
 	order, err := s.rules.SnapshotOrder(slices.Collect(maps.Keys(objects)))
 	for _, id := range order {
-		next := scan{name: tsql.Name(id.Schema, id.Name), query: s.rules.SnapshotOverride(id.Database, id)}
+		next := &scan{name: tsql.Name(id.Schema, id.Name), query: s.rules.SnapshotOverride(id.Database, id)}
 		if next.plan, err = s.plan(id, catalog.today(objects[id], newest[objects[id]])); err != nil {
 			return nil, err
 		}
 		if next.overridden = next.query != ""; !next.overridden {
 			next.query = tsql.Scan(next.name, next.selected)
 		}
+		next.planOrder(objects[id], catalog.at(objects[id]), stored[objects[id]], newest[objects[id]])
 		scans = append(scans, next)
 	}
 	return scans, err
 }
 
-func (s *snapshotter) begin(ctx context.Context, scans []scan) error {
-	if s.out.Report(nil); !s.rows {
-		s.events = s.emitter.NewSchemaSnapshot()
-		return nil
-	}
-	if err := s.openView(ctx, scans); err != nil {
-		return fmt.Errorf("begin the snapshot: %w", err)
-	}
-	s.log.Info("Reading the tables", "tables", len(scans), "lsn", s.next.previous().String())
-	s.events = s.emitter.NewSnapshot(s.micros)
-	s.events.Expect(slices.Repeat([]int64{-1}, len(scans)))
-	// Before any row: after a crash, only this offset tells that rows were published whose
-	// deletes the stream from here must still bring.
-	for _, t := range s.tables {
-		if t != nil && t.unkept {
-			s.keep(t, nil, s.next)
-		}
-	}
-	return s.emitter.Store(ctx, s.offset(false))
+// locksTables reports whether the snapshot keeps all others out, further readers too.
+func (s *snapshotter) locksTables() bool {
+	return s.isolation() == "exclusive" && lockingMode.Get(s.cfg) != "none"
 }
 
-// openView begins the transaction. Where that fixes what it will show, it notes the time.
-func (s *snapshotter) openView(ctx context.Context, scans []scan) (err error) {
+func (s *snapshotter) openSessions(ctx context.Context) error {
+	wanted := int(capture.SnapshotThreads.Get(s.cfg))
+	if s.sessions = []*conn.Conn{s.db}; wanted > 1 && s.locksTables() {
+		s.log.Warn("The snapshot has one reader, since snapshot.isolation.mode=exclusive would lock others out")
+		return nil
+	}
+	for len(s.sessions) < wanted {
+		db, err := conn.Dial(ctx, s.cfg, s.database.name)
+		if err != nil {
+			return snapshot.ReaderError(len(s.sessions), err)
+		}
+		if s.sessions = append(s.sessions, db); !s.mode.Streams {
+			continue
+		}
+		// Behind a listener, it may have reached another replica.
+		row, err := db.First(ctx, tsql.Newest)
+		if reached := s.next.previous(); err == nil && !reached.isZero() && (row == nil || lsnOf(row.Bytes(0)).isBefore(reached)) {
+			err = startOver{errors.New("its server has not yet reached the position at which the stream will start")}
+		}
+		if err != nil {
+			return snapshot.ReaderError(len(s.sessions)-1, err)
+		}
+	}
+	return nil
+}
+
+// closeSessions leaves the first.
+func (s *snapshotter) closeSessions() {
+	for _, db := range s.sessions[1:] {
+		db.Close()
+	}
+}
+
+// openView begins the transactions. Where that fixes what they will show, it notes the time.
+func (s *snapshotter) openView(ctx context.Context, scans []*scan) (err error) {
 	level := strings.ToUpper(strings.ReplaceAll(s.isolation(), "_", " "))
-	locks := level == "EXCLUSIVE" && lockingMode.Get(s.cfg) != "none"
 	if level == "EXCLUSIVE" || level == "SNAPSHOT" && !s.database.allowsSnapshots {
 		level = "REPEATABLE READ"
 	}
-	if err := s.exec(ctx, tsql.Isolation(level), tsql.Begin); err != nil || len(scans) == 0 {
+	// Several readers keep their locks only for a query. A writer could else wait for one
+	// that is idle, and hold up another, in a deadlock that the server does not see.
+	if err := s.exec(ctx, tsql.Isolation(level)); err != nil || len(s.sessions) > 1 && level != "SNAPSHOT" {
+		return err
+	}
+	s.inTransaction = true
+	if err := s.exec(ctx, tsql.Begin); err != nil || len(scans) == 0 {
 		return err
 	}
 	switch {
-	case locks:
+	case s.locksTables():
 		if err := s.exec(ctx, tsql.LockTimeout(min(lockTimeout.Get(s.cfg).Milliseconds(), math.MaxInt32))); err != nil {
 			return err
 		}
@@ -181,7 +227,7 @@ func (s *snapshotter) openView(ctx context.Context, scans []scan) (err error) {
 		}
 		err = s.exec(ctx, tsql.LockTimeout(-1))
 	case level == "SNAPSHOT" && !scans[0].overridden:
-		err = s.withGrant(s.db.Exec(ctx, tsql.Touch(scans[0].name)), scans[0].name)
+		err = s.withGrant(s.exec(ctx, tsql.Touch(scans[0].name)), scans[0].name)
 	default:
 		return nil
 	}
@@ -191,9 +237,23 @@ func (s *snapshotter) openView(ctx context.Context, scans []scan) (err error) {
 	return err
 }
 
-func (s *snapshotter) exec(ctx context.Context, statements ...string) error {
-	for _, statement := range statements {
-		if err := s.db.Exec(ctx, statement); err != nil {
+func (s *snapshotter) closeView(ctx context.Context) (err error) {
+	if s.closeSessions(); s.inTransaction {
+		err = s.db.Exec(ctx, tsql.Commit)
+	}
+	if err == nil {
+		err = s.db.Exec(ctx, tsql.Isolation("READ COMMITTED"))
+	}
+	if err == nil && s.seen.now.IsZero() {
+		s.seen, err = s.readClock(ctx)
+	}
+	return err
+}
+
+// exec runs a statement for each reader.
+func (s *snapshotter) exec(ctx context.Context, statement string) error {
+	for _, db := range s.sessions {
+		if err := db.Exec(ctx, statement); err != nil {
 			return err
 		}
 	}
@@ -210,10 +270,8 @@ func (s *snapshotter) publishDefinitions(ctx context.Context, names map[int64]ca
 		if t == nil && (isBuiltIn(id) || onlyCapturedTables.Get(s.cfg)) {
 			continue
 		}
-		if s.emitter.Batch().Full() {
-			if err := s.emitter.SendAt(ctx, nil); err != nil {
-				return err
-			}
+		if err := s.events.MakeRoom(ctx); err != nil {
+			return err
 		}
 		change := changeOf(id, "CREATE", "", catalog.today(object, newest[object]).describe())
 		if includeSchemaChanges.Get(s.cfg) {
@@ -232,59 +290,70 @@ func (s *snapshotter) publishDefinitions(ctx context.Context, names map[int64]ca
 	return nil
 }
 
-func (s *snapshotter) publishRows(ctx context.Context, scans []scan) (err error) {
-	for _, scan := range scans {
-		s.emitter.Announce(scan.events, s.source(scan.events.ID, s.micros, key{commit: s.next.previous()}, 0))
-		if err := s.read(ctx, scan); conn.Has(err, conn.InvalidColumn, conn.InvalidObject) && !scan.overridden {
-			return startOver{fmt.Errorf("table %s changed as the snapshot began: %w", scan.events.ID, err)}
-		} else if err != nil {
-			return fmt.Errorf("read table %s: %w", scan.events.ID, s.withGrant(err, scan.name))
-		}
-		s.log.Info("Read a table", "table", scan.events.Name(), "rows", s.events.Rows())
-		s.events.EndTable()
+// publishTables calls define before any row.
+func (s *snapshotter) publishTables(ctx context.Context, start start, scans []*scan, define func() error) error {
+	defer s.closeSessions()
+	if err := s.openSessions(ctx); err != nil {
+		return err
 	}
-	if s.rows {
-		if err = s.exec(ctx, tsql.Commit, tsql.Isolation("READ COMMITTED")); err == nil && s.seen.now.IsZero() {
-			s.seen, err = s.readClock(ctx)
-		}
-		if err != nil {
-			return fmt.Errorf("end the snapshot: %w", err)
-		}
-		s.load = load{until: s.seen.now.Add(clockSlack).UnixMicro()}
+	if err := s.openView(ctx, scans); err != nil {
+		return fmt.Errorf("begin the snapshot: %w", err)
 	}
-	return s.events.Complete(ctx, s.offset(true))
+	s.log.Info("Reading the tables", "tables", len(scans), "readers", len(s.sessions), "lsn", s.next.previous().String())
+	s.events = s.emitter.NewSnapshot(s.micros)
+	for _, t := range s.tables {
+		if t != nil && t.unkept {
+			s.keep(t, nil, s.next)
+		}
+	}
+	run, err := snapshot.Begin(ctx, snapshot.Task{Config: s.cfg, Log: s.log, Out: s.out, Emitter: s.emitter, Events: s.events}, s.sourceOf(start, scans))
+	if err == nil {
+		err = define()
+	}
+	if err == nil {
+		err = run.Read(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.closeView(ctx); err != nil {
+		return fmt.Errorf("end the snapshot: %w", err)
+	}
+	s.load = load{until: s.seen.now.Add(clockSlack).UnixMicro()}
+	return run.Complete(ctx)
 }
 
-func (s *snapshotter) read(ctx context.Context, scan scan) error {
-	fields, cells := make([]int, len(scan.columns)), make(conn.Row, len(scan.columns))
-	findFields := func(names []string) error {
-		for i, c := range scan.columns {
-			if fields[i] = slices.Index(names, c.Name); fields[i] < 0 {
-				fields[i] = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
-			}
-			if fields[i] < 0 && c.inKey {
-				return fmt.Errorf("its statement in snapshot.select.statement.overrides does not select key column %s", c.Name)
-			}
-		}
-		return nil
+func (s *snapshotter) sourceOf(start start, scans []*scan) snapshot.Source[driver.Value] {
+	source := snapshot.Source[driver.Value]{
+		Offset: s.offset, Keep: measure,
+		Block: func(table int) []envelope.Value {
+			return s.source(scans[table].events.ID, s.micros, key{commit: s.next.previous()}, 0)
+		},
+		KeyOf:   func(table int, row []driver.Value) snapshot.Key { return scans[table].order.keyOf(row) },
+		Publish: func(_ context.Context, table int, row []driver.Value) error { return s.publishRow(scans[table], row) },
 	}
-	at, offset := key{commit: s.next.previous()}, s.offset
-	return s.db.Scan(ctx, scan.query, findFields, func(selected conn.Row) error {
-		if err := s.events.MakeRoom(ctx, scan.events.Name(), offset); err != nil {
-			return err
-		}
-		for i, field := range fields {
-			if field >= 0 {
-				cells[i] = selected[field]
-			}
-		}
-		row, err := scan.decode(s.emitter, cells)
-		if over, ok := err.(startOver); ok && scan.overridden { //nolint:errorlint // decode does not wrap it
-			return fmt.Errorf("%w; its statement in snapshot.select.statement.overrides must keep each column's type", over.error)
-		} else if err != nil {
-			return s.tolerate(err)
-		}
-		s.events.Read(scan.events, row, s.source(scan.events.ID, s.micros, at, 0))
-		return nil
-	})
+	if s.mode.Streams {
+		source.Origin = s.next.String()
+	}
+	if start.resume != nil && !start.afresh {
+		source.Saved = start.resume.progress
+	}
+	for _, scan := range scans {
+		source.Tables = append(source.Tables, scan.Table)
+	}
+	for _, db := range s.sessions {
+		source.Readers = append(source.Readers, scanner{db, scans, s.database.collation, s.withGrant})
+	}
+	return source
+}
+
+func (s *snapshotter) publishRow(scan *scan, cells conn.Row) error {
+	row, err := scan.decode(s.emitter, cells)
+	if over, ok := err.(startOver); ok && scan.overridden { //nolint:errorlint // decode does not wrap it
+		return fmt.Errorf("%w; its statement in snapshot.select.statement.overrides must keep each column's type", over.error)
+	} else if err != nil {
+		return s.tolerate(err)
+	}
+	s.events.Read(scan.events, row, s.source(scan.events.ID, s.micros, key{commit: s.next.previous()}, 0))
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spoorcdc/spoor/connect"
 )
@@ -54,6 +55,18 @@ func (o *partOutput) Meter(create func() connect.Meter) connect.Meter {
 		m.names, m.meters = append(m.names, o.name), append(m.meters, create())
 	}
 	return m.meters[slices.Index(m.names, o.name)]
+}
+
+func (m *partMeters) Snapshots(reading bool, now time.Time) (all []connect.Snapshot) {
+	m.mu.Lock()
+	meters := m.meters
+	m.mu.Unlock()
+	for _, meter := range meters {
+		if meter, ok := meter.(connect.SnapshotMeter); ok {
+			all = append(all, meter.Snapshots(reading, now)...)
+		}
+	}
+	return all
 }
 
 func (m *partMeters) Measure(ctx context.Context, task connect.Standing) (samples []connect.Sample) {

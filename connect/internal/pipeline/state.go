@@ -132,6 +132,8 @@ func (s *state) Write(ctx context.Context, entries ...connect.StateEntry) error 
 	return nil
 }
 
+func (s *state) Epoch() int64 { return s.trail.epoch }
+
 func (s *state) Retention() time.Duration {
 	const longest = math.MaxInt64 / int64(time.Millisecond)
 	return time.Duration(min(trailRetention.Get(s.trail.p.opts.Config), longest)) * time.Millisecond

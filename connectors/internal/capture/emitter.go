@@ -148,13 +148,6 @@ func (e *Emitter) Read(t *Table, row, source []envelope.Value) (published bool) 
 	return published
 }
 
-// remark changes the snapshot mark of the latest row, if the open batch has it.
-func (e *Emitter) remark(mark string) {
-	if last := len(e.batch.Changes) - 1; last >= 0 && e.batch.Changes[last].Op == OpRead[0] && !e.ordered {
-		SourceOf(&e.batch.Records[e.batch.Changes[last].First])[sourceSnapshot] = envelope.String(mark)
-	}
-}
-
 // Insert publishes a new row.
 func (e *Emitter) Insert(t *Table, after, source []envelope.Value) {
 	if e.skipCreates || t.skipCreates {

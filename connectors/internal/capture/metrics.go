@@ -117,7 +117,7 @@ func (m *Metrics) count(b *connect.Batch, more uncounted, now time.Time) {
 	}
 	m.loading.see(rows, now)
 	m.streaming.see(int64(len(b.Changes))-rows, now)
-	m.snapshot.count(b.Changes, rows, now)
+	m.snapshot.sent(now)
 }
 
 func (m *Metrics) current() *eventCounts {

@@ -9,21 +9,34 @@ import (
 )
 
 func TestProgressOutgrowsItsEstimates(t *testing.T) {
+	table := func(state TableState, rows, estimate int64) TableOutlook {
+		return TableOutlook{State: state, Rows: rows, Estimate: estimate}
+	}
 	for name, c := range map[string]struct {
-		snapshotProgress
-		expected int64
-		ratio    float64
+		tables      []TableOutlook
+		kept, now   int64 // rows of kept tables, and those of this run's ten seconds
+		expected    int64
+		ratio, left float64
 	}{
-		"by rows":              {snapshotProgress{estimates: []int64{10, 70}, done: 1, doneRows: 30, rows: 50}, 100, 0.5},
-		"past the estimate":    {snapshotProgress{estimates: []int64{10}, rows: 50}, 50, 0.99},
-		"by tables":            {snapshotProgress{estimates: []int64{10, 10, 10, -1}, done: 1, doneRows: 10, rows: 15}, 30, 0.25},
-		"past an unknown":      {snapshotProgress{estimates: []int64{-1, 30}, done: 1, doneRows: 10, rows: 10}, 40, 0.25},
-		"with no estimates":    {snapshotProgress{done: 2, doneRows: 10, rows: 12}, 12, 0},
-		"with nothing to read": {snapshotProgress{state: snapshotCompleted}, 0, 1},
+		"by rows":           {[]TableOutlook{table(TableDone, 30, 10), table(TableReading, 20, 70)}, 0, 50, 100, 0.5, 10},
+		"past the estimate": {[]TableOutlook{table(TableReading, 50, 10)}, 0, 50, 50, 0.99, -1},
+		"by tables":         {[]TableOutlook{table(TableDone, 10, 10), table(TableReading, 5, 10), table(TableWaiting, 0, 10), table(TableWaiting, 0, -1)}, 0, 15, 30, 0.25, -1},
+		"past an unknown":   {[]TableOutlook{table(TableDone, 10, -1), table(TableWaiting, 0, 30)}, 0, 10, 40, 0.25, 30},
+		"side by side":      {[]TableOutlook{table(TableReading, 10, 40), table(TableReading, 10, 40)}, 0, 20, 80, 0.25, 30},
+		"resumed":           {[]TableOutlook{table(TableKept, 0, 99), table(TableReading, 35, 60)}, 40, 5, 100, 0.75, 50},
+		"before any row":    {[]TableOutlook{table(TableWaiting, 0, 10)}, 0, 0, 10, 0, -1},
 	} {
-		if expected, ratio := c.snapshotProgress.expected(), c.snapshotProgress.ratio(); expected != c.expected || ratio != c.ratio {
-			t.Errorf("%s: %v of %d rows, want %v of %d", name, ratio, expected, c.ratio, c.expected)
+		p := snapshotProgress{Outlook: Outlook{Tables: c.tables, KeptRows: c.kept}, state: snapshotRunning, began: second(0), rows: c.now}
+		r, left := p.report(second(10)), -1.0
+		if r.SecondsLeft != nil {
+			left = *r.SecondsLeft
 		}
+		if r.ExpectedRows != c.expected || r.Ratio != c.ratio || left != c.left {
+			t.Errorf("%s: %v of %d rows and %v s left, want %v of %d and %v", name, r.Ratio, r.ExpectedRows, left, c.ratio, c.expected, c.left)
+		}
+	}
+	if r := (&snapshotProgress{state: snapshotCompleted}).report(second(0)); r.Ratio != 1 {
+		t.Errorf("with nothing to read, the ratio ends at %v", r.Ratio)
 	}
 }
 

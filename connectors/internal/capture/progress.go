@@ -1,37 +1,59 @@
 package capture
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
 )
 
-type snapshotState int
+type snapshotState string
 
 const (
-	snapshotNone snapshotState = iota
-	snapshotRunning
-	snapshotCompleted
-	snapshotAborted
+	snapshotNone      snapshotState = ""
+	snapshotRunning   snapshotState = "running"
+	snapshotCompleted snapshotState = "completed"
+	snapshotAborted   snapshotState = "interrupted"
 )
+
+// A TableState is how far a snapshot has come with a table.
+type TableState string
+
+// The states. A table is kept if an earlier run has finished it.
+const (
+	TableWaiting TableState = "waiting"
+	TableReading TableState = "reading"
+	TableDone    TableState = "done"
+	TableKept    TableState = "kept"
+)
+
+// An Outlook is what a run of a snapshot begins with.
+type Outlook struct {
+	Readers int
+	Resumed bool
+	// KeptRows are those of the tables that are kept.
+	KeptRows int64
+	// Tables are in the order of reading.
+	Tables []TableOutlook
+}
+
+// A TableOutlook is one table's part in it.
+type TableOutlook struct {
+	Name  string
+	State TableState
+	// Rows have been read. Estimate is the catalog's for all, or below 0.
+	Rows, Estimate int64
+	// StartedAgain is as in [connect.SnapshotTable].
+	StartedAgain string
+}
 
 // snapshotProgress is that of the task's latest snapshot.
 type snapshotProgress struct {
+	Outlook
 	state        snapshotState
 	began, heard time.Time // heard is when it last sent a batch
 	ending       bool      // the next batch is its last
-
-	estimates []int64 // of each table's rows, in the order of reading; below 0 is unknown
-	done      int     // tables
-	doneRows  int64   // theirs
-	rows      int64
-	byTable   map[string]int64
-}
-
-// Expect takes the catalog's estimate of the rows, or -1, for each table in the
-// order of reading.
-func (s *Snapshot) Expect(rows []int64) {
-	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.estimates = rows })
+	rows         int64     // of this run
 }
 
 func (m *Metrics) changeSnapshot(change func(*snapshotProgress)) {
@@ -42,7 +64,17 @@ func (m *Metrics) changeSnapshot(change func(*snapshotProgress)) {
 
 func (p *snapshotProgress) begin() {
 	now := time.Now()
-	*p = snapshotProgress{state: snapshotRunning, began: now, heard: now, byTable: map[string]int64{}}
+	*p = snapshotProgress{state: snapshotRunning, began: now, heard: now}
+}
+
+func (p *snapshotProgress) expect(o Outlook) {
+	p.Outlook = o
+	p.Tables = slices.Clone(o.Tables)
+}
+
+func (p *snapshotProgress) read(table int, rows int64) {
+	p.Tables[table].Rows += rows
+	p.rows += rows
 }
 
 func (p *snapshotProgress) end() { p.ending = true }
@@ -53,50 +85,76 @@ func (p *snapshotProgress) abort() {
 	}
 }
 
-func (p *snapshotProgress) count(changes []connect.Change, rows int64, now time.Time) {
+func (p *snapshotProgress) sent(now time.Time) {
 	if p.state != snapshotRunning {
 		return
 	}
-	for first := 0; first < len(changes); {
-		table, end := changes[first].Table, first+1
-		for end < len(changes) && changes[end].Table == table {
-			end++
-		}
-		p.byTable[table] += int64(end - first)
-		first = end
-	}
-	if p.rows, p.heard = p.rows+rows, now; p.ending {
+	if p.heard = now; p.ending {
 		p.state = snapshotCompleted
 	}
 }
 
-// expected is the rows that have been read, and those that the catalog says remain.
-func (p *snapshotProgress) expected() int64 {
-	total := p.doneRows
-	for i := p.done; i < len(p.estimates); i++ {
-		rows := max(p.estimates[i], 0)
-		if i == p.done {
-			rows = max(rows, p.rows-p.doneRows)
-		}
-		total += rows
+// report has a ratio by rows if every remaining table has an estimate, and else by
+// tables. Only the end makes it 1.
+func (p *snapshotProgress) report(now time.Time) connect.Snapshot {
+	if p.state != snapshotRunning {
+		now = p.heard
 	}
-	return max(total, p.rows)
+	r := connect.Snapshot{
+		State: string(p.state), Resumed: p.Resumed, Readers: p.Readers, Rows: p.KeptRows,
+		Seconds: max(now.Sub(p.began).Seconds(), 0), Tables: make([]connect.SnapshotTable, len(p.Tables)),
+	}
+	var ahead int64
+	estimated := true
+	for i, t := range p.Tables {
+		r.Tables[i] = connect.SnapshotTable{Name: t.Name, State: string(t.State), Rows: t.Rows, StartedAgain: t.StartedAgain}
+		if r.Rows += t.Rows; t.Estimate >= 0 {
+			r.Tables[i].EstimatedRows = new(t.Estimate)
+		}
+		if t.State == TableWaiting || t.State == TableReading {
+			r.RemainingTables++
+			ahead, estimated = ahead+max(t.Estimate-t.Rows, 0), estimated && t.Estimate >= 0
+		}
+	}
+	if r.ExpectedRows = r.Rows + ahead; r.Seconds > 0 {
+		r.RowsPerSecond = float64(p.rows) / r.Seconds
+	}
+	const nearly = 0.99
+	switch {
+	case p.state == snapshotCompleted:
+		r.Ratio, r.SecondsLeft = 1, new(0.0)
+	case !estimated:
+		r.Ratio = float64(len(p.Tables)-r.RemainingTables) / float64(len(p.Tables))
+	default:
+		r.Ratio = min(float64(r.Rows)/float64(max(r.ExpectedRows, 1)), nearly)
+		if p.state == snapshotRunning && ahead > 0 && r.RowsPerSecond > 0 {
+			r.SecondsLeft = new(float64(ahead) / r.RowsPerSecond)
+		}
+	}
+	return r
 }
 
-// ratio goes by rows if every remaining table has an estimate, and else by tables.
-// Only the end makes it 1.
-func (p *snapshotProgress) ratio() float64 {
-	const nearly = 0.99
-	if p.state == snapshotCompleted {
-		return 1
-	} else if len(p.estimates) == 0 {
-		return 0
+// Snapshots implements [connect.SnapshotMeter].
+func (m *Metrics) Snapshots(reading bool, now time.Time) []connect.Snapshot {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	progress := m.snapshot
+	if progress.state == snapshotNone {
+		return nil
+	} else if !reading {
+		progress.abort()
 	}
-	read, all := p.rows, p.expected()
-	for _, rows := range p.estimates[min(p.done, len(p.estimates)):] {
-		if rows < 0 {
-			read, all = int64(p.done), int64(len(p.estimates))
-		}
+	r := progress.report(now)
+	r.Database = m.labels["database"]
+	return []connect.Snapshot{r}
+}
+
+// LogProgress tells how far the snapshot has come.
+func (s *Snapshot) LogProgress() {
+	r, left := s.emitter.metrics.Snapshots(true, time.Now())[0], "unknown"
+	if r.SecondsLeft != nil {
+		left = (time.Duration(min(*r.SecondsLeft, 1e9)) * time.Second).String()
 	}
-	return min(float64(read)/float64(max(all, 1)), nearly)
+	s.emitter.log.Info("The snapshot goes on", "rows", r.Rows, "expected_rows", r.ExpectedRows,
+		"tables", len(r.Tables), "remaining_tables", r.RemainingTables, "rows_per_second", int64(r.RowsPerSecond), "time_left", left)
 }

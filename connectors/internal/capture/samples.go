@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"maps"
+	"math"
 	"strconv"
 	"time"
 
@@ -80,30 +81,39 @@ func (s *sheet) addEvents(context string, c eventCounts, task connect.Standing) 
 }
 
 func (s *sheet) addSnapshot(p *snapshotProgress, now time.Time) {
-	running := p.state == snapshotRunning
-	if !running {
-		now = p.heard
-	}
-	tables, remaining, took := float64(len(p.estimates)), float64(max(len(p.estimates)-p.done, 0)), now.Sub(p.began)
+	running, r := p.state == snapshotRunning, p.report(now)
+	tables, remaining := float64(len(r.Tables)), float64(r.RemainingTables)
 	s.add(ContextSnapshot, "SnapshotRunning", "1 while a snapshot runs.", oneIf(running))
 	s.add(ContextSnapshot, "SnapshotCompleted", "1 if the task has completed one.", oneIf(p.state == snapshotCompleted))
 	s.add(ContextSnapshot, "SnapshotAborted", "1 if its latest was cut short.", oneIf(p.state == snapshotAborted))
-	s.add(ContextSnapshot, "SnapshotDurationInSeconds", "How long the latest has taken.", float64(took/time.Second))
+	s.add(ContextSnapshot, "SnapshotDurationInSeconds", "How long the latest has taken.", math.Floor(r.Seconds))
 	s.add(ContextSnapshot, "TotalTableCount", "Tables of the latest snapshot.", tables)
 	s.add(ContextSnapshot, "RemainingTableCount", "Those that it has not finished.", remaining)
-	for table, rows := range p.byTable {
+	byName := map[string]int64{} // two tables can have one, as "a.b".c and a."b.c" do
+	for _, t := range r.Tables {
+		if t.Rows > 0 {
+			byName[t.Name] += t.Rows
+		}
+	}
+	for table, rows := range byName {
 		s.add(ContextSnapshot, "RowsScanned", "Rows that it has read of a table.", float64(rows), "table", table)
 	}
 	s.add("", "spoor_snapshot_running", "1 while a snapshot runs.", oneIf(running))
 	if p.state == snapshotNone {
 		return
 	}
-	s.add("", "spoor_snapshot_progress_ratio", "How much of the latest snapshot is read, from 0 to 1.", p.ratio())
-	s.add("", "spoor_snapshot_rows", "Rows that it has read.", float64(p.rows))
-	s.add("", "spoor_snapshot_expected_rows", "Those, and the rows that remain by the catalog's estimate.", float64(p.expected()))
+	left := -1.0
+	if r.SecondsLeft != nil {
+		left = *r.SecondsLeft
+	}
+	s.add("", "spoor_snapshot_progress_ratio", "How much of the latest snapshot is read, from 0 to 1.", r.Ratio)
+	s.add("", "spoor_snapshot_rows", "Rows that it has read.", float64(r.Rows))
+	s.add("", "spoor_snapshot_expected_rows", "Those, and the rows that remain by the catalog's estimate.", float64(r.ExpectedRows))
 	s.add("", "spoor_snapshot_tables", "Its tables.", tables)
 	s.add("", "spoor_snapshot_remaining_tables", "Those that it has not finished.", remaining)
-	s.add("", "spoor_snapshot_seconds", "How long it has taken.", took.Seconds())
+	s.add("", "spoor_snapshot_seconds", "How long it has taken.", r.Seconds)
+	s.add("", "spoor_snapshot_rows_per_second", "Its mean rate.", r.RowsPerSecond)
+	s.add("", "spoor_snapshot_remaining_seconds", "How long the rest will take at that rate, or -1.", left)
 }
 
 func (m *Metric) show(value int64, now time.Time) float64 {

@@ -94,12 +94,6 @@ func (e *Emitter) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []
 		Value: structOf(a, envelope.List(source), envelope.Int(time.Now().UnixMilli()), database, schema, ddl, changes)})
 }
 
-// SchemaChange publishes one that belongs to the snapshot.
-func (s *Snapshot) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []envelope.Value) {
-	source[sourceSnapshot] = envelope.String("true")
-	s.emitter.SchemaChange(shape, c, source)
-}
-
 func (t TableChange) describe(a *envelope.Arena) envelope.Value {
 	if t.Table == nil {
 		return envelope.Value{}

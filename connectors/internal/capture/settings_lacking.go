@@ -8,7 +8,6 @@ const (
 
 	sizedInBytes  = "Batches and queues are sized in bytes, and need no tuning."
 	streamed      = "Rows are streamed, and never held in a result set."
-	oneReader     = "A snapshot reads one table at a time."
 	noLineage     = "It counts only with `openlineage.integration.enabled`."
 	noNotices     = "It counts only with the channel `http`, which spoor does not have."
 	noJMX         = "It shapes JMX metrics; spoor's are at /metrics."
@@ -29,10 +28,7 @@ func init() {
 		{sizedInBytes, []setting{{"max.batch.size", num, "2048"}, {"max.queue.size", num, "8192"}, {"max.queue.size.in.bytes", long, "0"}}},
 		{"Changes are sent as they arrive, with no polling.", []setting{{"poll.interval.ms", long, "500"}}},
 		{streamed, []setting{{"snapshot.fetch.size", num, ""}, {"query.fetch.size", num, "0"}}},
-		{oneReader, []setting{
-			{"snapshot.max.threads", num, "1"}, {"snapshot.max.threads.multiplier", num, "1"},
-			{"legacy.snapshot.max.threads", flag, "false"}, {"internal.legacy.snapshot.max.threads", flag, "false"},
-		}},
+		{"Key ranges are cut as the readers need them.", []setting{{"snapshot.max.threads.multiplier", num, "1"}}},
 		{noNotices, []setting{
 			{"notification.http.url", str, ""}, {"notification.http.timeout.ms", num, "5000"},
 			{"notification.http.retries", num, "2"}, {"notification.http.allow.private.networks", flag, "false"},

@@ -2,6 +2,8 @@ package capture
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -10,16 +12,27 @@ import (
 )
 
 // A Snapshot publishes the rows of tables, and marks the first and the last of
-// each and of all in source.snapshot.
+// each and of all in source.snapshot. Tables go by their place in the order of
+// reading, and their rows may interleave.
 //
 // Which row is last shows only later, so its mark is set afterwards. For that
 // the latest row must still be in the emitter's batch: send a batch only just
-// before a row is made, or after End.
+// before a row is made, and end a table right after its last.
 type Snapshot struct {
 	emitter *Emitter
-	tables  int   // how many have been started
-	rows    int64 // of the current table
-	logged  time.Time
+	marks   []tableMarks
+	current int
+
+	// latest is the source block that a last mark goes on, while its record is in the
+	// open batch. latestTable is its table, or -1.
+	latest      []envelope.Value
+	latestTable int
+}
+
+type tableMarks struct {
+	begun bool // a row has been published
+	// onlyFirst is set while that is the snapshot's first row, and the table's only.
+	onlyFirst bool
 }
 
 // NewSnapshot starts a snapshot at the given time. Send and flush the batch
@@ -33,38 +46,77 @@ func (e *Emitter) NewSnapshot(micros int64) *Snapshot {
 // NewSchemaSnapshot starts one with no rows, which the trail does not list.
 func (e *Emitter) NewSchemaSnapshot() *Snapshot {
 	e.metrics.changeSnapshot((*snapshotProgress).begin)
-	return &Snapshot{emitter: e, logged: time.Now()}
+	return &Snapshot{emitter: e, latestTable: -1}
 }
 
-// Read publishes a row of the current table.
+// Expect takes what lies ahead. It comes before the first table starts.
+func (s *Snapshot) Expect(o Outlook) {
+	s.marks = make([]tableMarks, len(o.Tables))
+	for i, t := range o.Tables {
+		s.marks[i].begun = t.Rows > 0
+	}
+	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.expect(o) })
+}
+
+// StartTable comes before a table's first row in this run, also if it has none.
+func (s *Snapshot) StartTable(table int) {
+	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State = TableReading })
+}
+
+// Turn says that so many rows of a table follow.
+func (s *Snapshot) Turn(table, rows int) {
+	s.current = table
+	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.read(table, int64(rows)) })
+}
+
+// Read publishes a row of the table whose turn it is.
 func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
-	mark := "true"
-	if s.rows == 0 && s.tables == 0 {
+	m, mark := &s.marks[s.current], "true"
+	if !m.begun && s.current == 0 {
 		mark = "first"
-	} else if s.rows == 0 {
+	} else if !m.begun {
 		mark = "first_in_data_collection"
 	}
 	if source[sourceSnapshot] = envelope.String(mark); s.emitter.Read(t, row, source) {
-		s.rows++
+		*m = tableMarks{begun: true, onlyFirst: !m.begun && s.current == 0}
+		s.latest, s.latestTable = source, s.current
 	}
 }
 
-// MakeRoom sends the batch if it is full. It comes just before a row of a table.
-func (s *Snapshot) MakeRoom(ctx context.Context, table string, offset func(done bool) offsets.Offset) error {
+// SchemaChange publishes a schema change event that belongs to the snapshot.
+func (s *Snapshot) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []envelope.Value) {
+	source[sourceSnapshot] = envelope.String("true")
+	s.emitter.SchemaChange(shape, c, source)
+	s.latest, s.latestTable = source, -1
+}
+
+// EndTable ends a table.
+func (s *Snapshot) EndTable(table int) {
+	if s.latestTable == table && !s.marks[table].onlyFirst {
+		s.remark("last_in_data_collection")
+	}
+	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State = TableDone })
+}
+
+// SendAt is [Emitter.SendAt] for a snapshot, none of whose batches may go otherwise.
+func (s *Snapshot) SendAt(ctx context.Context, offset offsets.Offset) error {
+	s.latest = nil
+	return s.emitter.SendAt(ctx, offset)
+}
+
+// MakeRoom sends a full batch with no offset. It comes just before a schema change.
+func (s *Snapshot) MakeRoom(ctx context.Context) error {
 	if !s.emitter.batch.Full() {
 		return nil
 	}
-	if time.Since(s.logged) > 10*time.Second {
-		s.logged = time.Now()
-		s.emitter.log.Info("Still reading a table", "table", table, "rows", s.rows)
-	}
-	return s.emitter.SendAt(ctx, offset(false))
+	return s.SendAt(ctx, nil)
 }
 
 // Complete ends the snapshot, and stores the offset that says so. That comes before
 // the trail ends the load, or a crash could start it again after that.
 func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
-	s.End()
+	s.remark("last")
+	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
 	if err := s.emitter.Beat(ctx, time.Now()); err != nil {
 		return err
 	}
@@ -75,20 +127,30 @@ func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
 	return nil
 }
 
-// Rows is how many rows of the current table have been published.
-func (s *Snapshot) Rows() int64 { return s.rows }
-
-// EndTable ends the current table.
-func (s *Snapshot) EndTable() {
-	if s.rows > 1 || s.rows == 1 && s.tables > 0 {
-		s.emitter.remark("last_in_data_collection")
+// remark changes the latest row's mark. That row has been sent only if every
+// later one was left out.
+func (s *Snapshot) remark(mark string) {
+	if s.latest != nil {
+		s.latest[sourceSnapshot] = envelope.String(mark)
 	}
-	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.done, p.doneRows = p.done+1, p.doneRows+s.rows })
-	s.tables, s.rows = s.tables+1, 0
 }
 
-// End ends the snapshot.
-func (s *Snapshot) End() {
-	s.emitter.remark("last")
-	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
+// WriteShape writes the topic and the schemas of the table's events, in a form
+// that is only good for comparing.
+func (t *Table) WriteShape(w io.Writer) {
+	var write func(name string, s *envelope.Schema)
+	write = func(name string, s *envelope.Schema) {
+		if s == nil {
+			return
+		}
+		_, _ = fmt.Fprintf(w, "%q %d %t %q %q(", name, s.Type, s.Optional, s.Name, s.Params)
+		write("key", s.Key)
+		write("elem", s.Elem)
+		for _, f := range s.Fields {
+			write(f.Name, f.Schema)
+		}
+		_, _ = io.WriteString(w, ")")
+	}
+	write(t.event.Topic, t.event.Key)
+	write(t.event.Topic, t.event.Value)
 }

@@ -123,9 +123,5 @@ func (c Column) selected() string {
 
 // Scan reads a whole table.
 func Scan(table string, columns []Column) string {
-	list := []string{"1"}
-	for i, c := range columns {
-		list = append(list[:i], c.selected())
-	}
-	return "SELECT " + strings.Join(list, ", ") + " FROM " + table + " AS c"
+	return "SELECT " + Selected(columns) + " FROM " + table + " AS c"
 }

@@ -1,0 +1,33 @@
+package worker
+
+import (
+	"context"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/balance"
+)
+
+// A SnapshotList has the latest initial snapshot of each source.
+type SnapshotList struct {
+	Snapshots []connect.Snapshot `json:"snapshots"`
+}
+
+// Snapshots tells of those of a task that runs here, or returns an [ElsewhereError].
+func (w *Worker) Snapshots(ctx context.Context, name string, task int) (SnapshotList, error) {
+	list := SnapshotList{Snapshots: []connect.Snapshot{}}
+	if count, err := w.TaskCount(ctx, name); err != nil {
+		return list, err
+	} else if task < 0 || task >= count {
+		return list, refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
+	}
+	u := balance.Unit{Connector: name, Task: task}
+	err := w.atOwner(ctx, u, func() error {
+		found, err := w.supervisor.Snapshots(u)
+		for _, s := range found {
+			s.Task = task
+			list.Snapshots = append(list.Snapshots, s)
+		}
+		return err
+	})
+	return list, err
+}

@@ -1,0 +1,22 @@
+package restapi
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/worker"
+)
+
+func (s *Server) getSnapshots(c echo.Context) error {
+	c.Request().Method = http.MethodGet // the answers of other workers are needed for HEAD too
+	lists, err := eachTask(s, c, func(task int) (worker.SnapshotList, error) {
+		return s.worker.Snapshots(c.Request().Context(), name(c), task)
+	})
+	all := worker.SnapshotList{Snapshots: []connect.Snapshot{}}
+	for _, list := range lists {
+		all.Snapshots = append(all.Snapshots, list.Snapshots...)
+	}
+	return answer(c, all, err)
+}
