@@ -19,6 +19,7 @@ const shortRun = 12
 var (
 	faultCount    = flag.Int("faults", shortRun, "faults for PostgreSQL, half of them in each delivery mode; MySQL takes half as many")
 	clusterFaults = flag.Int("cluster-faults", 2*len(clusterKinds), "faults for TestCluster, half of them in each delivery mode")
+	loadFaults    = flag.Int("snapshot-faults", 4*faultsPerLoad, "faults for each database in TestParallelSnapshots, half of them in each delivery mode")
 	seedFlag      = flag.Int64("seed", -1, "the seed of the faults and the workload; 0 draws one, and -1 is that of the short run")
 	leastHits     = flag.Int("hits", 0, "fail unless the worker is killed or frozen this often in each phase; on MySQL, half as often")
 )
@@ -53,6 +54,8 @@ func check(t *testing.T, f fixture) {
 	total, hits := f.share(*faultCount), f.share(*leastHits)
 	if f.clustered {
 		total, hits = *clusterFaults, 0
+	} else if f.loads {
+		total, hits = *loadFaults, 0
 	}
 	testbed.SpoorBinary(t)
 	kafka := startCluster(t, lanes)

@@ -51,11 +51,11 @@ func (r *round) audit() {
 
 func (r *round) gather() audit.Evidence {
 	e := audit.Evidence{
-		ExactlyOnce: r.lane.exactlyOnce, Sum: bank.Sum,
+		ExactlyOnce: r.lane.exactlyOnce, Unaltered: r.unaltered, Sum: bank.Sum,
 		Journal: r.bank.Journal(), Deliveries: r.follower.deliveries, Samples: r.sampler.samples,
 	}
 	r.observer.locked(func() {
-		e.OneSnapshot, e.Anchored = r.observer.snapshots == 1 && !r.lane.fixture.overlaps, r.observer.anchored
+		e.OneSnapshot, e.Anchored = r.observer.snapshots == r.readers && !r.lane.fixture.overlaps, r.observer.anchored
 	})
 	eventually(r.t, func(ctx context.Context) (err error) {
 		e.Tables, err = r.bank.ReadTables(ctx)

@@ -17,6 +17,8 @@ type fixture struct {
 	// clustered has three workers share the bank's connector and some neighbours,
 	// and strikes the faults of a cluster in place of the others.
 	clustered bool
+	// loads has all faults strike inside parallel snapshots, of tables that are never altered.
+	loads bool
 	// shortSeed packs the most into the short run of make test.
 	shortSeed uint64
 	// start starts a server that gives up on a silent client within silenceLimit. If

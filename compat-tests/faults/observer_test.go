@@ -65,7 +65,9 @@ type observer struct {
 
 // progress is how far the delivery has come.
 type progress struct {
-	snapshots int
+	snapshots int // transactions that readers have begun
+	offsets   int // that Kafka has taken
+	streamed  bool
 	anchored  audit.Tick // when Kafka first took a table's record
 
 	fresh   bool // Kafka has taken records since the latest offset was sent
@@ -109,8 +111,8 @@ func (o *observer) see(s sighting) <-chan wire.Fate {
 			tr.partInKafka = true
 			o.stir()
 		}
-		if o.springs(tr, s, advances) {
-			c := &catch{sighting: s, at: time.Now(), fate: make(chan wire.Fate, 1)}
+		if o.offsets >= tr.afterOffsets && o.springs(tr, s, advances) {
+			c := &catch{sighting: s, at: time.Now(), fate: make(chan wire.Fate, 1), afterSeam: o.streamed}
 			tr.catches = append(tr.catches, c)
 			o.stir()
 			return c.fate
@@ -132,12 +134,14 @@ func (o *observer) follow(s sighting) {
 	switch {
 	case s.Kind == wire.BeginSnapshot:
 		o.snapshots++
+	case s.Kind == wire.StartStream:
+		o.streamed = true
 	case s.Kind == wire.Confirm:
 		o.confirmed = max(o.confirmed, s.Position)
 	case o.sendsOffset(s):
 		o.fresh, o.laden, o.written = false, o.fresh, false
 	case o.takesOffset(s):
-		o.written, o.writtenAt = true, time.Now()
+		o.written, o.writtenAt, o.offsets = true, time.Now(), o.offsets+1
 	}
 }
 

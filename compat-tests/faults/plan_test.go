@@ -71,6 +71,8 @@ type fault struct {
 	// broker is the one to kill, if the held message is not for one. In a cluster it
 	// picks the worker to ask, or the bystander.
 	broker int
+	// afterOffsets, in a round of loads, is how many offsets Kafka takes before the phase counts.
+	afterOffsets int
 }
 
 // A lane is one delivery mode on one database.
@@ -108,6 +110,9 @@ const faultsPerRound = 10
 // plan spreads n faults over rounds. It deals from shuffled decks, so that no seed
 // neglects a phase or a kind. Two in three faults of each phase hit the worker.
 func (l lane) plan(n int, random *rand.Rand) (rounds [][]fault) {
+	if l.fixture.loads {
+		return l.planLoads(n, random)
+	}
 	both := []phase{inSnapshot, atSeam}
 	openings := newDeck(random, both, both, both, both[:1], both[1:])
 	streaming := newDeck(random, slices.DeleteFunc(slices.Clone(phases), func(p phase) bool { return p.opens() || !l.has(p) })...)

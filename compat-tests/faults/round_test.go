@@ -38,9 +38,12 @@ type round struct {
 	bank     *bank.Bank
 	workers  []*worker
 	observer *observer
-	opening  map[phase]*trap // set before the connector exists
-	sampler  *sampler
-	follower *follower
+	opening  map[fault]*trap // set before the connector exists
+	readers  int             // of the snapshot
+	// unaltered is set if no table's definition changes, so that none starts again.
+	unaltered bool
+	sampler   *sampler
+	follower  *follower
 
 	// Only a cluster has these.
 	members    *testbed.Group
@@ -62,10 +65,15 @@ type worker struct {
 func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	db, properties := s.server.newDatabase(t, s.kafka.Kafka), s.kafka.WorkerProperties()
 	prefix := cmp.Or(db.source, db.connector["topic.prefix"])
-	r := &round{stage: s, t: t, opening: map[phase]*trap{}, names: names{
+	r := &round{stage: s, t: t, opening: map[fault]*trap{}, names: names{
 		connector: "bank", group: properties["group.id"], offsetLog: properties["offset.storage.topic"],
 		topicStem: db.topicStem, trail: format.TrailTopic(prefix), state: format.StateTopic(prefix),
 	}}
+	if r.readers = 1; s.lane.fixture.loads {
+		r.readers, db.dialect.AddColumn = loadReaders, ""
+		db.connector["snapshot.max.threads"], db.connector["snapshot.checkpoint.rows"] = fmt.Sprint(loadReaders), fmt.Sprint(loadCheckpoint)
+	}
+	r.unaltered = db.dialect.AddColumn == ""
 	var landmark bank.Landmark
 	var err error
 	r.bank, landmark, err = bank.Open(t.Context(), db.dialect, seed)
@@ -122,7 +130,10 @@ func (r *round) observe(faults []fault, landmark bank.Landmark) {
 	}
 	for _, f := range faults {
 		if f.phase.opens() {
-			r.opening[f.phase] = r.observer.set(f.phase, landmark)
+			r.opening[f] = r.observer.set(f.phase, landmark)
+		} else if f.afterOffsets > 0 {
+			tr := r.observer.set(f.phase, bank.Landmark{})
+			r.opening[f], tr.afterOffsets = tr, f.afterOffsets
 		}
 	}
 	for _, route := range r.routes {

@@ -18,7 +18,7 @@ const (
 // inflict holds a worker in the fault's phase, strikes, and waits until the feed
 // moves again. It never counts a fault whose phase is not proven.
 func (r *round) inflict(f fault) {
-	began, release := time.Now(), func() {}
+	began, release, tr := time.Now(), func() {}, r.opening[f]
 	switch f.kind {
 	case killBroker:
 		release = r.kafka.reserve(r.t)
@@ -30,7 +30,7 @@ func (r *round) inflict(f fault) {
 	if r.lane.fixture.clustered {
 		before = r.callRoll()
 	}
-	held := r.hold(f)
+	held := r.hold(f, tr)
 	struck := time.Now()
 	if r.lane.fixture.clustered {
 		f.kind = r.strikeCluster(f, held, before)
@@ -45,8 +45,8 @@ func (r *round) inflict(f fault) {
 		struck.Sub(began).Round(time.Millisecond), time.Since(struck).Round(time.Millisecond))
 }
 
-func (r *round) hold(f fault) (held *catch) {
-	tr := r.opening[f.phase]
+// hold sets a trap, unless it is given one.
+func (r *round) hold(f fault, tr *trap) (held *catch) {
 	if f.phase == inTransaction {
 		must(r.t, r.bank.LongTransaction(r.t.Context(), func(l bank.Landmark) { tr = r.observer.set(f.phase, l) }))
 	} else if tr == nil {
@@ -69,6 +69,9 @@ func (r *round) hold(f fault) (held *catch) {
 		return true
 	})
 	r.observer.unset(tr, held)
+	if f.afterOffsets > 0 && held.afterSeam {
+		r.t.Fatalf("phase %s came only after the snapshot", f.phase)
+	}
 	return held
 }
 

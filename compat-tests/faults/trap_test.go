@@ -16,7 +16,9 @@ type trap struct {
 	// rows before it. Kafka must have taken some of those.
 	run, row    []byte
 	partInKafka bool
-	catches     []*catch
+	// afterOffsets is as in a [fault].
+	afterOffsets int
+	catches      []*catch
 }
 
 // A catch is a message that is held.
@@ -24,6 +26,8 @@ type catch struct {
 	sighting
 	at   time.Time
 	fate chan wire.Fate
+	// afterSeam is set if the log had been asked for.
+	afterSeam bool
 }
 
 // waiting reports whether the worker still waits for the message. After longer, it

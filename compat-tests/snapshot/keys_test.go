@@ -11,15 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-
-	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
-
-func onEachServer(t *testing.T, test func(t *testing.T, server string)) {
-	for _, server := range testbed.Servers {
-		t.Run(server, func(t *testing.T) { test(t, server) })
-	}
-}
 
 func computed(columns string, values func(i int) []string) keyKind {
 	return keyKind{columns: columns, values: values}

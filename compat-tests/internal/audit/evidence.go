@@ -100,6 +100,9 @@ type Evidence struct {
 	// OneSnapshot is set if the snapshot was begun only once. Its rows then
 	// neither repeat nor overlap with the stream.
 	OneSnapshot bool
+	// Unaltered is set if no table's definition has changed. Exactly once, a key is then
+	// read once however often the snapshot was interrupted.
+	Unaltered bool
 	// Anchored is a time when the connector had its first position. What
 	// committed later must be in the stream, whatever a snapshot shows of it.
 	Anchored Tick

@@ -23,6 +23,13 @@ var flaws = []flaw{
 	{"a duplicate", Duplicated, atSuccessiveUpdates(func(e *Evidence, i, _ int) {
 		e.ExactlyOnce, e.Records = true, slices.Insert(withoutDuplicates(e.Records), 0, e.Records[i])
 	})},
+	{"a row that a resumed snapshot reads again", Duplicated, func(e *Evidence) bool {
+		i := slices.IndexFunc(e.Records, func(r Record) bool { return r.Op == Read })
+		if i >= 0 {
+			e.ExactlyOnce, e.Unaltered, e.OneSnapshot, e.Records = true, true, false, slices.Insert(withoutDuplicates(e.Records), 0, e.Records[i])
+		}
+		return i >= 0
+	}},
 	{"two swapped records", Disordered, atSuccessiveUpdates(func(e *Evidence, i, j int) {
 		e.Records[i], e.Records[j] = e.Records[j], e.Records[i]
 	})},

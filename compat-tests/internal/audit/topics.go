@@ -85,7 +85,7 @@ func (a *auditor) checkReads(key Key, reads []int, first int) {
 		}
 	case reads[0] < first-1:
 		a.violate(Lost, "%s, between the snapshot and the stream", life[reads[0]+1])
-	case a.OneSnapshot && len(reads) > 1:
+	case (a.OneSnapshot || a.ExactlyOnce && a.Unaltered) && len(reads) > 1:
 		a.violate(Duplicated, "one snapshot has %s %d times", key, len(reads))
 	case a.OneSnapshot && reads[0] >= first:
 		a.violate(Duplicated, "%s is in both the snapshot and the stream", life[reads[0]])
