@@ -52,7 +52,9 @@ func (x *examination) examineTopics(ctx context.Context, b *brokers, p *plan) bo
 		err = x.checkTrailOwner(ctx)
 	}
 	if err != nil {
-		x.fail(connect.Finding{Code: "kafka-unreachable", Message: fmt.Sprintf("The brokers did not tell about the topics: %v", err), Cure: "Check that all brokers are up, and validate again"})
+		if len(b.findings) == 0 { // else one of those is the cause
+			x.fail(connect.Finding{Code: "kafka-unreachable", Message: fmt.Sprintf("The brokers did not tell about the topics: %v", err), Cure: "Check that all brokers are up, and validate again"})
+		}
 		return false
 	}
 	for i := range p.tables {
