@@ -19,8 +19,9 @@ const trespassed audit.Rule = "a worker acted after another had taken over"
 
 // audit judges a round that is over.
 func (r *round) audit() {
-	e := r.gather()
+	e, ofReloads := r.auditReloads(r.gather())
 	verdict := audit.Check(e)
+	verdict.Violations = append(verdict.Violations, ofReloads...)
 	r.observer.locked(func() {
 		for i, c := range r.observer.conduct {
 			for _, deed := range c.trespasses {

@@ -19,6 +19,8 @@ type fixture struct {
 	clustered bool
 	// loads has all faults strike inside parallel snapshots, of tables that are never altered.
 	loads bool
+	// reloads has all tables reloaded again and again, and strikes only while they are.
+	reloads bool
 	// shortSeed packs the most into the short run of make test.
 	shortSeed uint64
 	// start starts a server that gives up on a silent client within silenceLimit. If

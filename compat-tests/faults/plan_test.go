@@ -129,6 +129,14 @@ func (l lane) plan(n int, random *rand.Rand) (rounds [][]fault) {
 		}
 	}
 
+	if l.fixture.reloads {
+		ofReloads := newDeck(random, reloadKinds...)
+		for _, p := range phases {
+			targets[p] = newDeck(random, ofReloads.deal)
+		}
+		openings = newDeck(random, []phase(nil))
+	}
+
 	for ; n > 0; n -= faultsPerRound {
 		order := slices.Clone(openings.deal())
 		for len(order) < faultsPerRound {

@@ -92,12 +92,15 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 		Source: prefix, FromBeginning: true, Client: []kgo.Opt{kgo.SeedBrokers(strings.Split(s.kafka.BootstrapServers(), ",")...)},
 	}}
 	stopFollowing := r.beside(r.follower.run)
+	db.connector["incremental.snapshot.chunk.size"] = reloadChunk
 	r.createConnector(db.connector)
+	finishReloading := r.keepReloading()
 
 	for _, f := range faults {
 		r.inflict(f)
 	}
 
+	finishReloading()
 	closeBank()
 	last := r.bank.Now()
 	must(t, r.bank.Transfer(t.Context()))

@@ -24,15 +24,19 @@ func ParseEvent(topic string, key, value []byte) (audit.Event, error) {
 		return e, nil
 	}
 	var envelope struct {
-		Op    audit.Op
-		After map[string]any
+		Op     audit.Op
+		After  map[string]any
+		Source struct{ Snapshot string }
 	}
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	decoder.UseNumber()
 	if err := decoder.Decode(&envelope); err != nil {
 		return e, fmt.Errorf("value of %s: %w", e.Key, err)
 	}
-	if e.Op = envelope.Op; envelope.After == nil {
+	if e.Op = envelope.Op; e.Op == audit.Read && envelope.Source.Snapshot == "incremental" {
+		e.Op = audit.Reloaded
+	}
+	if envelope.After == nil {
 		return e, nil
 	}
 	h, err := parseRow(e.Key.Table, envelope.After)
