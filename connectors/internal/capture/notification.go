@@ -52,6 +52,8 @@ type Notification struct {
 type notifier struct {
 	shape *envelope.Shape // nil without the sink
 	logs  bool
+
+	sawSnapshot bool
 }
 
 func (r *Rules) newNotifier() notifier {

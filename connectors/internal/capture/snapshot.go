@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -22,6 +23,7 @@ type Snapshot struct {
 	emitter *Emitter
 	marks   []tableMarks
 	current int
+	notices snapshotNotices
 
 	// latest is the source block that a last mark goes on, while its record is in the
 	// open batch. latestTable is its table, or -1.
@@ -46,12 +48,12 @@ func (e *Emitter) NewSnapshot(micros int64) *Snapshot {
 // NewSchemaSnapshot starts one with no rows, which the trail does not list.
 func (e *Emitter) NewSchemaSnapshot() *Snapshot {
 	e.metrics.changeSnapshot((*snapshotProgress).begin)
-	return &Snapshot{emitter: e, latestTable: -1}
+	return &Snapshot{emitter: e, latestTable: -1, notices: snapshotNotices{emitter: e}}
 }
 
 // Expect takes what lies ahead. It comes before the first table starts.
 func (s *Snapshot) Expect(o Outlook) {
-	s.marks = make([]tableMarks, len(o.Tables))
+	s.marks, s.notices.tables = make([]tableMarks, len(o.Tables)), slices.Clone(o.Tables)
 	for i, t := range o.Tables {
 		s.marks[i].begun = t.Rows > 0
 	}
@@ -61,6 +63,7 @@ func (s *Snapshot) Expect(o Outlook) {
 // StartTable comes before a table's first row in this run, also if it has none.
 func (s *Snapshot) StartTable(table int) {
 	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State = TableReading })
+	s.notices.startTable(table)
 }
 
 // Turn says that so many rows of a table follow.
@@ -95,7 +98,9 @@ func (s *Snapshot) EndTable(table int) {
 	if s.latestTable == table && !s.marks[table].onlyFirst {
 		s.remark("last_in_data_collection")
 	}
-	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State = TableDone })
+	var rows int64
+	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State, rows = TableDone, p.Tables[table].Rows })
+	s.notices.endTable(table, rows)
 }
 
 // SendAt is [Emitter.SendAt] for a snapshot, none of whose batches may go otherwise.
@@ -116,6 +121,7 @@ func (s *Snapshot) MakeRoom(ctx context.Context) error {
 // the trail ends the load, or a crash could start it again after that.
 func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
 	s.remark("last")
+	s.notices.complete()
 	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
 	if err := s.emitter.Beat(ctx, time.Now()); err != nil {
 		return err

@@ -100,6 +100,10 @@ func (e *Engine) Stamp(offset offsets.Offset) {
 	if delete(offset, keyQueue); e.encoded != "" {
 		offset[keyQueue] = e.encoded
 	}
+	if e.stored.IsZero() { // the stream's first batch, which opens the trail, has no records
+		e.stored = time.Now()
+		return
+	}
 	for _, n := range e.notices {
 		e.emitter.Notify(n)
 	}
@@ -113,8 +117,12 @@ func (e *Engine) Start(ctx context.Context, source Source, emitter *capture.Emit
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.source, e.emitter, e.out, e.running, e.streaming = source, emitter, out, ctx, true
+	e.stored = time.Time{}
 	if slices.Contains(channels.Get(e.cfg), "source") {
 		e.signalTable = capture.SignalTable(e.cfg)
+	}
+	if emitter.Notifies() && !emitter.HasSnapshotted() {
+		e.notices, e.mustStore = append(e.notices, capture.Notification{Aggregate: capture.InitialSnapshot, Type: "SKIPPED"}), true
 	}
 	if n := e.queue.next(); n != nil {
 		e.log.Info("Going on with a reload", "table", n.Table, "rows", n.Rows, "paused", e.queue.Paused)
