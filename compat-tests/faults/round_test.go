@@ -44,6 +44,7 @@ type round struct {
 	unaltered bool
 	sampler   *sampler
 	follower  *follower
+	reloader  reloader
 
 	// Only a cluster has these.
 	members    *testbed.Group
