@@ -45,6 +45,9 @@ type Engine struct {
 	// errandAdded and queueChanged wake the stream and the loader.
 	errandAdded, queueChanged chan struct{}
 	stored                    time.Time // when the offset was last waited for
+	// waited is how long the last window's rows waited for the stream. The next is read for
+	// as long, so a source that is slow to show its log costs no more than half the time.
+	waited time.Duration
 
 	mu        sync.Mutex
 	streaming bool

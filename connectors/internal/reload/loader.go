@@ -41,6 +41,7 @@ func (e *Engine) load(ctx context.Context) {
 		if n != nil {
 			e.workOn(work, n)
 		} else {
+			e.waited = 0
 			select {
 			case <-e.queueChanged:
 			case <-ctx.Done():

@@ -20,9 +20,6 @@ type pass struct {
 	reader Reader
 	// limit is the rows of a chunk, which is below the setting if they are large.
 	limit int
-	// waited is how long the last window's rows waited for the stream. The next is read for
-	// as long, so a source that is slow to show its log costs no more than half the time.
-	waited time.Duration
 }
 
 // A haul is what was read for one window.
@@ -118,6 +115,7 @@ func (p *pass) window(ctx context.Context) error {
 	defer closeWindow()
 	h, err := p.read(ctx, p.look(p.entry))
 	if err != nil {
+		p.waited /= 2 // so that a table which is often altered still gets on
 		return err
 	}
 	p.seal(w, h.rows)

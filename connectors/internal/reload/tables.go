@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -13,8 +14,11 @@ import (
 func (e *Engine) List(ctx context.Context) ([]connect.Table, error) {
 	tables, err := e.tables(ctx)
 	var list []connect.Table
+	signals := capture.SignalTable(e.cfg) // whose topic no snapshot fills
 	for _, t := range tables {
-		list = append(list, connect.Table{Name: t.ID.String(), Unfit: t.Unfit})
+		if signals == nil || !signals(t.ID) {
+			list = append(list, connect.Table{Name: t.ID.String(), Unfit: t.Unfit})
+		}
 	}
 	return list, err
 }
