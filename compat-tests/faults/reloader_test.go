@@ -36,7 +36,8 @@ func (r *round) keepReloading() (finish func()) {
 	r.await("the consumer has the load", func() bool { return r.bank.Consumed() > 0 })
 	r.reloader.From = r.bank.Now()
 	stop := r.beside(func(ctx context.Context) {
-		for ; !r.reloader.enough.Load() && r.reloadOnce(ctx, fmt.Sprint("reload-", r.reloader.Count)); r.reloader.Count++ {
+		for !r.reloader.enough.Load() && r.reloadOnce(ctx, fmt.Sprint("reload-", r.reloader.Count)) {
+			r.reloader.Count++
 		}
 		r.reloader.idle.Store(true)
 	})

@@ -82,6 +82,7 @@ type memoryState struct {
 }
 
 func (s *memoryState) Read(context.Context) (map[string][]byte, error) { return s.entries, nil }
+func (s *memoryState) Epoch() int64                                    { return 1 }
 func (s *memoryState) Retention() time.Duration                        { return -1 }
 
 func (s *memoryState) Write(_ context.Context, entries ...connect.StateEntry) error {
