@@ -97,6 +97,37 @@ func TestTheTrailRefusesASourceThatGoesBack(t *testing.T) {
 	}
 }
 
+func TestNetChangesAreListedInOneEntryOrNotAtAll(t *testing.T) {
+	// Each change has a topic of its own, and so takes some 210 bytes.
+	list := func(tr *trail, commit uint64, changes int) error {
+		b := &connect.Batch{Spans: []connect.Span{{Commit: format.Commit{Low: commit}, Netted: true, Ends: true, Changes: changes}}}
+		var landed []landing
+		for i := range changes {
+			b.Changes = append(b.Changes, connect.Change{Table: "t", Op: 'u', First: int32(i), End: int32(i + 1)})
+			landed = append(landed, landing{i, format.Ref{Topic: fmt.Sprintf("%0200d", i)}})
+		}
+		return tr.add(b, landed)
+	}
+	tr := &trail{writer: format.NewWriter(1, format.Position{})}
+	if err := errors.Join(list(tr, 1, 200), list(tr, 2, 1200), list(tr, 3, 200)); err != nil {
+		t.Fatal(err)
+	}
+	if err := list(tr, 4, 1300); err == nil || !strings.Contains(err.Error(), "net.changes=false") {
+		t.Errorf("more than an entry holds gives %v", err)
+	}
+	var got []string
+	for _, value := range tr.takeAll() {
+		e, err := format.Decode(value)
+		got = append(got, fmt.Sprint(e.Last.Commit.Low, e.Last.Count, e.Last.Closed, err))
+	}
+	if want := "[1 200 true <nil> 2 1200 true <nil> 3 200 true <nil>]"; fmt.Sprint(got) != want || tr.cursor().at.Commit.Low != 3 {
+		t.Errorf("the entries end at %v and the trail at %v, want %s", got, tr.cursor().at, want)
+	}
+	if tr.exactlyOnce = true; list(tr, 4, 1300) != nil || len(tr.takeAll()) < 2 {
+		t.Error("exactly once, they do not take several entries")
+	}
+}
+
 func TestTheCauseOfAFailureIsReportedWhoeverIsFirst(t *testing.T) {
 	refused, echo := errors.New("the topic is forbidden"), fmt.Errorf("store the offset: %w", errDeliveryEnded)
 	for _, first := range []error{refused, echo} {

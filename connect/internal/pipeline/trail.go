@@ -58,6 +58,7 @@ type trail struct {
 	topic, state string
 	partition    offsets.Partition
 	isPart       bool // of a bundle
+	exactlyOnce  bool
 
 	// What the task has read before its first batch. from is nil unless the
 	// offset is as this trail's writer left it.
@@ -72,7 +73,7 @@ type trail struct {
 }
 
 func newTrail(p *Pipeline, task connect.Task) *trail {
-	t := &trail{p: p}
+	t := &trail{p: p, exactlyOnce: p.opts.TransactionalID != ""}
 	if trailer, ok := task.(connect.Trailer); ok {
 		var source string
 		source, t.partition = trailer.Trail()
@@ -84,6 +85,8 @@ func newTrail(p *Pipeline, task connect.Task) *trail {
 }
 
 func (t *trail) isOn() bool { return t.writer != nil }
+
+func (t *trail) owns(topic string) bool { return t.wanted && (topic == t.topic || topic == t.state) }
 
 func (t *trail) cursor() cursor {
 	if !t.isOn() {
@@ -138,9 +141,17 @@ func (t *trail) add(b *connect.Batch, landed []landing) error {
 		if changes = changes[span.Changes:]; span.Ends {
 			t.writer.Close()
 		}
+		if t.holds(span) && !t.writer.Release() {
+			return fmt.Errorf("the net changes up to %s have too many records or topics for one entry of the trail, and a crash between two entries would hide changes from its readers; "+
+				"set net.changes=false, or the worker's exactly.once.source.support=enabled", span.Commit)
+		}
 	}
 	return nil
 }
+
+// holds reports whether a span must be listed in one entry. A reader that got only the
+// start of a netted one would drop changes that it lacks, when the next attempt lists them.
+func (t *trail) holds(span connect.Span) bool { return span.Netted && !t.exactlyOnce }
 
 func (t *trail) begin(span connect.Span) error {
 	if span.Snapshot {
@@ -161,10 +172,8 @@ func (t *trail) begin(span connect.Span) error {
 		t.writer.Begin(true, at.Commit, false, span.Micros)
 		t.writer.Close()
 	}
-	if span.Netted {
-		// A reader that got only its start would drop changes that it lacks, when the next
-		// attempt lists them.
-		t.writer.Break()
+	if t.holds(span) {
+		t.writer.Hold()
 	}
 	t.writer.Begin(!span.Snapshot, span.Commit, span.Load, span.Micros)
 	return nil

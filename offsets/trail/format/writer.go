@@ -2,8 +2,11 @@ package format
 
 import "encoding/binary"
 
-// targetSize leaves ample room below [MaxEntry] for the change that passes it.
-const targetSize = 64 << 10
+const (
+	// targetSize leaves ample room below [MaxEntry] for the change that passes it.
+	targetSize    = 64 << 10
+	longestHeader = 64
+)
 
 // A Writer cuts a source's changes into entries. Per change it takes no map
 // and no allocation, as long as the table and the topic stay the same.
@@ -12,6 +15,7 @@ type Writer struct {
 	previous Position // before the open entry
 	at       Position
 	sealed   [][]byte
+	holding  bool
 
 	// The open entry.
 	body    []byte
@@ -78,7 +82,7 @@ func (w *Writer) Begin(log bool, commit Commit, load bool, micros int64) {
 
 // Add lists the next change of the piece. It keeps none of records.
 func (w *Writer) Add(table string, op byte, records []Ref) {
-	if len(w.body)+len(w.runRefs) >= targetSize || w.changes == maxChanges {
+	if !w.holding && (len(w.body)+len(w.runRefs) >= targetSize || w.changes == maxChanges) {
 		w.seal()
 	}
 	w.beginPiece()
@@ -116,12 +120,33 @@ func (w *Writer) TakeFull() [][]byte {
 
 // TakeAll returns the entries that reach up to [Writer.Position].
 func (w *Writer) TakeAll() [][]byte {
-	w.Break()
+	w.cut()
 	return w.TakeFull()
 }
 
-// Break starts a new entry, so that the next 64 KB are written all or not at all.
-func (w *Writer) Break() {
+// Hold starts an entry that takes all up to [Writer.Release], so that a reader gets
+// all of that or nothing. No entry may be taken meanwhile.
+func (w *Writer) Hold() {
+	w.cut()
+	w.holding = true
+}
+
+// Release reports whether one entry has room for all that was held. If not, the
+// writer is as it was before that.
+func (w *Writer) Release() (fits bool) {
+	w.endPiece(false)
+	if w.holding = false; longestHeader+len(w.body) > MaxEntry || w.changes > maxChanges {
+		w.at = w.previous
+		w.reset()
+		return false
+	}
+	if len(w.body) >= targetSize {
+		w.seal()
+	}
+	return true
+}
+
+func (w *Writer) cut() {
 	if len(w.body) > 0 {
 		w.seal()
 	}
@@ -132,7 +157,6 @@ func Opening(epoch int64) []byte { return appendHeader(nil, epoch, Position{}, P
 
 func (w *Writer) seal() {
 	w.endPiece(false)
-	const longestHeader = 64
 	entry := appendHeader(make([]byte, 0, longestHeader+len(w.body)), w.epoch, w.previous, w.at)
 	w.sealed = append(w.sealed, append(entry, w.body...))
 	w.reset()
