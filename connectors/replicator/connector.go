@@ -60,6 +60,9 @@ func (connector) Validate(_ context.Context, cfg connect.Config) []connect.Probl
 	if strings.TrimSpace(cfg.Raw()["rest.proxy.url"]) != "" {
 		problems = append(problems, invalid("rest.proxy.url", "A REST proxy keeps only each key's order, and a copy must keep each partition's; remove it"))
 	}
+	if strings.EqualFold(strings.TrimSpace(cfg.Raw()["oversize.handling.mode"]), "truncate") {
+		problems = append(problems, invalid("oversize.handling.mode", "A copied record is bytes, and has no strings to cut; remove it, and raise producer.override.max.request.size and the topic's max.message.bytes"))
+	}
 	return problems
 }
 

@@ -32,14 +32,15 @@ func parse(pairs string) (connect.Config, error) {
 func TestBadSettingsAreRefused(t *testing.T) {
 	const both = "source.registry.url=http://127.0.0.1:1 target.registry.url=http://127.0.0.1:1 "
 	for pairs, want := range map[string]string{
-		"topics=":                  "Set topics or topics.regex",
-		"topics=shop.*":            "a pattern goes in topics.regex",
-		"rest.proxy.url=http://p":  "only each key's order",
-		"processor=row":            "would pass it by",
-		"topics.regex=(":           "topics.regex",
-		"topic.rename.format=one":  "must hold ${topic} once",
-		"topic.rename.map=a:b,a:c": "each source topic once",
-		"topic.rename.map=a:":      "not a topic's name",
+		"topics=":                         "Set topics or topics.regex",
+		"topics=shop.*":                   "a pattern goes in topics.regex",
+		"rest.proxy.url=http://p":         "only each key's order",
+		"oversize.handling.mode=truncate": "no strings to cut",
+		"processor=row":                   "would pass it by",
+		"topics.regex=(":                  "topics.regex",
+		"topic.rename.format=one":         "must hold ${topic} once",
+		"topic.rename.map=a:b,a:c":        "each source topic once",
+		"topic.rename.map=a:":             "not a topic's name",
 		"source.cluster.isolation.level=read_uncommitted":   "must be read_committed",
 		"source.cluster.security.protocol=SASL_SSL":         "Under source.cluster.*",
 		"source.registry.url=http://127.0.0.1:1":            "Set target.registry.url",
