@@ -135,7 +135,14 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset, off
 	if start.warning != "" {
 		t.log.Warn(start.warning)
 	}
-	t.emitter.Overlap(format.Commit{Low: uint64(server.end)})
+	if t.emitter.Nets() {
+		// Not server.end: the slot's last holder may have read on while this task waited.
+		end, err := t.catalog.currentLSN(ctx)
+		if err != nil {
+			return err
+		}
+		t.emitter.Overlap(format.Commit{Low: uint64(end)})
+	}
 	wentBack := start.resume == nil && stored != nil && stored.boundary > server.end
 	if err := t.emitter.FollowLog(ctx, capture.Log{ID: fmt.Sprint(server.system, "/", server.timeline), Restarted: wentBack}); err != nil {
 		return err

@@ -63,6 +63,9 @@ func (e *Emitter) StartDDL(ctx context.Context, r *Rules, source DDLSource) erro
 		block = OrderedSource
 	}
 	e.ddl = &ddlEvents{source, r, envelope.NewShape(envelope.Shape{Topic: topic, Value: ddlSchema(block), OnePartition: true})}
+	if e.net != nil {
+		e.net.ddl = e.ddl.shape
+	}
 	if target, ok := e.out.(connect.Target); ok {
 		forever := func() (map[string]string, error) {
 			return map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}, nil

@@ -3,6 +3,7 @@ package capture
 import (
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
@@ -24,6 +25,8 @@ type netter struct {
 	horizon *format.Commit
 	// begun is the transaction of which an earlier batch has a part, if any.
 	begun *format.Commit
+	// ddl is the shape of DDL events, if any.
+	ddl *envelope.Shape
 
 	// All else is of the open batch.
 	tables map[*envelope.Shape]*Table
@@ -35,6 +38,8 @@ type netter struct {
 	hash   maphash.Hash
 	batch  *connect.Batch
 	fates  []fate // by record
+	// seen counts the records that have been looked at, and fence those up to the latest DDL event.
+	seen, fence int
 }
 
 // A fate is what becomes of a record.
@@ -47,6 +52,23 @@ type fate struct {
 
 func (f fate) isDropped() bool { return f.dropped }
 func (f fate) isKept() bool    { return !f.dropped }
+
+func checkNet(cfg connect.Config) (problems []connect.Problem) {
+	if !netChanges.Get(cfg) {
+		return nil
+	}
+	if transactionMetadata.Get(cfg) {
+		problems = append(problems, Invalid(netChanges.Name(), "it merges transactions, so the counts of %s would be wrong; turn one off", transactionMetadata.Name()))
+	}
+	raw := cfg.Raw()
+	for name := range strings.SplitSeq(raw["transforms"], ",") {
+		if name = strings.TrimSpace(name); strings.HasSuffix(strings.TrimSpace(raw["transforms."+name+".type"]), "EventRouter") {
+			problems = append(problems, connect.Problem{Key: netChanges.Name(), Warning: true,
+				Message: netChanges.Name() + " drops a row that is inserted and soon deleted, so the outbox router " + name + " would miss its event; keep the outbox's rows, or give it a connector without net changes"})
+		}
+	}
+	return problems
+}
 
 func (r *Rules) newNetter() *netter {
 	if !netChanges.Get(r.cfg) {
@@ -80,6 +102,12 @@ func (n *netter) note(t *Table, shape *envelope.Shape) {
 // take merges the events of a change into the earlier ones of their rows.
 func (n *netter) take(c connect.Change, isNew bool) {
 	records := n.batch.Records
+	// After a truncation or a rename, a replica has other rows under the same keys.
+	for ; n.seen < int(c.First); n.seen++ {
+		if records[n.seen].Shape == n.ddl {
+			n.fence = n.seen + 1
+		}
+	}
 	t := n.tables[records[c.First].Shape]
 	if t == nil || c.Op != OpCreate[0] && c.Op != OpUpdate[0] && c.Op != OpDelete[0] {
 		clear(n.latest) // no event moves past a truncation
@@ -98,7 +126,7 @@ func (n *netter) take(c connect.Change, isNew bool) {
 		if n.opOf(i) == OpCreate {
 			n.fates[i].born, n.fates[i].unseen = true, isNew && (!follows || n.opOf(earlier) == OpDelete)
 		}
-		if n.latest[id] = i; follows && !fixed && n.isSameRow(earlier, i) {
+		if n.latest[id] = i; follows && earlier >= n.fence && !fixed && n.isSameRow(earlier, i) {
 			n.merge(t, earlier, i)
 		}
 		if fixed || n.fates[i].dropped {

@@ -1,12 +1,14 @@
 package capture
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -148,5 +150,52 @@ func TestWhatIsLeftOfARowsChanges(t *testing.T) {
 	records, _ := netted(t, true, a, b, c)
 	if event := records[0].Value.Items(); event[eventBefore].Items()[2].Text() != "a" || event[eventAfter].Items()[2].Text() != "c" {
 		t.Errorf("the update is %s", jsonOf(records[0].Shape.Value, records[0].Value))
+	}
+}
+
+// A replica that has swapped two tables, or emptied one, must get the changes on each side of that.
+func TestNothingIsNettedAcrossADDLEvent(t *testing.T) {
+	a, b := &modelRow{1, 1, "a"}, &modelRow{1, 2, "b"}
+	for want, log := range map[string][]modelChange{
+		"c|d-": {{after: a}, {before: b}},
+		"u|u":  {{before: a, after: b}, {before: a, after: b}, {before: b, after: a}},
+		"d-|c": {{before: a}, {after: b}},
+	} {
+		settings := []string{"net.changes=true", "ddl.events=true"}
+		task := newModelTask(t, true, settings...)
+		rules, err := rulesOf(settings...)
+		if err = errors.Join(err, task.StartDDL(t.Context(), rules, DDLSource{Block: modelSource})); err != nil {
+			t.Fatal(err)
+		}
+		task.Overlap(format.Commit{})
+		for i := range log {
+			if task.publish(log, i); i > 0 {
+				continue
+			}
+			renamed := DDL{Before: &tabledef.Table{ID: tabledef.Name{Schema: "s", Name: "t1"}}, After: &tabledef.Table{ID: tabledef.Name{Schema: "s", Name: "t0"}}}
+			if err := task.DDL(renamed, func(TableID) []envelope.Value { return task.NewSource(modelSource, "db", 0) }); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var got string
+		for _, rec := range task.send().Records {
+			if rec.Shape == task.ddl.shape {
+				got += "|"
+			} else {
+				got += opOfRecord(rec)
+			}
+		}
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestNetChangesWarnOfAnOutbox(t *testing.T) {
+	for net, want := range map[string]int{"true": 1, "false": 0} {
+		cfg, _ := Settings.Parse(map[string]string{"net.changes": net, "transforms": "a, b", "transforms.b.type": "io.debezium.transforms.outbox.EventRouter"})
+		if problems := checkNet(cfg); len(problems) != want || connect.Failure(problems) != nil {
+			t.Errorf("net.changes=%s gives %v", net, problems)
+		}
 	}
 }

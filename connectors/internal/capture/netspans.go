@@ -35,7 +35,7 @@ func (n *netter) reduce(b *connect.Batch) {
 	}
 	n.compact()
 	clear(n.tables)
-	n.batch, n.recent = nil, nil
+	n.batch, n.recent, n.seen, n.fence = nil, nil, 0, 0
 }
 
 func (n *netter) isNew(span connect.Span) bool {

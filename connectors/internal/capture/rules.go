@@ -80,7 +80,7 @@ type Rules struct {
 // such as "postgresql". The rules are usable if no problem is an error.
 func NewRules(cfg connect.Config, connector string, log *slog.Logger) (*Rules, []connect.Problem) {
 	r := &Rules{cfg: cfg, log: log, connector: connector, topicOwners: map[string]TableID{}, matched: map[string]bool{}}
-	var problems [9][]connect.Problem
+	var problems [8][]connect.Problem
 	r.schemas, problems[0] = schemaLists.Get(cfg)
 	r.tables, problems[1] = tableLists.Get(cfg)
 	r.columns, problems[2] = columnLists.Get(cfg)
@@ -89,10 +89,7 @@ func NewRules(cfg connect.Config, connector string, log *slog.Logger) (*Rules, [
 	r.overrides, problems[5] = snapshotOverrides(cfg)
 	r.skipped, problems[6] = skippedOperations(cfg)
 	r.rules, problems[7] = readRules(cfg)
-	if netChanges.Get(cfg) && transactionMetadata.Get(cfg) {
-		problems[8] = []connect.Problem{Invalid(netChanges.Name(), "it merges transactions, so the counts of %s would be wrong; turn one off", transactionMetadata.Name())}
-	}
-	return r, append(slices.Concat(problems[:]...), checkDDL(cfg)...)
+	return r, slices.Concat(slices.Concat(problems[:]...), checkNet(cfg), checkDDL(cfg))
 }
 
 func skippedOperations(cfg connect.Config) ([]string, []connect.Problem) {
