@@ -79,6 +79,8 @@ type SourceTable struct {
 	TopicSetting string `json:"-"`
 	// Fields are those of its rows in events.
 	Fields []envelope.Field `json:"-"`
+	// Truncates is set if its truncation gives an event in Topic, which has no key.
+	Truncates bool `json:"-"`
 }
 
 // A SourceColumn is a column of a [SourceTable].

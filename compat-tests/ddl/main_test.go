@@ -14,6 +14,8 @@ import (
 var (
 	kafka  *testbed.Kafka
 	worker *testbed.Worker
+	// group begins the names of the worker's own topics.
+	group string
 )
 
 func TestMain(m *testing.M) {
@@ -21,7 +23,9 @@ func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "6") // the flag exists, and the value is valid
 	testbed.Program(func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{})
-		worker = testbed.StartWorker(t, testbed.WorkerOptions{Properties: workerProperties()})
+		properties := workerProperties()
+		properties["config.providers"], properties["config.providers.file.class"] = "file", "org.apache.kafka.common.config.provider.FileConfigProvider"
+		worker, group = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties}), properties["group.id"]
 		if m.Run() != 0 {
 			t.Errorf("some tests failed")
 		}

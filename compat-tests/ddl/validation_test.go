@@ -147,6 +147,41 @@ func TestValidationJudgesTopics(t *testing.T) {
 	}
 }
 
+func TestValidationJudgesEachTablesTruncates(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "postgres", "CREATE TABLE told (id int PRIMARY KEY)", "CREATE TABLE silent (id int PRIMARY KEY)", "CREATE TABLE compact (id int PRIMARY KEY)")
+	createTopic(t, s.db.Topic("compact"), "cleanup.policy=compact", "min.compaction.lag.ms=1000")
+	s.expect(s.validate("ddl.events=true", "ddl.events.statements=false", "ddl.events.tables=.*told,.*compact").Findings, "warning truncates-skipped silent")
+	r := s.validate("skipped.operations=none", "rules.a.tables=.*told,.*silent", "rules.a.skip=t")
+	if s.expect(r.Findings, "warning truncates-skipped silent", "warning truncate-compacted compact"); !strings.Contains(fmt.Sprint(r.Findings), "rules.a.skip") {
+		t.Errorf("the rule is not named in %v", r.Findings)
+	}
+}
+
+func TestValidationShowsSecretsAsTheirPlaceholders(t *testing.T) {
+	t.Parallel()
+	s, file := newSubject(t, "postgres", "CREATE TABLE item (id int PRIMARY KEY)"), filepath.Join(t.TempDir(), "secrets")
+	must(t, os.WriteFile(file, []byte("column=hush\nbrokers="+kafka.BootstrapServers()), 0o600))
+	brokers, column := "${file:"+file+":brokers}", "${file:"+file+":column}"
+	r := s.validate("producer.override.bootstrap.servers="+brokers, "rules.a.tables=.*", "rules.a.rename.column.id="+column)
+	if text, _ := json.Marshal(r); r.Kafka.Clients[0].Servers != brokers || r.Tables[0].Key[0] != column || strings.Contains(string(text), "hush") {
+		t.Errorf("the report is %s", text)
+	}
+	var c spoor.ConnectionReport
+	if worker.Do(t, http.MethodPut, "/validation/kafka", s.Config).Decode(t, &c); c.Clients[1].Servers != brokers {
+		t.Errorf("the report is %+v", c)
+	}
+}
+
+// Validation cannot know of a table that is yet to come.
+func TestALaterTableDoesNotReachTheWorkersTopics(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, "postgres", worker)
+	r.start("rules.a.tables=public.(.*)", "rules.a.topic="+group+"-$1")
+	r.exec("CREATE TABLE configs (id int PRIMARY KEY)", "INSERT INTO configs VALUES (1)")
+	r.Fails("public.configs", group+"-configs, which is the worker's own")
+}
+
 func TestValidationOnMySQL(t *testing.T) {
 	t.Parallel()
 	validateMySQL(t, "mysql", "error right database.user")

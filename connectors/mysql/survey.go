@@ -107,7 +107,9 @@ func (s *surveyor) run(ctx context.Context) error {
 	if err := s.checkServer(ctx); err != nil {
 		return err
 	}
-	s.emitter = s.found.Emitter(s.rules)
+	if s.emitter = s.found.Emitter(s.rules); s.mode.Streams {
+		s.found.CheckTruncates(s.rules)
+	}
 	known := &schema{}
 	if err := known.readDatabases(ctx, s.db); err != nil {
 		return err
@@ -122,9 +124,6 @@ func (s *surveyor) run(ctx context.Context) error {
 		if captured && err == nil {
 			err = s.addTable(ctx, catalog, name)
 		}
-	}
-	if err == nil && s.mode.Streams {
-		s.found.CheckTruncates(s.rules)
 	}
 	if err == nil {
 		err = s.found.CheckSelection(s.rules)

@@ -30,6 +30,19 @@ type Kafka struct {
 	Clients   []Client `json:"clients"`
 }
 
+// redacted hides what a placeholder in the clients' settings has resolved to. k may be nil.
+func (k *Kafka) redacted(redact func(string) string) *Kafka {
+	if k == nil {
+		return nil
+	}
+	shown := *k
+	shown.Clients = slices.Clone(k.Clients)
+	for i, c := range k.Clients {
+		shown.Clients[i].Servers, shown.Clients[i].Mechanism = redact(c.Servers), redact(c.Mechanism)
+	}
+	return &shown
+}
+
 // A Broker is one as it is advertised to the producer.
 type Broker struct {
 	ID      int32  `json:"id"`

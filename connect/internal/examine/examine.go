@@ -168,14 +168,14 @@ func (e Examiner) Examine(ctx context.Context, config map[string]string) (Report
 	if !survey.Complete {
 		r.Unchecked = append(r.Unchecked, "database")
 	}
-	if r.Kafka = b.kafka; b.kafka == nil {
+	if r.Kafka = b.kafka.redacted(e.Scope.Redact); b.kafka == nil {
 		r.Unchecked = append(r.Unchecked, "kafka")
 	}
 	if !b.reached() || !x.examineTopics(ctx, b, plan) || !survey.Complete {
 		r.Unchecked = append(r.Unchecked, "topics")
 	}
 	for i := range r.Tables {
-		r.Tables[i].Topic = e.Scope.Redact(r.Tables[i].Topic)
+		r.Tables[i].redact(e.Scope.Redact)
 	}
 	r.Verdict = x.verdict(e.Scope.Redact)
 	return r, ctx.Err()
@@ -219,7 +219,7 @@ func (e Examiner) Connection(ctx context.Context, config map[string]string) Conn
 	}
 	c := Connection{Verdict: b.verdict(e.Scope.Redact), Kafka: Kafka{Brokers: []Broker{}, Clients: []Client{}}}
 	if b.kafka != nil {
-		c.Kafka = *b.kafka
+		c.Kafka = *b.kafka.redacted(e.Scope.Redact)
 	}
 	return c
 }

@@ -47,6 +47,17 @@ type Table struct {
 	routed, keyless bool
 }
 
+// redact covers the names that settings can give.
+func (t *Table) redact(redact func(string) string) {
+	t.Topic = redact(t.Topic)
+	for i := range t.Key {
+		t.Key[i] = redact(t.Key[i])
+	}
+	for i := range t.Columns {
+		t.Columns[i].Field = redact(t.Columns[i].Field)
+	}
+}
+
 // A Sample is a record in JSON without schemas, whatever the converters are.
 type Sample struct {
 	Key   json.RawMessage `json:"key"`

@@ -110,6 +110,10 @@ func (p *plan) judgeConfigs(fs *findings, u use, exists bool, configs map[string
 			f.Table, f.Message = t.ID, fmt.Sprintf("The records of %s have no key, and topic %s is compacted, so the brokers would refuse them", t.ID, u.topic)
 			f.Cure += ", or give the table a key"
 			fs.fail(f)
+		} else if t.Truncates && compacted {
+			fs.warn(connect.Finding{Code: "truncate-compacted", Setting: "skipped.operations", Table: t.ID, Topic: u.topic,
+				Message: fmt.Sprintf("A truncate of %s gives an event with no key, and topic %s is compacted, so the brokers would refuse it", t.ID, u.topic),
+				Cure:    "Have skipped.operations or a rule skip t, and delete rows instead of truncating"})
 		}
 	}
 	if len(u.tables) == 0 {

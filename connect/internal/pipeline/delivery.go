@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -154,6 +155,9 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelo
 	}
 	added := &f.records[len(f.records)-1]
 	if enc.topic == nil {
+		if d.out.IsWorkers(added.Topic) || f.batch.trail.owns(added.Topic) {
+			return fmt.Errorf("%s would go to topic %s, which is the worker's own; correct the rule, the transform or the setting that sends it there", f.describe(index), added.Topic)
+		}
 		if enc.topic, err = d.topics.open(ctx, added.Topic, rec.Shape.OnePartition && added.Key == nil); err != nil {
 			return err
 		}

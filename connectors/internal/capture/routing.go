@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -43,10 +44,23 @@ func (r *Rules) routeOf(g ruling) (to route, err error) {
 	if tag.isSet() {
 		to.tag, to.tagField = g.id.String(), r.naming.fieldName(tag.value)
 	}
-	if topic.isSet() && r.isReserved(to.topic, g.id) {
-		return to, ruleError(topic.key, "it sends table %s to %s, which the connector needs for records of its own; choose another topic", g.id, to.topic)
+	switch {
+	case to.byRule && r.isReserved(to.topic, g.id):
+		return to, ruleError(g.topicRule(), "it sends table %s to %s, %w; choose another topic", g.id, to.topic, ErrReserved)
+	case DDLEvents.Get(r.cfg) && to.topic == r.naming.ddlTopic():
+		return to, ruleError(ddlTopic.Name(), "table %s goes to %s, %w; choose another topic for DDL events", g.id, to.topic, ErrReserved)
 	}
 	return to, nil
+}
+
+// ErrReserved is in the [RuleError] of a table whose topic has another purpose.
+var ErrReserved = errors.New("which the connector needs for records of its own")
+
+func (g ruling) topicRule() (key string) {
+	for _, m := range g.matches {
+		key = cmp.Or(m.topic.key, key, m.table.key, m.schema.key)
+	}
+	return key
 }
 
 // isReserved reports whether rows in a topic would confuse its readers, the connector among them.
@@ -58,7 +72,8 @@ func (r *Rules) isReserved(topic string, id TableID) bool {
 		}
 	}
 	return slices.Contains([]string{r.naming.heartbeatTopic(), raw["schema.history.internal.kafka.topic"]}, topic) ||
-		topic == r.naming.transactionTopic() && transactionMetadata.Get(r.cfg)
+		topic == cmp.Or(raw["signal.kafka.topic"], r.naming.prefix+"-signal") && strings.Contains(raw["signal.enabled.channels"], "kafka") ||
+		slices.ContainsFunc(r.SideTopics(), func(side connect.SideTopic) bool { return side.Name == topic })
 }
 
 // TopicOf returns the topic of a table's records, before any transform.

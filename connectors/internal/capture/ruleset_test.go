@@ -57,6 +57,24 @@ func TestRulesThatDoNotSuitATableAreNamed(t *testing.T) {
 	}
 }
 
+func TestNoTableGoesToATopicWithAnotherPurpose(t *testing.T) {
+	for settings, key := range map[string]string{
+		"ddl.events=true rules.a.topic=p.ddl":                                               "rules.a.topic",
+		"ddl.events=true ddl.events.topic=p.s.t":                                            "ddl.events.topic",
+		"trail.topic=p.s.u rules.a.rename.table=u":                                          "rules.a.rename.table",
+		"signal.enabled.channels=kafka rules.a.topic=p-signal":                              "rules.a.topic",
+		"notification.enabled.channels=sink notification.sink.topic.name=n rules.a.topic=n": "rules.a.topic",
+	} {
+		rules, err := rulesOf(append(strings.Fields(settings), "rules.a.tables=.*")...)
+		if err == nil {
+			_, err = planModel(rules, "t")
+		}
+		if fault, _ := errors.AsType[RuleError](err); !errors.Is(err, ErrReserved) || fault.Key != key {
+			t.Errorf("%s gives %v", settings, err)
+		}
+	}
+}
+
 func TestTopicsFollowTheRules(t *testing.T) {
 	rules, err := rulesOf("rules.a.tables=s.(t|t_old)", "rules.a.rename.schema=new", "rules.a.rename.table=x_$1", "rules.b.tables=d.s.u", "rules.b.topic=all")
 	if err != nil {

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -40,12 +39,20 @@ func (r *Rules) SideTopics() (topics []connect.SideTopic) {
 }
 
 // TopicRule returns the key of a rule that has a part in a table's topic, or "".
-func (r *Rules) TopicRule(id TableID) (key string) {
+func (r *Rules) TopicRule(id TableID) string {
+	g, _ := r.rulingOf(id) // the table has been planned
+	return g.topicRule()
+}
+
+// SkipRule returns the key of a rule that skips a table's changes of one kind, or "".
+func (r *Rules) SkipRule(id TableID, op string) string {
 	g, _ := r.rulingOf(id) // the table has been planned
 	for _, m := range g.matches {
-		key = cmp.Or(m.topic.key, key, m.table.key, m.schema.key)
+		if slices.Contains(m.skip.value, op) {
+			return m.skip.key
+		}
 	}
-	return key
+	return ""
 }
 
 // A Reading is a condition or a derived column, and the source's columns that it reads.

@@ -24,6 +24,8 @@ import (
 type Survey struct {
 	connect.Survey
 	cfg connect.Config
+	// truncatable is set if each table is to be checked for what its truncation gives.
+	truncatable bool
 }
 
 // New starts one.
@@ -89,7 +91,11 @@ func sentence(text string) string {
 func (s *Survey) Refuse(id capture.TableID, err error) {
 	rules := ruleErrors(err)
 	for _, e := range rules {
-		s.Fail(connect.Finding{Code: "rule", Setting: e.Key, Table: id.String(), Message: sentence(e.Error())})
+		f := connect.Finding{Code: "rule", Setting: e.Key, Table: id.String(), Message: sentence(e.Error())}
+		if errors.Is(e, capture.ErrReserved) {
+			f.Code = "topic-reserved"
+		}
+		s.Fail(f)
 	}
 	if len(rules) == 0 {
 		s.Fail(connect.Finding{Code: "table", Table: id.String(), Message: sentence(err.Error())})

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,6 +36,9 @@ func (s *Survey) Add(p Planned) {
 		if at := p.Def.Index(name); at >= 0 && p.Events.InValue(i) {
 			t.Columns[at].Field = t.Fields[p.Events.Slot(i)].Name
 		}
+	}
+	if s.truncatable {
+		s.checkTruncate(p, t)
 	}
 	if s.addSample(p); len(t.Key) == 0 {
 		s.Warn(connect.Finding{Code: "no-key", Table: t.ID,
@@ -82,12 +86,24 @@ func (s *Survey) CheckSelection(rules ...*capture.Rules) error {
 	return nil
 }
 
-// CheckTruncates is for a database whose captured tables can be truncated.
+// CheckTruncates is for a database whose captured tables can be truncated, before they are added.
 func (s *Survey) CheckTruncates(rules *capture.Rules) {
-	if rules.Skips(capture.OpTruncate) && !capture.DDLEvents.Get(s.cfg) {
+	if s.truncatable = !rules.Skips(capture.OpTruncate) || capture.DDLEvents.Get(s.cfg); !s.truncatable {
 		s.Warn(connect.Finding{Code: "truncates-skipped", Setting: capture.SkippedOperations.Name(),
 			Message: "Truncates are not published, so after one a replica keeps rows that its table no longer has",
 			Cure:    "Set skipped.operations=none, unless the topics are compacted, or ddl.events=true"})
+	}
+}
+
+func (s *Survey) checkTruncate(p Planned, t *connect.SourceTable) {
+	if t.Truncates = !p.Events.Skips(capture.OpTruncate); t.Truncates {
+		return
+	}
+	if told, err := p.Rules.HasDDLEvents(p.Events.ID); !told && err == nil { // else a pattern has timed out, which the task reports
+		setting := cmp.Or(p.Rules.SkipRule(p.Events.ID, capture.OpTruncate), capture.SkippedOperations.Name())
+		s.Warn(connect.Finding{Code: "truncates-skipped", Setting: setting, Table: t.ID,
+			Message: fmt.Sprintf("Truncates of %s are not published, so after one a replica keeps rows that the table no longer has", t.ID),
+			Cure:    "Have " + setting + " not skip t, unless the topic is compacted, or give the table DDL events"})
 	}
 }
 
