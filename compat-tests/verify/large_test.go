@@ -93,6 +93,27 @@ func TestEachDatabaseUnderRules(t *testing.T) {
 	}
 }
 
+func TestRenamedTablesChosenKeysAndSkips(t *testing.T) {
+	t.Parallel()
+	r := onPostgres(t, shared)
+	r.exec("CREATE TABLE account (nick text UNIQUE, nr int NOT NULL UNIQUE, n int)", "CREATE TABLE price (sku text, region text, cents int, note text)",
+		"CREATE TABLE hidden (id int PRIMARY KEY)", "ALTER TABLE account REPLICA IDENTITY FULL", "ALTER TABLE price REPLICA IDENTITY FULL",
+		"INSERT INTO account VALUES (NULL, 1, 1), (NULL, 2, 2)", "INSERT INTO price VALUES ('a', 'eu', 1, ''), ('a', 'us', 2, '')", "INSERT INTO hidden VALUES (1)")
+	r.start("key.fallback=strict", "ddl.events=true", "ddl.events.announce=recreate", "rules.h.tables=public.hidden", "rules.h.exclude=true",
+		"rules.a.tables=public.account", "rules.a.rename.schema=crm", "rules.a.rename.table=client", "rules.a.skip=d",
+		"rules.p.tables=public.price", "rules.p.key=region,sku", "rules.p.columns.include=cents")
+	r.exec("UPDATE price SET region = 'uk' WHERE region = 'us'", "UPDATE account SET n = 3")
+	if text := r.run(0); !strings.Contains(text, r.Name+".crm.client") || strings.Contains(text, "hidden") {
+		t.Errorf("got %s", text)
+	}
+	r.exec("DELETE FROM account WHERE nr = 1")
+	r.says(1, []string{"account"}, "leave out deletes")
+	r.finds(0, []string{"account", "--repair"}, `extra {"nr":1}`)
+	r.unseen("UPDATE price SET note = 'left out', cents = CASE region WHEN 'eu' THEN 5 ELSE cents END")
+	r.finds(0, []string{"price", "--repair"}, `different {"region":"eu","sku":"a"} cents`)
+	r.run(0)
+}
+
 func TestTransformsAndKeys(t *testing.T) {
 	t.Parallel()
 	const kafkas = "org.apache.kafka.connect.transforms."
