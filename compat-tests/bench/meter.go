@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -17,24 +14,30 @@ import (
 type result struct {
 	rate    float64 // events a second
 	cpu     float64 // µs of the worker's, user and system, for each event
+	broker  float64 // the same of the broker's
+	machine float64 // and of all processes
 	memory  float64 // the worker's peak resident set, in MB
 	payload float64 // bytes of key, value and headers in a record
 }
 
 func (r result) String() string {
-	return fmt.Sprintf("%7.0f events/s %6.2f µs %5.0f MB", r.rate, r.cpu, r.memory)
+	return fmt.Sprintf("%7.0f events/s %6.2f µs %5.0f MB; broker %5.2f µs, machine %5.2f µs", r.rate, r.cpu, r.memory, r.broker, r.machine)
 }
 
 // A meter watches a worker from outside.
 type meter struct {
-	pid   int
-	admin *kadm.Client
+	worker, broker process
+	admin          *kadm.Client
+}
+
+func (b *bench) meter(worker *testbed.Worker) meter {
+	return meter{worker: process(worker.PID()), broker: process(b.kafka.Brokers[0].PID()), admin: b.admin}
 }
 
 type sample struct {
-	at     time.Time
-	events int64
-	cpu    time.Duration
+	at                   time.Time
+	events               int64
+	cpu, broker, machine time.Duration
 }
 
 // watch times the last nine tenths of rows, which follow the offset base. It
@@ -52,9 +55,11 @@ func (m meter) watch(t testbed.T, topic string, base, rows int64, stalled func()
 		case now.events >= rows:
 			events := float64(max(now.events-from.events, 1))
 			return result{
-				rate:   events / now.at.Sub(from.at).Seconds(),
-				cpu:    float64((now.cpu - from.cpu).Microseconds()) / events,
-				memory: m.peak(t),
+				rate:    events / now.at.Sub(from.at).Seconds(),
+				cpu:     float64((now.cpu - from.cpu).Microseconds()) / events,
+				broker:  float64((now.broker - from.broker).Microseconds()) / events,
+				machine: float64((now.machine - from.machine).Microseconds()) / events,
+				memory:  m.worker.peak(t),
 			}
 		case from.events < max(rows/10, 1):
 			from = now
@@ -77,7 +82,7 @@ func (m meter) watch(t testbed.T, topic string, base, rows int64, stalled func()
 
 func (m meter) sample(t testbed.T, topic string, base int64) sample {
 	events := endOffset(t, m.admin, topic) - base
-	return sample{at: time.Now(), events: events, cpu: m.cpu(t)}
+	return sample{at: time.Now(), events: events, cpu: m.worker.cpu(t), broker: m.broker.cpu(t), machine: machineCPU(t)}
 }
 
 func endOffset(t testbed.T, admin *kadm.Client, topic string) int64 {
@@ -91,37 +96,4 @@ func endOffset(t testbed.T, admin *kadm.Client, topic string) int64 {
 		return ends.Error()
 	})
 	return end.Offset
-}
-
-func (m meter) path(file string) string { return fmt.Sprintf("/proc/%d/%s", m.pid, file) }
-
-// numbersAfter reads the given words, counted from the last marker in a file.
-func (m meter) numbersAfter(t testbed.T, file, marker string, positions ...int) (sum int64) {
-	text, err := os.ReadFile(m.path(file))
-	must(t, err, "read the worker's use of resources")
-	at := strings.LastIndex(string(text), marker)
-	if at < 0 {
-		t.Fatalf("the worker has exited: %s lacks %s", m.path(file), marker)
-	}
-	words := strings.Fields(string(text[at+len(marker):]))
-	for _, i := range positions {
-		n, err := strconv.ParseInt(words[i], 10, 64)
-		must(t, err, "read "+m.path(file))
-		sum += n
-	}
-	return sum
-}
-
-func (m meter) cpu(t testbed.T) time.Duration {
-	const userTime, systemTime, tick = 11, 12, 10 * time.Millisecond
-	return time.Duration(m.numbersAfter(t, "stat", ")", userTime, systemTime)) * tick
-}
-
-func (m meter) peak(t testbed.T) float64 {
-	return float64(m.numbersAfter(t, "status", "VmHWM:", 0)) * 1024 / 1e6
-}
-
-// resetPeak makes the kernel forget the peak of earlier runs.
-func (m meter) resetPeak(t testbed.T) {
-	must(t, os.WriteFile(m.path("clear_refs"), []byte("5"), 0), "reset the worker's peak memory")
 }

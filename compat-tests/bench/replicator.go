@@ -102,8 +102,8 @@ func (b *bench) startCopyist(t testbed.T, a arm, source *testbed.Kafka, topic st
 }
 
 func (b *bench) copyBacklog(t testbed.T, c *copyist, rows backlog) result {
-	m := meter{pid: c.worker.PID(), admin: b.admin}
-	m.resetPeak(t)
+	m := b.meter(c.worker)
+	m.worker.resetPeak(t)
 	base := endOffset(t, b.admin, c.topic)
 	c.worker.Do(t, http.MethodPut, "/connectors/"+c.name+"/resume", nil)
 	r := m.watch(t, c.topic, base, rows.rows, func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -140,8 +141,9 @@ func (b *bench) createConnector(t testbed.T, c *contender) {
 
 // drain has a contender publish the rows that wait for it, and stops it again.
 func (b *bench) drain(t testbed.T, c *contender, w workload) result {
-	m := meter{pid: c.worker.PID(), admin: b.admin}
-	m.resetPeak(t)
+	syscall.Sync() // or this run would wait for the disk to take the pages of the one before
+	m := b.meter(c.worker)
+	m.worker.resetPeak(t)
 	awaitDelivery := c.db.markEnd(t)
 	var base int64
 	if w.snapshot {
