@@ -41,6 +41,9 @@ func ParseFormula(source string) (*Formula, error) {
 	return &Formula{source, slices.DeleteFunc(found.used, func(name string) bool { return slices.Contains(found.declared, name) })}, nil
 }
 
+// String returns it as it was written.
+func (f *Formula) String() string { return f.source }
+
 func locate(err error) error {
 	if fault, ok := errors.AsType[*file.Error](err); ok {
 		return fmt.Errorf("%s, at character %d", fault.Message, fault.From+1)

@@ -141,8 +141,8 @@ func (s *Snapshot) remark(mark string) {
 	}
 }
 
-// WriteShape writes the topic and the schemas of the table's events, in a form
-// that is only good for comparing.
+// WriteShape writes the topic and the schemas of the table's events, and what the rules
+// and the masks make of a row, in a form that is only good for comparing.
 func (t *Table) WriteShape(w io.Writer) {
 	var write func(name string, s *envelope.Schema)
 	write = func(name string, s *envelope.Schema) {
@@ -159,4 +159,11 @@ func (t *Table) WriteShape(w io.Writer) {
 	}
 	write(t.event.Topic, t.event.Key)
 	write(t.event.Topic, t.event.Value)
+	_, _ = fmt.Fprintf(w, "%q", t.keyTag.Text())
+	for _, f := range slices.Concat(t.conditions, t.derived) {
+		_, _ = fmt.Fprintf(w, "%q %q", f.column, f.value)
+	}
+	for _, r := range t.rewrites { // whose salt the events show no more of
+		_, _ = fmt.Fprintf(w, "%d %q", r.slot, r.rewrite(envelope.String("a value"), new(envelope.Arena)).Bytes())
+	}
 }

@@ -37,9 +37,9 @@ func hashOf(list []listed) string {
 
 // recall finds what earlier runs have left to read.
 func (r *Run[C]) recall(ctx context.Context) ([][]Range, capture.Outlook, error) {
-	tables, log := r.source.Tables, r.task.Log
+	tables, log, shaping := r.source.Tables, r.task.Log, shapingOf(r.task.Config)
 	for i := range tables {
-		r.list = append(r.list, listed{tables[i].Events.Name(), tables[i].fingerprint()})
+		r.list = append(r.list, listed{tables[i].Events.Name(), tables[i].fingerprint(shaping)})
 	}
 	r.header = header{Epoch: r.task.Out.State().Epoch(), Origin: r.source.Origin, List: hashOf(r.list), Tables: len(tables)}
 	s, then := &saved{}, r.list

@@ -174,9 +174,15 @@ func TestWhatStartsAgain(t *testing.T) {
 		"no stream":          {before: func(w *world) { w.origin = "" }, again: [2]bool{true, true}},
 		"an altered table":   {meanwhile: func(w *world) { w.tables[0].version++ }, again: [2]bool{true, false}, why: "definition"},
 		"other events":       {meanwhile: func(w *world) { w.settings["column.mask.with.1.chars"] = `s\.t1\.n` }, again: [2]bool{false, true}, why: "events"},
-		"another epoch":      {meanwhile: func(w *world) { w.epoch++ }, again: [2]bool{true, true}},
-		"another position":   {meanwhile: func(w *world) { w.origin = "there" }, again: [2]bool{true, true}},
-		"a damaged offset":   {meanwhile: func(w *world) { w.offset[keySaved] = strings.Replace(SavedIn(w.offset), "[[0,1]]", "[[0,9]]", 1) }, again: [2]bool{true, true}},
+		"another condition": {
+			before:    func(w *world) { w.settings["rules.r.tables"], w.settings["rules.r.where"] = "s.t0", "n >= 0" },
+			meanwhile: func(w *world) { w.settings["rules.r.where"] = "n >= -1" }, again: [2]bool{true, false}, why: "events",
+		},
+		"another transform": {meanwhile: func(w *world) { w.settings["transforms.route.replacement"] = "other" }, again: [2]bool{true, true}, why: "events"},
+		"another registry":  {meanwhile: func(w *world) { w.settings["value.converter.schema.registry.url"] = "http://localhost" }},
+		"another epoch":     {meanwhile: func(w *world) { w.epoch++ }, again: [2]bool{true, true}},
+		"another position":  {meanwhile: func(w *world) { w.origin = "there" }, again: [2]bool{true, true}},
+		"a damaged offset":  {meanwhile: func(w *world) { w.offset[keySaved] = strings.Replace(SavedIn(w.offset), "[[0,1]]", "[[0,9]]", 1) }, again: [2]bool{true, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(0)

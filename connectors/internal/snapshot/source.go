@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"regexp"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
@@ -53,9 +56,20 @@ const (
 	OwnStatement = "its statement in snapshot.select.statement.overrides is more than a plain filter"
 )
 
-func (t *Table) fingerprint() string {
+// shapingKey matches the settings that decide, after the connector, which records a row gives
+// and where they go. None of them is a secret.
+var shapingKey = regexp.MustCompile(`^(transforms|predicates)(\.|$)|^processor$|^(key|value)\.converter(\.schemas\.enable)?$`)
+
+func shapingOf(cfg connect.Config) string {
+	raw := cfg.Raw()
+	maps.DeleteFunc(raw, func(key, _ string) bool { return !shapingKey.MatchString(key) })
+	return fmt.Sprintf("%q", raw) // in the order of the keys
+}
+
+// fingerprint takes what [shapingOf] gives.
+func (t *Table) fingerprint(shaping string) string {
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%q %q %d %t ", t.Events.ID, t.Definition, t.Order, t.Unlogged)
+	_, _ = fmt.Fprintf(h, "%q %q %d %t %s ", t.Events.ID, t.Definition, t.Order, t.Unlogged, shaping)
 	t.Events.WriteShape(h)
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
