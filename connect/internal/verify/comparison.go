@@ -217,6 +217,15 @@ func (c *comparison) judge(ctx context.Context, key []byte, h *history) error {
 		}
 	}
 	switch {
+	case h.repaired == extra && k == missing:
+		// Another of the topic's tables has gained the key, and the delete came after that.
+		if obstacle, err := c.repairs.add(ctx, k, key, h); err != nil || obstacle != "" {
+			c.findings.noteRepair(h.suspicion, k)
+			return err
+		}
+		c.findings.refile(h.suspicion, k)
+		h.suspicion = suspicion{repaired: k, listed: h.listed}
+		return c.suspect(key, h, false)
 	case h.repaired != equal:
 		c.findings.noteRepair(h.suspicion, k)
 		return nil

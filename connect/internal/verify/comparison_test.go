@@ -2,6 +2,7 @@ package verify
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/envelope"
 )
 
 const unwrap = "transforms.u.type=debezium.T.ExtractNewRecordState"
@@ -252,6 +255,30 @@ func TestDroppedDeletesCannotBeRepaired(t *testing.T) {
 	r := w.verify(true)
 	if w.expect(r, Different, "extra 2"); r.Findings[0].Repaired || len(r.Notes) != 1 {
 		t.Errorf("got %+v", r)
+	}
+}
+
+func TestARepairPutsBackARowOfAnotherTableThatItsDeleteHasMet(t *testing.T) {
+	w, other := newWorld(t), newWorld(t)
+	other.publish = func(rec envelope.Record) *kgo.Record {
+		w.produce(rec.Key.Items()[0].Int(), w.publish(rec))
+		return nil
+	}
+	w.fill(2)
+	delete(w.rows, 2)
+	logged := len(w.log)
+	other.meanwhile = func() {
+		if len(w.log) > logged { // as if its insert had come just before the delete
+			other.rows[2] = item{1, "body", "note"}
+		}
+	}
+	w.read = map[int32]int64{}
+	of := subjectsOf([]*table{w.setup.survey(t.Context(), w, connect.Table{Name: "a"}), w.setup.survey(t.Context(), other, connect.Table{Name: "b"})})[0]
+	job := NewJob(Options{Request: Request{Repair: true}, Scope: new(secrets.Scope), Log: slog.Default()})
+	r, err := job.compare(t.Context(), w.setup, of, w, map[connect.Tables]bool{})
+	must(t, err)
+	if w.expect(r, Equal, "missing 2"); r.Counts != (Counts{Missing: 1, Repaired: 1}) || len(other.log) != 1 {
+		t.Errorf("got %+v, and %d rows published again", r.Counts, len(other.log))
 	}
 }
 

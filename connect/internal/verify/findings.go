@@ -47,6 +47,14 @@ func (f *findings) add(k kind, columns []string, reason string, describe func() 
 	return len(f.listed)
 }
 
+// refile gives another kind to the finding of a key that is published again once more.
+func (f *findings) refile(s suspicion, now kind) {
+	f.kinds[s.repaired]--
+	if f.kinds[now]++; s.listed > 0 {
+		f.listed[s.listed-1].Kind = kindNames[now]
+	}
+}
+
 // noteRepair takes the outcome for a key that was published again.
 func (f *findings) noteRepair(s suspicion, now kind) {
 	if !now.isEqual() && now != defaulted {
