@@ -126,6 +126,16 @@ func TestMySQL(t *testing.T) {
 				{"timestamp(6)", "'2020-01-01 00:00:00.000001' | '2020-01-01 00:00:00.000002'"}, {"time(3)", "'-10:00:00.5' | '100:00:00'"},
 			}, func(sql string) { db.Exec(t, sql) }, func(settings ...string) *rig { return mysqlRig(t, db, settings...) })
 		})
+		t.Run("long keys with no index", func(t *testing.T) {
+			db := server.NewDatabase(t)
+			db.Exec(t, "CREATE TABLE page (k varchar(2000) CHARSET latin1 NOT NULL)")
+			for _, last := range "cdab" {
+				db.Exec(t, fmt.Sprintf("INSERT INTO page VALUES (CONCAT(REPEAT('x', 1500), '%c'))", last))
+			}
+			r := mysqlRig(t, db, "snapshot.mode=initial", "incremental.snapshot.chunk.size=1", "message.key.columns="+db.Name+".page:k")
+			r.command(db.Name + ".page").Succeeds(t)
+			r.readsTwice("page", 4)
+		})
 		t.Run("a hidden commit and DDL", func(t *testing.T) { hiddenCommitOnMySQL(t, server) })
 	})
 }

@@ -117,6 +117,28 @@ func TestARowIsPublishedAsTheStreamHasIt(t *testing.T) {
 	r.awaitStory("doc", append(streamed, "r 1 1 aaa", "r 4 2 zzz", "r 5 0 eee", "r 2 0 ccc", "r 0 0 fff", "r 7 0 ggg")...)
 }
 
+func TestRowsThatShareAKeyAreAllPublished(t *testing.T) {
+	db := newPostgres(t, `CREATE TABLE line (a int PRIMARY KEY, b int NOT NULL, c int); ALTER TABLE line REPLICA IDENTITY FULL;
+		INSERT INTO line SELECT i, 7, 0 FROM generate_series(1, 4) i`)
+	r, g := postgresRig(t, db, "message.key.columns=public.line:b"), closeGate(t, db)
+	r.start(`"tables": ["public.line"], ` + throughGate)
+	g.awaitReader()
+	db.Exec(t, "UPDATE line SET c = 1 WHERE a = 2; DELETE FROM line WHERE a = 3")
+	r.awaitStory("line", "u 2 7 1", "d")
+	g.open()
+	r.awaitState("COMPLETED")
+	r.awaitStory("line", "u 2 7 1", "d", "r 1 7 0", "r 2 7 1", "r 4 7 0")
+}
+
+func TestARuleThatFailsOnAnOldRowFailsOnlyTheReload(t *testing.T) {
+	db := newPostgres(t, `CREATE TABLE item (a int PRIMARY KEY, b text); INSERT INTO item VALUES (1, 'x')`)
+	r := postgresRig(t, db, "rules.r.tables=public.item", "rules.r.where=int(b) > 0")
+	r.mentions(r.command("public.item").Fails(t), "public.item: failed", "rules.r.where")
+	r.mentions(r.command("public.item", "--blocking").Fails(t), "public.item: failed", "rules.r.where")
+	db.Exec(t, "INSERT INTO item VALUES (2, '5')")
+	r.awaitStory("item", "c 2 5")
+}
+
 func TestNoRowOutlivesATruncationOrLacksANewColumn(t *testing.T) {
 	db := newPostgres(t, `CREATE TABLE item (a int PRIMARY KEY); INSERT INTO item VALUES (1), (2), (3)`)
 	r, g := postgresRig(t, db, "incremental.snapshot.chunk.size=2", "skipped.operations=none"), closeGate(t, db)

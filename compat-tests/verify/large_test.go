@@ -318,3 +318,28 @@ func TestTasksOnSeveralWorkers(t *testing.T) {
 		r.finds(0, []string{"part"})
 	}
 }
+
+func TestAJobOutlastsAColumnOnMySQL(t *testing.T) {
+	t.Parallel()
+	r := onMySQL(t, shared)
+	r.stock("item", 3)
+	r.start()
+	keeper, err := r.db.Conn(t.Context())
+	must(t, err)
+	defer keeper.Close()
+	_, err = keeper.ExecContext(t.Context(), "LOCK TABLES item WRITE")
+	must(t, err)
+	route := r.Path("/verify")
+	shared.Do(t, http.MethodPost, route, nil)
+	r.Await(func() error {
+		return r.db.QueryRow("SELECT 1 FROM information_schema.processlist WHERE state LIKE 'Waiting for table%' AND info LIKE CONCAT('%', DATABASE(), '%item%')").Scan(new(int))
+	})
+	_, err = keeper.ExecContext(t.Context(), "ALTER TABLE item DROP secret; UNLOCK TABLES")
+	must(t, err)
+	var job string
+	r.Await(func() error {
+		job = shared.Do(t, http.MethodGet, route, nil).String()
+		return testbed.Mentions(job, `"ended"`)
+	})
+	must(t, testbed.Mentions(job, `"state":"done","verdict":"equal"`))
+}

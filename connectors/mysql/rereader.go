@@ -57,8 +57,10 @@ func (r *rereader) prepare(ctx context.Context, def *ddl.Table, surrogate string
 	} else if r.server.identity != r.lineage.identity {
 		return startOver{errors.New("a new connection has reached another server than the stream's")}
 	}
-	if err := r.db.Exec(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"); err != nil {
-		return err
+	for _, setup := range []string{"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY", exactKeys} {
+		if err := r.db.Exec(ctx, setup); err != nil {
+			return err
+		}
 	}
 	if r.table, err = r.plan(ctx, def); err != nil {
 		return err
@@ -75,6 +77,13 @@ func (r *rereader) prepare(ctx context.Context, def *ddl.Table, surrogate string
 		order, l.Unique = key, true
 	} else if key = indexesOf(def, def.Debezium.Key); order != nil && key != nil {
 		order = key
+	}
+	for _, i := range order {
+		slot := -1
+		if at := slices.IndexFunc(r.table.columns, func(c column) bool { return c.index == i }); at >= 0 {
+			slot = r.table.columns[at].slot
+		}
+		l.OwnKey = append(l.OwnKey, slot)
 	}
 	if l.Surrogate = surrogate != "" && order != nil; l.Surrogate {
 		if order = append([]int{def.ColumnIndex(surrogate)}, order...); order[0] < 0 {

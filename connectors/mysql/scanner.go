@@ -15,8 +15,11 @@ type scanner struct {
 	scans []*scan
 }
 
-// dialReader opens a scanner's session. Keys go back to the server as they are stored,
-// impossible dates too, and where it sorts, it must look at all of a long one.
+// exactKeys is for a session that reads by ranges. Keys go back to the server as they are
+// stored, impossible dates too, and where it sorts, it must look at all of a long one.
+const exactKeys = "SET sql_mode = 'ALLOW_INVALID_DATES', max_sort_length = 8192"
+
+// dialReader opens a scanner's session.
 func (t *task) dialReader(ctx context.Context) (*conn.Conn, error) {
 	db, err := t.dial(ctx)
 	if err != nil {
@@ -24,7 +27,7 @@ func (t *task) dialReader(ctx context.Context) (*conn.Conn, error) {
 	}
 	for _, setup := range []string{
 		"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
-		fmt.Sprint("SET sql_mode = 'ALLOW_INVALID_DATES', max_sort_length = 8192, lock_wait_timeout = ", max(1, int(lockTimeout.Get(t.cfg).Seconds()))),
+		fmt.Sprint(exactKeys, ", lock_wait_timeout = ", max(1, int(lockTimeout.Get(t.cfg).Seconds()))),
 	} {
 		if err := db.Exec(ctx, setup); err != nil {
 			db.Close()

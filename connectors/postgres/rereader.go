@@ -92,6 +92,11 @@ func (r *rereader) prepare(ctx context.Context, surrogate string) error {
 		c := tb.columns[i]
 		l.Order = append(l.Order, reload.Column{Name: c.Name, Type: fmt.Sprint(c.OID), SQL: quoteName(c.Name), Nullable: !c.NotNull, Literal: textLiteral})
 	}
+	if !slices.ContainsFunc(tb.ownKey, func(i int) bool { return !tb.columns[i].inIdentity }) {
+		for _, i := range tb.ownKey {
+			l.OwnKey = append(l.OwnKey, tb.columns[i].slot)
+		}
+	}
 	l.Placeholders = r.emitter.NewRow(tb.events)
 	for _, c := range tb.columns {
 		if c.slot >= 0 {

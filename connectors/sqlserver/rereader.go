@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
@@ -75,6 +76,13 @@ func (r *rereader) prepare(ctx context.Context, t reload.Table, surrogate string
 	}
 	l := &r.layout
 	l.Emitter, l.Events = r.emitter, r.plan.events
+	for _, name := range order {
+		slot := -1 // the log has no computed value
+		if i := today.index(name); !today.columns[i].Computed {
+			slot = r.plan.events.Slot(i)
+		}
+		l.OwnKey = append(l.OwnKey, slot)
+	}
 	if l.Surrogate = surrogate != "" && order != nil; l.Surrogate {
 		order = append([]string{surrogate}, order...)
 	}
@@ -85,9 +93,18 @@ func (r *rereader) prepare(ctx context.Context, t reload.Table, surrogate string
 		c := today.columns[today.index(name)].Column
 		r.order = append(r.order, c)
 		l.Order = append(l.Order, reload.Column{Name: name, Type: c.Type.Name + c.Type.Collation, SQL: "c." + tsql.Name(name), Nullable: c.Nullable,
-			Literal: func(value string) (string, error) { return c.Type.Literal(value, r.database.collation) }})
+			Literal: func(value string) (string, error) { return exactLiteral(c.Type, value, r.database.collation) }})
 	}
 	return nil
+}
+
+// exactLiteral refuses text that the driver could not decode. It would sort elsewhere than
+// its row does, and rows would be skipped.
+func exactLiteral(t mstypes.Type, value, collation string) (string, error) {
+	if strings.ContainsRune(value, utf8.RuneError) {
+		return "", errors.New("it has a character that cannot be sent back exactly; correct the row, or ask for a blocking reload")
+	}
+	return t.Literal(value, collation)
 }
 
 func (r *rereader) Layout() *reload.Layout { return &r.layout }

@@ -25,6 +25,12 @@ func (e *Emitter) Reread(t *Table, row, source []envelope.Value, mark string) (p
 	return e.Read(t, row, source)
 }
 
+// Admits reports whether Reread would publish a row.
+func (e *Emitter) Admits(t *Table, row []envelope.Value) bool {
+	admitted, _ := e.admits(t, row)
+	return admitted
+}
+
 // Repeating reports whether the change at hand was published by an earlier task.
 func (e *Emitter) Repeating() bool { return e.muted || e.completing }
 
@@ -76,6 +82,31 @@ func (t *Table) AppendKey(b []byte, row []envelope.Value) []byte {
 		b = appendValue(b, row[slot])
 	}
 	return b
+}
+
+// AppendFields does the same for some fields of this plan or of another. It fails if the
+// row lacks one, or has it in another type.
+func (t *Table) AppendFields(b []byte, row []envelope.Value, fields []envelope.Field) (_ []byte, ok bool) {
+	own := t.Fields()
+	for i, f := range fields {
+		slot := slices.IndexFunc(own, func(other envelope.Field) bool { return other.Name == f.Name })
+		if slot < 0 || row[slot].IsAbsent() || row[slot].IsUnchanged() || !fieldsAlike(own[slot:slot+1], fields[i:i+1]) {
+			return nil, false
+		}
+		b = appendValue(b, row[slot])
+	}
+	return b, true
+}
+
+// FieldsAt returns the fields in some slots, or nil if its events leave any of them out.
+func (t *Table) FieldsAt(slots []int) (fields []envelope.Field) {
+	for _, slot := range slots {
+		if slot < 0 || slot >= t.fields {
+			return nil
+		}
+		fields = append(fields, t.Fields()[slot])
+	}
+	return fields
 }
 
 func appendValue(b []byte, v envelope.Value) []byte {

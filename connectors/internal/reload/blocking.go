@@ -98,7 +98,9 @@ func (b *blockade) readTable(ctx context.Context, tables []Table, n *entry) erro
 	l := r.Layout()
 	if b.change(func() { n.Rows, n.waiting = 0, "" }); seen.Where+seen.Statement == "" {
 		b.change(func() { n.Total = l.Estimate })
-		b.announce(l.Events.ID, capture.MarkRow)
+		if err := b.announce(l.Events.ID, capture.MarkRow); err != nil {
+			return err
+		}
 	}
 	b.notify("IN_PROGRESS", "current_collection_in_progress", n.Table, "data_collections", b.all)
 	var rows int64
@@ -113,6 +115,11 @@ func (b *blockade) readTable(ctx context.Context, tables []Table, n *entry) erro
 		defer l.Emitter.Discard()
 		if row.Values == nil {
 			return nil
+		}
+		// Now, while a rule's failure is still this table's, and so that the last mark goes
+		// on a row that is published.
+		if !l.Emitter.Admits(row.Table, row.Values) {
+			return l.Emitter.Refused()
 		}
 		b.hold(row, n)
 		if rows++; !b.emitter.Batch().Full() {

@@ -227,8 +227,8 @@ func (e *Engine) SeeTruncation(id capture.TableID) {
 	}
 }
 
-func (e *Engine) openWindow(read *capture.Table) (w *window, closeIt func()) {
-	w = newWindow(read)
+func (e *Engine) openWindow(read *capture.Table, namer rowNamer) (w *window, closeIt func()) {
+	w = newWindow(read, namer)
 	e.change(func() { e.windows = append(e.windows, w) })
 	return w, func() {
 		e.change(func() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -26,12 +27,15 @@ func ListsOf(r *capture.Rules) (l Lists) {
 	return l
 }
 
+// newTables starts the id of a request for the tables that were added to the lists.
+const newTables = "new-tables-"
+
 // An inclusion is the lists under which all tables have been loaded or queued.
 type inclusion struct {
 	Databases patternList `json:"databases,omitzero"`
 	Schemas   patternList `json:"schemas,omitzero"`
 	Tables    patternList `json:"tables,omitzero"`
-	// Owed are those that were refused, and are asked for again at each start.
+	// Owed are those that have failed to load. They are asked for again at each start.
 	Owed []string `json:"owed,omitempty"`
 }
 
@@ -128,14 +132,11 @@ func (e *Engine) checkSignalTable(tables []Table) {
 
 // include needs the mutex.
 func (e *Engine) include(tables []Table, was, now *inclusion) {
-	id, before := "new-tables-"+uuid.NewString(), Lists{Databases: was.Databases.filter(), Schemas: was.Schemas.filter(), Tables: was.Tables.filter()}
+	id, before := newTables+uuid.NewString(), Lists{Databases: was.Databases.filter(), Schemas: was.Schemas.filter(), Tables: was.Tables.filter()}
 	var entries []*entry
 	for _, t := range tables {
 		if name := t.ID.String(); e.lists.admit(t.ID) && (!before.admit(t.ID) || slices.Contains(was.Owed, name)) {
 			entries = append(entries, &entry{ID: id, Table: name})
-			if t.Unfit != nil {
-				now.Owed = append(now.Owed, name)
-			}
 		}
 	}
 	if err := e.enqueue(entries); err != nil {
@@ -143,4 +144,15 @@ func (e *Engine) include(tables []Table, was, now *inclusion) {
 		return
 	}
 	e.queue.Included, e.mustStore = now, true
+}
+
+// noteEnd takes an entry that has been read to its end, or has failed. in may be nil.
+func (in *inclusion) noteEnd(n *entry, failed bool) {
+	switch {
+	case in == nil:
+	case failed && strings.HasPrefix(n.ID, newTables) && !slices.Contains(in.Owed, n.Table):
+		in.Owed = append(in.Owed, n.Table)
+	case !failed && n.Where+n.Statement == "":
+		in.Owed = slices.DeleteFunc(in.Owed, func(name string) bool { return name == n.Table })
+	}
 }

@@ -8,11 +8,13 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // A lender is a [connect.TableReader].
 type lender struct {
 	Reader
+	engine *Engine
 	// whole is set if the table cannot be read in chunks.
 	whole bool
 	table Table
@@ -47,7 +49,30 @@ func (e *Engine) lend(ctx context.Context, table string) (Table, *lender, error)
 		r.Close()
 		return Table{}, nil, err
 	}
-	return tables[i], &lender{r, whole, tables[i]}, nil
+	return tables[i], &lender{r, e, whole, tables[i]}, nil
+}
+
+// Read tells a query that has failed because of DDL which the stream had yet to reach.
+func (l *lender) Read(ctx context.Context, q Query, each func(Row) error) error {
+	var own error
+	err := l.Reader.Read(ctx, q, func(row Row) error { own = each(row); return own })
+	if err == nil || own != nil || l.table.Version == nil || ctx.Err() != nil {
+		return err
+	}
+	e, altered := l.engine, false
+	r, failure := e.source.Open(ctx, l.table, "")
+	if failure != nil {
+		return err
+	}
+	defer r.Close()
+	failure = e.atMark(ctx, r, nil, func(context.Context, format.Commit) error {
+		altered = e.source.Version(l.table.ID) != l.table.Version
+		return nil
+	})
+	if altered {
+		return connect.ErrAltered
+	}
+	return errors.Join(err, failure)
 }
 
 func (l *lender) Shape() *envelope.Shape { return l.Layout().Events.Shape() }

@@ -27,9 +27,26 @@ type haul struct {
 	// rows begin with those of the entry's first strays.
 	rows           []Row
 	strays, astray int // how many were asked for, and found
-	// ends has the last row of each chunk.
-	ends    []Cursor
-	scanned bool
+	ends           []chunkEnd
+	scanned        bool
+}
+
+// A chunkEnd is where a chunk leaves the scan, after so many of a haul's rows.
+type chunkEnd struct {
+	at   Cursor
+	rows int
+}
+
+// placeBefore returns a cursor that has exactly a row and the later ones ahead of it, or nil.
+// A batch may end only there, or a restart would repeat or skip rows. Where rows can be
+// equal in the order, that is only between two chunks.
+func (h *haul) placeBefore(row int, unique bool) Cursor {
+	if unique && row > h.astray {
+		return h.rows[row-1].At
+	} else if i, found := slices.BinarySearchFunc(h.ends, row, func(end chunkEnd, row int) int { return end.rows - row }); found {
+		return h.ends[i].at
+	}
+	return nil
 }
 
 func (p *pass) query(n entry) Query {
@@ -69,8 +86,10 @@ func (p *pass) announce(ctx context.Context, n entry) error {
 	}
 	return p.atMark(ctx, p.reader, p.entry, func(work context.Context, at format.Commit) error {
 		out := p.newRun(at, Incremental)
-		out.announce(p.table.ID, capture.MarkIncremental)
-		out.close()
+		err := out.announce(p.table.ID, capture.MarkIncremental)
+		if out.close(); err != nil {
+			p.change(func() { p.finish(p.entry, statusFailed, err) })
+		}
 		return p.source.Send(work)
 	})
 }
@@ -111,7 +130,7 @@ func (p *pass) findEnd(ctx context.Context) (err error) {
 func (p *pass) window(ctx context.Context) error {
 	l := p.reader.Layout()
 	l.Emitter.Discard()
-	w, closeWindow := p.openWindow(l.Events)
+	w, closeWindow := p.openWindow(l.Events, l.namer())
 	defer closeWindow()
 	h, err := p.read(ctx, p.look(p.entry))
 	if err != nil {
@@ -140,7 +159,7 @@ func (e *Engine) seal(w *window, rows []Row) {
 	keys := make(map[string]bool, len(rows))
 	for _, row := range rows {
 		if row.Values != nil {
-			keys[keyOf(row.Table, row.Values)] = true
+			keys[w.namer.of(row)] = true
 		}
 	}
 	e.mu.Lock()
@@ -166,7 +185,7 @@ func (p *pass) read(ctx context.Context, n entry) (h haul, err error) {
 			return h, err
 		}
 		if q.After != nil {
-			h.ends = append(h.ends, q.After)
+			h.ends = append(h.ends, chunkEnd{q.After, len(h.rows)})
 		}
 		h.scanned = !full && len(h.rows)-first < q.Limit || slices.Equal(q.After, n.Through)
 		if full && first == h.astray { // the server has sent the rest in vain
@@ -185,14 +204,16 @@ func (p *pass) publish(ctx context.Context, at format.Commit, w *window, h haul)
 	out := p.newRun(at, Incremental)
 	var unknown []Cursor
 	for i, read := range h.rows {
-
-		if p.emitter.Batch().Full() {
+		if out.refused != nil {
+			break
+		} else if p.emitter.Batch().Full() && h.placeBefore(i, l.Unique) != nil {
 			p.change(func() {
-				// A cursor inside a run of equal rows would skip the rest of them.
-				if n.Rows += out.close(); n.End == "" && l.Unique && i > h.astray && unknown == nil {
-					n.After = h.rows[i-1].At
+				if n.Rows += out.close(); n.End == "" {
+					n.After = h.placeBefore(i, l.Unique)
+					n.swapStrays(h.strays, unknown)
 				}
 			})
+			h.strays, unknown = 0, nil
 			if err := p.source.Send(ctx); err != nil {
 				return err
 			}
@@ -203,7 +224,12 @@ func (p *pass) publish(ctx context.Context, at format.Commit, w *window, h haul)
 			out.add(row, capture.MarkIncremental)
 		}
 	}
-	p.change(func() { n.Rows += out.close(); p.advance(h, unknown) })
+	p.change(func() {
+		if n.Rows += out.close(); out.refused != nil {
+			p.finish(n, statusFailed, out.refused)
+		}
+		p.advance(h, unknown)
+	})
 	if p.look(n).End != "" {
 		return p.storeIf(ctx, true)
 	}
@@ -216,7 +242,8 @@ func (p *pass) advance(h haul, unknown []Cursor) {
 	if n.End != "" {
 		return
 	}
-	for _, n.After = range h.ends {
+	for _, end := range h.ends {
+		n.After = end.at
 		n.Chunks++
 		size, shown := chunkSize.Get(p.cfg), len(n.Order)
 		if n.Surrogate != "" {
@@ -226,13 +253,8 @@ func (p *pass) advance(h haul, unknown []Cursor) {
 			"maximum_key", strings.Join(n.Through[:shown], ","), "last_processed_key", strings.Join(n.After[:shown], ","),
 			"chunk_index", fmt.Sprint(n.Chunks), "total_chunks", fmt.Sprint((n.Total+size-1)/size), "total_rows", fmt.Sprint(n.Total))
 	}
-	n.Strays, n.Scanned = slices.Delete(n.Strays, 0, h.strays), h.scanned
-	for _, at := range unknown {
-		if !slices.ContainsFunc(n.Strays, func(stray Cursor) bool { return slices.Equal(stray, at) }) {
-			n.addStray(at)
-		}
-	}
-	switch {
+	n.swapStrays(h.strays, unknown)
+	switch n.Scanned = h.scanned; {
 	case !n.Scanned || len(n.Strays) > 0 || n.Again:
 	case n.Through == nil:
 		p.finish(n, statusEmpty, nil)

@@ -67,6 +67,16 @@ func (n *entry) addStray(at Cursor) {
 	}
 }
 
+// swapStrays drops the first so many, which have been read, and adds some.
+func (n *entry) swapStrays(read int, more []Cursor) {
+	n.Strays = slices.Delete(n.Strays, 0, read)
+	for _, at := range more {
+		if !slices.ContainsFunc(n.Strays, func(stray Cursor) bool { return slices.Equal(stray, at) }) {
+			n.addStray(at)
+		}
+	}
+}
+
 // fits reports whether its cursors are in an order, whose last columns identify a row.
 func (n *entry) fits(order []string, identifying int) bool {
 	return slices.Equal(n.Order, order) && (n.After == nil || len(n.After) == len(order)) && (n.Through == nil || len(n.Through) == len(order)) &&

@@ -1,6 +1,7 @@
 package reload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,7 @@ func (e *Engine) Repair(ctx context.Context, table string, rows []connect.RowID,
 
 // close publishes by a window, unless that is spoilt.
 func (r *repair) close(ctx context.Context, w *window, publish func(out *run, makeRoom func() error) error) (done bool, err error) {
+	var refused error
 	altered := false
 	err = r.atMark(ctx, r.reader, nil, func(ctx context.Context, at format.Commit) error {
 		if altered = w.unlike || r.source.Version(r.table.ID) != r.table.Version; altered || w.spoilt {
@@ -70,7 +72,7 @@ func (r *repair) close(ctx context.Context, w *window, publish func(out *run, ma
 			r.published += int(out.close())
 			return r.source.Send(ctx)
 		})
-		if r.published, done = r.published+int(out.close()), true; err != nil {
+		if r.published, done, refused = r.published+int(out.close()), true, out.refused; err != nil {
 			return err
 		}
 		return r.storeIf(ctx, true)
@@ -78,14 +80,14 @@ func (r *repair) close(ctx context.Context, w *window, publish func(out *run, ma
 	if err == nil && altered {
 		err = connect.ErrAltered
 	}
-	return done, err
+	return done, cmp.Or(err, refused)
 }
 
 // publishRows takes one window's worth, and returns the keys that are left.
 func (r *repair) publishRows(ctx context.Context, keys []Cursor) (left []Cursor, err error) {
 	l := r.reader.Layout()
 	l.Emitter.Discard()
-	w, closeWindow := r.openWindow(l.Events)
+	w, closeWindow := r.openWindow(l.Events, l.namer())
 	defer closeWindow()
 	var rows []Row
 	// In growing steps, since the size of the rows is not known.
@@ -128,7 +130,7 @@ func (r *repair) eraseKeys(ctx context.Context, gone []envelope.Value) (left []e
 		key := keyOf(l.Events, rows[i])
 		absent[key], watched[key] = true, true
 	}
-	w, closeWindow := r.openWindow(l.Events)
+	w, closeWindow := r.openWindow(l.Events, rowNamer{})
 	defer closeWindow()
 	r.change(func() { w.seal(watched) })
 	if err := r.strikeOff(ctx, absent); err != nil {

@@ -132,7 +132,7 @@ func (e *Engine) finish(n *entry, status string, cause error) {
 		}
 		e.notifyOfAll("TABLE_SCAN_COMPLETED", data...)
 	}
-	if cause == nil {
+	if e.queue.Included.noteEnd(n, cause != nil); cause == nil {
 		e.end(n, connect.ReloadCompleted)
 		e.log.Info("Reloaded a table", "id", n.ID, "table", n.Table, "rows", n.Rows)
 	} else {

@@ -17,6 +17,9 @@ type run struct {
 	how    Manner
 	open   bool
 	rows   int64
+	// refused is the first failure of a rule on a row. It ends the reload and not the
+	// stream, which would fail again at each start.
+	refused error
 }
 
 func (e *Engine) newRun(at format.Commit, how Manner) *run {
@@ -34,15 +37,18 @@ func (r *run) begin() {
 }
 
 // announce comes before a whole table is read.
-func (r *run) announce(id capture.TableID, mark string) {
+func (r *run) announce(id capture.TableID, mark string) error {
 	r.begin()
 	r.emitter.AnnounceReload(id, r.source.Block(id, r.how), mark)
+	return r.emitter.Refused()
 }
 
 func (r *run) add(row Row, mark string) {
 	r.begin()
 	if r.emitter.Reread(row.Table, copyValues(row.Values, r.emitter.Arena()), r.source.Block(row.Table.ID, r.how), mark) {
 		r.rows++
+	} else if err := r.emitter.Refused(); r.refused == nil {
+		r.refused = err
 	}
 }
 

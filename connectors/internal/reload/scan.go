@@ -37,11 +37,11 @@ func checkOrder(ctx context.Context, r Reader, q Query) error {
 // readChunk reads the next rows in order, and returns where to go on after. That is nil
 // if there were none.
 func readChunk(ctx context.Context, r Reader, q Query, each func(Row) error) (last Cursor, err error) {
-	l, seen := r.Layout(), map[string]bool{}
+	l, namer, seen := r.Layout(), r.Layout().namer(), map[string]bool{}
 	q.Ordered = true
 	err = r.Read(ctx, q, func(row Row) error {
 		if last = row.At; !l.Unique && row.Values != nil {
-			seen[keyOf(row.Table, row.Values)] = true
+			seen[namer.of(row)] = true
 		}
 		return each(row)
 	})
@@ -55,7 +55,7 @@ func readChunk(ctx context.Context, r Reader, q Query, each func(Row) error) (la
 		if row.Values == nil {
 			return nil
 		}
-		key := keyOf(row.Table, row.Values)
+		key := namer.of(row)
 		if seen[key] {
 			return nil
 		}

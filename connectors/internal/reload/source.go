@@ -78,6 +78,9 @@ type Layout struct {
 	Surrogate bool
 	// Unique is set if the database lets no two rows be equal in those.
 	Unique bool
+	// OwnKey has the slots of the columns that identify a row, if the log tells of each
+	// change of them.
+	OwnKey []int
 	// Estimate is of the rows, or 0.
 	Estimate int64
 	// Placeholders, unless it is nil, has by slot what stands for an unchanged value.

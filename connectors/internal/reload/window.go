@@ -20,7 +20,8 @@ const (
 type window struct {
 	table capture.TableID
 	// read is a plan of the read's, whose keys those of the changes must be like.
-	read *capture.Table
+	read  *capture.Table
+	namer rowNamer
 	// wanted has the keys that were read. It is nil until the read is over.
 	wanted  map[string]bool
 	changed map[string]*version
@@ -39,8 +40,8 @@ type version struct {
 	bytes    int
 }
 
-func newWindow(read *capture.Table) *window {
-	return &window{table: read.ID, read: read, changed: map[string]*version{}}
+func newWindow(read *capture.Table, namer rowNamer) *window {
+	return &window{table: read.ID, read: read, namer: namer, changed: map[string]*version{}}
 }
 
 func keyOf(t *capture.Table, row []envelope.Value) string { return string(t.AppendKey(nil, row)) }
@@ -49,20 +50,23 @@ func isWhole(row []envelope.Value) bool { return !slices.ContainsFunc(row, envel
 
 // see takes a change. before is nil for an insert, and may be for an update.
 func (w *window) see(t *capture.Table, before, after []envelope.Value) {
-	if !t.KeysAlike(w.read) {
+	var key string
+	known := t.KeysAlike(w.read)
+	if known && after != nil {
+		key, known = w.namer.name(t, after)
+	} else if known {
+		_, known = w.namer.name(t, before)
+	}
+	if !known {
 		w.unlike = true
 		w.spoil()
 	}
 	if w.spoilt {
 		return
 	}
-	var key string
-	if after != nil {
-		key = keyOf(t, after)
-	}
 	moved := false
-	if before != nil && t.KnowsKey(before) {
-		if old := keyOf(t, before); after == nil || old != key {
+	if before != nil {
+		if old, known := w.namer.name(t, before); known && (after == nil || old != key) {
 			moved = true
 			w.put(old, &version{replaced: true})
 		}
@@ -131,7 +135,7 @@ func (w *window) current(read Row) (row Row, known bool) {
 	if len(w.changed) == 0 || read.Values == nil {
 		return read, true
 	}
-	v := w.changed[keyOf(read.Table, read.Values)]
+	v := w.changed[w.namer.of(read)]
 	if v == nil {
 		return read, true
 	}

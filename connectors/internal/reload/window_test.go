@@ -54,7 +54,7 @@ func TestAWindowGivesEachRowAsItIsAtItsEnd(t *testing.T) {
 	plan := planOf(t, "id", "a", "b")
 	keys := rapid.SampledFrom([]string{"1", "2", "3"})
 	rapid.Check(t, func(t *rapid.T) {
-		table, w := map[string][2]string{"1": {"a1", "b1"}, "2": {"a2", "b2"}}, newWindow(plan)
+		table, w := map[string][2]string{"1": {"a1", "b1"}, "2": {"a2", "b2"}}, newWindow(plan, rowNamer{})
 		steps := rapid.IntRange(0, 12).Draw(t, "steps")
 		readAt := rapid.IntRange(0, steps).Draw(t, "read")
 		sealAt := rapid.IntRange(readAt, steps).Draw(t, "seal")
@@ -112,7 +112,7 @@ func TestAWindowGivesEachRowAsItIsAtItsEnd(t *testing.T) {
 
 func TestAWindowMixesNoDefinitions(t *testing.T) {
 	plan := planOf(t, "id", "a", "b")
-	w := newWindow(plan)
+	w := newWindow(plan, rowNamer{})
 	w.see(planOf(t, "id", "b", "c"), nil, texts("1", "", "new"))
 	if row, known := w.current(Row{Table: plan, Values: texts("1", "a", "b")}); known {
 		t.Errorf("column b has taken the value %s", row.Values[1].Text())
@@ -125,7 +125,7 @@ func TestAWindowMixesNoDefinitions(t *testing.T) {
 func TestAWindowIsBoundedInBytes(t *testing.T) {
 	plan, large := planOf(t, "id", "a"), strings.Repeat("x", changeBudget/8)
 	for _, sealed := range []bool{false, true} {
-		w := newWindow(plan)
+		w := newWindow(plan, rowNamer{})
 		if sealed {
 			w.seal(map[string]bool{keyOf(plan, texts("1", "a")): true})
 		}
@@ -135,6 +135,33 @@ func TestAWindowIsBoundedInBytes(t *testing.T) {
 		}
 		if w.spoilt == sealed {
 			t.Errorf("sealed: %t, spoilt: %t", sealed, w.spoilt)
+		}
+	}
+}
+
+func TestRowsThatShareAKeyAreToldApart(t *testing.T) {
+	plan := planOf(t, "customer", "id", "note")
+	for _, unique := range []bool{false, true} {
+		w := newWindow(plan, (&Layout{Events: plan, OwnKey: []int{1}, Unique: unique}).namer())
+		var read []Row
+		for _, id := range []string{"1", "2", "3", "4"} {
+			read = append(read, Row{Table: plan, Values: texts("ada", id, "note "+id)})
+		}
+		w.see(plan, nil, texts("ada", "2", ""))
+		(&Engine{}).seal(w, read)
+		w.see(plan, nil, texts("ada", "4", "new"))
+		w.see(plan, texts("ada", "3", "note 3"), nil)
+		var got []string
+		for _, r := range read {
+			if row, known := w.current(r); known && row.Values != nil {
+				got = append(got, row.Values[1].Text()+": "+row.Values[2].Text())
+			}
+		}
+		if want := []string{"1: note 1", "2: note 2", "4: new"}; !slices.Equal(got, want) {
+			t.Errorf("unique: %t: got %q, want %q", unique, got, want)
+		}
+		if w.see(planOf(t, "customer", "note"), nil, texts("ada", "new")); !w.unlike {
+			t.Error("a change that lacks the table's own key is taken")
 		}
 	}
 }
