@@ -57,6 +57,7 @@ func TestWhatStartsAgain(t *testing.T) {
 			"a filter": {kind: byNumber, before: func(d *direct, tb *table) {
 				d.override(tb, "WHERE tag > 50 OR tag < 0;")
 				maps.DeleteFunc(tb.rows, func(tag, _ int) bool { return tag <= 50 })
+				d.db.AwaitStopped(d) // or SQL Server's stream would bring the rows that it leaves out
 			}, meanwhile: func(d *direct, tb *table) { d.churn(tb, 10) }},
 			"a statement with an order": {kind: byNumber, why: "plain filter", before: func(d *direct, tb *table) { d.override(tb, "ORDER BY tag DESC") }},
 			"a list of tables": {kind: byNumber, before: func(d *direct, _ *table) {

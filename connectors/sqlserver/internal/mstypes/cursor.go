@@ -74,7 +74,7 @@ func (t Type) Literal(value, collation string) (string, error) {
 	case typeChar, typeVarChar:
 		// Under a SQL collation, Unicode text sorts by other rules.
 		if t.Collation != collation && collationName.MatchString(t.Collation) {
-			return fmt.Sprintf("CAST(%s COLLATE %s AS varchar(8000))", text, t.Collation), nil
+			return fmt.Sprintf("CAST(CAST(%s AS nvarchar(4000)) COLLATE %s AS varchar(8000))", text, t.Collation), nil
 		}
 		return "CAST(" + text + " AS varchar(8000))", nil
 	case typeBinary, typeVarBinary, typeRowVersion, typeCLR:
