@@ -1,7 +1,6 @@
 package avro
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,16 +22,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "4") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 4, func(t testbed.T) {
 		kafka = testbed.SharedKafka(t)
 		properties := kafka.WorkerProperties()
 		properties["exactly.once.source.support"] = "enabled"
 		worker = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -27,15 +26,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "8") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 8, func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{Settings: map[string]string{"log.cleaner.backoff.ms": "200"}})
 		for _, mode := range modes {
 			workers[mode] = testbed.StartWorker(t, testbed.WorkerOptions{Properties: workerProperties(mode)})
-		}
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
 		}
 	})
 }

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,16 +18,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "6") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 6, func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{})
 		properties := workerProperties()
 		properties["config.providers"], properties["config.providers.file.class"] = "file", "org.apache.kafka.common.config.provider.FileConfigProvider"
 		worker, group = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties}), properties["group.id"]
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
 	})
 }
 

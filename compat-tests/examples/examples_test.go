@@ -1,7 +1,6 @@
 package examples
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -21,16 +20,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The examples mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "8") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 8, func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{Settings: map[string]string{"log.cleaner.backoff.ms": "100"}})
 		properties := kafka.WorkerProperties()
 		properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
 		worker = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-var plainBinary = once(func(t testbed.T) *string {
+var plainBinary = testbed.Shared("the plain binary", func(t testbed.T) *string {
 	dir, err := os.MkdirTemp("", "spoor-plain-")
 	if err != nil {
 		t.Fatalf("%v", err)

@@ -1,7 +1,6 @@
 package hazards
 
 import (
-	"flag"
 	"maps"
 	"sync"
 	"testing"
@@ -9,36 +8,7 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-// wholeRun owns the servers that tests share.
-var wholeRun testbed.T
-
-func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "10") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
-		if wholeRun = t; m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
-	})
-}
-
-// lasting reports to a test, but leaves cleaning up to the end of the run.
-type lasting struct{ *testing.T }
-
-func (lasting) Cleanup(f func()) { wholeRun.Cleanup(f) }
-
-// once makes a server for the first test that asks, and gives it to all.
-func once[V any](start func(testbed.T) *V) func(*testing.T) *V {
-	var first sync.Once
-	var server *V
-	return func(t *testing.T) *V {
-		t.Helper()
-		if first.Do(func() { server = start(lasting{t}) }); server == nil {
-			t.Fatal("a shared server is missing: see the first test that failed")
-		}
-		return server
-	}
-}
+func TestMain(m *testing.M) { testbed.Suite(m, 10, nil) }
 
 // longSession keeps a worker's tasks running while its broker is away, or the
 // machine too busy for heartbeats.
@@ -55,9 +25,9 @@ func startWorker(t testbed.T, kafka *testbed.Kafka, extra map[string]string) *te
 }
 
 var (
-	sharedWorker = once(func(t testbed.T) *testbed.Worker { return startWorker(t, testbed.SharedKafka(t), longSession) })
+	sharedWorker = testbed.Shared("the shared worker", func(t testbed.T) *testbed.Worker { return startWorker(t, testbed.SharedKafka(t), longSession) })
 
-	spareKafka = once(func(t testbed.T) *testbed.Kafka {
+	spareKafka = testbed.Shared("the spare broker", func(t testbed.T) *testbed.Kafka {
 		return testbed.StartKafka(t, testbed.KafkaOptions{Settings: map[string]string{"auto.create.topics.enable": "false"}})
 	})
 	spareKafkaInUse sync.Mutex

@@ -20,7 +20,7 @@ import (
 const superuserPassword = "superuser-secret"
 
 // securePostgres wants TLS and a password, and from all but postgres a certificate.
-var securePostgres = once(func(t testbed.T) *testbed.Postgres {
+var securePostgres = testbed.Shared("the secure PostgreSQL", func(t testbed.T) *testbed.Postgres {
 	return testbed.StartPostgres(t, testbed.PostgresOptions{Password: superuserPassword, ClientCertificates: true})
 })
 

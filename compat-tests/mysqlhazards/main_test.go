@@ -1,7 +1,6 @@
 package mysqlhazards
 
 import (
-	"flag"
 	"maps"
 	"sync"
 	"testing"
@@ -21,15 +20,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "10") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 10, func(t testbed.T) {
 		kafka = testbed.SharedKafka(t)
 		spare = testbed.StartMySQL(t, testbed.MySQLOptions{TLS: true, Settings: map[string]string{"lower_case_table_names": "1"}})
 		sharedWorker = testbed.StartWorker(t, workerOptions(longSession))
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
 	})
 }
 

@@ -3,52 +3,23 @@ package reloads
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-// wholeRun owns the servers that tests share.
-var wholeRun testbed.T
+func TestMain(m *testing.M) { testbed.Suite(m, 8, nil) }
 
-func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "8") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
-		if wholeRun = t; m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
-	})
-}
+var sharedWorker = testbed.Shared("the shared worker", func(t testbed.T) *testbed.Worker {
+	return startWorker(t, properties(t, "session.timeout.ms=600000", "rebalance.timeout.ms=600000"))
+})
 
-// lasting reports to a test, but leaves cleaning up to the end of the run.
-type lasting struct{ *testing.T }
-
-func (lasting) Cleanup(f func()) { wholeRun.Cleanup(f) }
-
-var shared struct {
-	once   sync.Once
-	worker *testbed.Worker
-}
-
-func sharedWorker(t *testing.T) *testbed.Worker {
-	t.Helper()
-	if shared.once.Do(func() {
-		shared.worker = startWorker(lasting{t}, properties(t, "session.timeout.ms=600000", "rebalance.timeout.ms=600000"))
-	}); shared.worker == nil {
-		t.Fatal("the shared worker is missing: see the first test that failed")
-	}
-	return shared.worker
-}
-
-func properties(t *testing.T, more ...string) map[string]string {
+func properties(t testbed.T, more ...string) map[string]string {
 	p := testbed.SharedKafka(t).WorkerProperties()
 	for _, setting := range append(more, "key.converter.schemas.enable=false", "value.converter.schemas.enable=false", "exactly.once.source.support=enabled") {
 		key, value, _ := strings.Cut(setting, "=")

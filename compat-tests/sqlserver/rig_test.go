@@ -3,7 +3,6 @@ package sqlserver
 import (
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,13 +23,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "12") // the tests mostly wait; the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 12, func(t testbed.T) {
 		kafka = testbed.SharedKafka(t)
 		atLeastOnce, exactlyOnce = startWorker(t, "disabled"), startWorker(t, "enabled")
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -29,16 +28,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more of them than cores can run. A flag still prevails.
-	_ = flag.Set("test.parallel", "4") // the flag exists, and the value is valid
-	testbed.Program(func(t testbed.T) {
+	testbed.Suite(m, 4, func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{Settings: map[string]string{"log.cleaner.backoff.ms": "200"}})
 		properties := kafka.WorkerProperties()
 		properties["exactly.once.source.support"] = "enabled"
 		shared = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
-		if m.Run() != 0 {
-			t.Errorf("some tests failed")
-		}
 	})
 }
 

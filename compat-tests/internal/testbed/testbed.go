@@ -5,16 +5,18 @@
 //
 // Whatever a test starts is stopped when the test ends, and its log is printed
 // if the test failed. A server that cannot be had fails the test. A package that
-// uses the testbed must call [Main] from its TestMain.
+// uses the testbed must call [Main] or [Suite] from its TestMain.
 package testbed
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -36,6 +38,21 @@ func Main(m interface{ Run() int }) {
 	Program(func(T) {
 		if m.Run() != 0 {
 			wholeRun.testsFailed.Store(true)
+		}
+	})
+}
+
+// Suite is [Main] for tests that mostly wait, so that more of them than cores can run at
+// once. The flag -parallel still prevails. setUp, if not nil, first starts servers for all
+// of them. If a test fails, the logs of all shared servers are printed.
+func Suite(m interface{ Run() int }, atOnce int, setUp func(T)) {
+	_ = flag.Set("test.parallel", strconv.Itoa(atOnce)) // the flag exists, and the value is valid
+	Program(func(t T) {
+		if setUp != nil {
+			setUp(t)
+		}
+		if m.Run() != 0 {
+			t.Errorf("some tests failed")
 		}
 	})
 }
@@ -126,6 +143,16 @@ func (s *shared[V]) get(t T, what string, create func(T) V) V {
 		t.Fatalf("%s is missing: see the first test that failed", what)
 	}
 	return s.value
+}
+
+// Shared returns a function that gives all tests one value, such as a server. The first
+// to ask makes it, and it lives until the process ends.
+func Shared[V any](what string, create func(T) V) func(T) V {
+	var s shared[V]
+	return func(t T) V {
+		t.Helper()
+		return s.get(t, what, create)
+	}
 }
 
 // outliving reports to a test, but leaves cleaning up to the end of the process.
