@@ -13,6 +13,8 @@ import (
 	"unicode"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 )
 
 // ANSI styles.
@@ -42,12 +44,7 @@ type screen struct {
 }
 
 func newScreen(out io.Writer) *screen {
-	s := &screen{out: out}
-	if file, ok := out.(*os.File); ok && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
-		info, err := file.Stat()
-		s.styled = err == nil && info.Mode()&os.ModeCharDevice != 0
-	}
-	return s
+	return &screen{out: out, styled: terminal.Is(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
 func (s *screen) paint(style, text string) string {

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect"
 )
 
@@ -39,12 +40,7 @@ type display struct {
 }
 
 func newDisplay(o Options) *display {
-	d := &display{out: o.Out, json: o.JSON, shown: map[int]connect.Reload{}}
-	if file, ok := o.Out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		info, err := file.Stat()
-		d.terminal = err == nil && info.Mode()&os.ModeCharDevice != 0
-	}
-	return d
+	return &display{out: o.Out, json: o.JSON, terminal: terminal.Is(o.Out) && os.Getenv("TERM") != "dumb", shown: map[int]connect.Reload{}}
 }
 
 func (d *display) list(reloads []connect.Reload) (err error) {

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 )
 
 // A kind is what a key, a value or a header holds.
@@ -31,12 +32,6 @@ func kindOf(data []byte) kind {
 	return plainText
 }
 
-// steers reports whether a character can steer a terminal, break a line or
-// reorder one. All that do fit in one \u escape.
-func steers(r rune) bool {
-	return unicode.IsControl(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
 // appendString appends a JSON string that is safe to show.
 func appendString(b []byte, s string) []byte {
 	b = append(b, '"')
@@ -46,7 +41,7 @@ func appendString(b []byte, s string) []byte {
 			b = append(b, '\\', byte(r))
 		case r == '\n':
 			b = append(b, `\n`...)
-		case steers(r):
+		case terminal.Steers(r):
 			b = fmt.Appendf(b, `\u%04x`, r)
 		default:
 			b = utf8.AppendRune(b, r)
@@ -66,7 +61,7 @@ func appendJSON(b, text []byte) []byte {
 			continue
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		if steers(r) {
+		if terminal.Steers(r) {
 			if b, copied = append(b, text[copied:i]...), i+size; r > ' ' {
 				b = fmt.Appendf(b, `\u%04x`, r)
 			}

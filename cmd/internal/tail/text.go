@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/offsets/trail"
 )
 
@@ -103,7 +104,7 @@ func appendData(b, data []byte) []byte {
 
 // name quotes a name only if it must.
 func name(s string) string {
-	if !utf8.ValidString(s) || strings.ContainsFunc(s, steers) {
+	if !utf8.ValidString(s) || strings.ContainsFunc(s, terminal.Steers) {
 		return string(appendString(nil, s))
 	}
 	return s

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/spoorcdc/spoor/cmd/internal/restclient"
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -89,9 +89,9 @@ func follow(ctx context.Context, opts Options) (job worker.Verification, err err
 	case "done":
 		return job, nil
 	case "failed":
-		return job, errors.New(printable(job.Error))
+		return job, errors.New(terminal.Escape(job.Error))
 	}
-	return job, errors.New("the job was " + printable(job.State))
+	return job, errors.New("the job was " + terminal.Escape(job.State))
 }
 
 func cancel(ctx context.Context, client *restclient.Client, route string) error {
@@ -105,11 +105,9 @@ func cancel(ctx context.Context, client *restclient.Client, route string) error 
 
 // progressOn returns a function that replaces the last line of a terminal.
 func progressOn(w io.Writer) func(line string) {
-	if file, ok := w.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			// With wrapping off, since only the last row of a long line would be replaced.
-			return func(line string) { fmt.Fprintf(w, "\r\x1b[K\x1b[?7l%s\x1b[?7h", printable(line)) }
-		}
+	if terminal.Is(w) {
+		// With wrapping off, since only the last row of a long line would be replaced.
+		return func(line string) { fmt.Fprintf(w, "\r\x1b[K\x1b[?7l%s\x1b[?7h", terminal.Escape(line)) }
 	}
 	return func(string) {}
 }
@@ -118,7 +116,7 @@ func printJSON(w io.Writer, job worker.Verification) error {
 	for _, topic := range job.Topics {
 		line, err := json.Marshal(topic)
 		if err == nil {
-			_, err = fmt.Fprintln(w, printable(string(line)))
+			_, err = fmt.Fprintln(w, terminal.Escape(string(line)))
 		}
 		if err != nil {
 			return err

@@ -7,27 +7,14 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
-// printable escapes what could steer a terminal, as JSON does.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			fmt.Fprintf(&b, `\u%04x`, r)
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
 func printRow(w io.Writer, cells ...string) {
 	for i := range cells {
-		cells[i] = printable(cells[i])
+		cells[i] = terminal.Escape(cells[i])
 	}
 	fmt.Fprintln(w, strings.Join(cells, "\t"))
 }
