@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -142,7 +141,7 @@ func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Ro
 	told := time.AfterFunc(5*time.Second, func() { q.Wait("its query has not ended, as when a transaction holds one of its rows") })
 	defer told.Stop()
 	fields, cells := make([]int, len(r.plan.columns)), make(conn.Row, len(r.plan.columns))
-	err := r.db.Scan(ctx, query, func(names []string) error { return r.findFields(fields, names) }, func(selected conn.Row) (err error) {
+	err := r.db.Scan(ctx, query, func(names []string) error { return findFields(r.plan.columns, fields, names, "its statement") }, func(selected conn.Row) (err error) {
 		if told.Reset(5 * time.Second); !q.Wants() {
 			return nil
 		}
@@ -164,18 +163,6 @@ func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Ro
 		return over.error
 	}
 	return r.withGrant(err, r.name)
-}
-
-func (r *rereader) findFields(fields []int, names []string) error {
-	for i, c := range r.plan.columns {
-		if fields[i] = slices.Index(names, c.Name); fields[i] < 0 {
-			fields[i] = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
-		}
-		if fields[i] < 0 && c.inKey {
-			return fmt.Errorf("its statement does not select key column %s", c.Name)
-		}
-	}
-	return nil
 }
 
 // Mark waits for the capture job, which trails the data, to pass the present: to capture

@@ -33,7 +33,9 @@ func (r scanner) Scan(ctx context.Context, table int, within *snapshot.Range, ea
 		query, keyCells = scan.ordered.Ordered(scan.order.columns, conditions), scan.Order
 	}
 	fields, cells := make([]int, len(scan.columns)), make([]driver.Value, len(scan.columns)+keyCells)
-	err := r.db.Scan(ctx, query, func(names []string) error { return scan.findFields(fields, names) }, func(selected conn.Row) error {
+	err := r.db.Scan(ctx, query, func(names []string) error {
+		return findFields(scan.columns, fields, names, "its statement in snapshot.select.statement.overrides")
+	}, func(selected conn.Row) error {
 		for i, field := range fields {
 			if field >= 0 {
 				cells[i] = selected[field]
@@ -45,13 +47,14 @@ func (r scanner) Scan(ctx context.Context, table int, within *snapshot.Range, ea
 	return r.explain(scan, err)
 }
 
-func (scan *scan) findFields(fields []int, names []string) error {
-	for i, c := range scan.columns {
+// findFields notes where each column is among the names that a statement selects, or -1.
+func findFields(columns []column, fields []int, names []string, statement string) error {
+	for i, c := range columns {
 		if fields[i] = slices.Index(names, c.Name); fields[i] < 0 {
 			fields[i] = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
 		}
 		if fields[i] < 0 && c.inKey {
-			return fmt.Errorf("its statement in snapshot.select.statement.overrides does not select key column %s", c.Name)
+			return fmt.Errorf("%s does not select key column %s", statement, c.Name)
 		}
 	}
 	return nil

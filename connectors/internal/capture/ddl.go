@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/semantic"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -142,9 +143,9 @@ func (e *Emitter) DDL(d DDL, source func(TableID) []envelope.Value) error {
 	}
 	a := e.Arena()
 	listed := listOf(a, changes, func(c tabledef.Change) envelope.Value {
-		return structOf(a, envelope.String(c.Kind), textOrNull(c.Column), textOrNull(c.Previous))
+		return semantic.List(a, envelope.String(c.Kind), textOrNull(c.Column), textOrNull(c.Previous))
 	})
-	e.add(envelope.Record{Shape: e.ddl.shape, Pinned: true, Value: structOf(a, envelope.String(kind), envelope.String(d.Origin),
+	e.add(envelope.Record{Shape: e.ddl.shape, Pinned: true, Value: semantic.List(a, envelope.String(kind), envelope.String(d.Origin),
 		before.value(a), after.value(a), listed, e.statements(d.Statements), e.ddlSource(d, TableID(table.ID), source(TableID(table.ID))))})
 	return nil
 }
@@ -178,10 +179,10 @@ func (v view) value(a *envelope.Arena) envelope.Value {
 	var columns envelope.Value
 	if v.Columns != nil {
 		columns = listOf(a, v.Columns, func(c tabledef.Column) envelope.Value {
-			return structOf(a, envelope.String(c.Name), envelope.String(c.Type), envelope.Bool(c.Nullable), textOrNull(c.Default))
+			return semantic.List(a, envelope.String(c.Name), envelope.String(c.Type), envelope.Bool(c.Nullable), textOrNull(c.Default))
 		})
 	}
-	return structOf(a, textOrNull(v.ID.Database), textOrNull(v.ID.Schema), envelope.String(v.ID.Name), envelope.String(v.topic), columns, listOf(a, v.Key, envelope.String))
+	return semantic.List(a, textOrNull(v.ID.Database), textOrNull(v.ID.Schema), envelope.String(v.ID.Name), envelope.String(v.topic), columns, listOf(a, v.Key, envelope.String))
 }
 
 func textOrNull(s string) envelope.Value {

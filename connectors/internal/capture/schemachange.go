@@ -3,6 +3,7 @@ package capture
 import (
 	"time"
 
+	"github.com/spoorcdc/spoor/connectors/internal/semantic"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -82,7 +83,7 @@ func (e *Emitter) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []
 	a := e.Arena()
 	database := envelope.String(c.Database)
 	changes := listOf(a, c.Tables, func(t TableChange) envelope.Value {
-		return structOf(a, envelope.String(t.Type), envelope.String(t.ID), t.describe(a))
+		return semantic.List(a, envelope.String(t.Type), envelope.String(t.ID), t.describe(a))
 	})
 	schema, ddl := envelope.Value{}, envelope.Bytes(a.Copy([]byte(c.DDL)))
 	if c.Schema != "" {
@@ -90,8 +91,8 @@ func (e *Emitter) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []
 			ddl = envelope.Value{}
 		}
 	}
-	e.add(envelope.Record{Shape: shape, Key: structOf(a, database), Headers: e.headers, Pinned: true,
-		Value: structOf(a, envelope.List(source), envelope.Int(time.Now().UnixMilli()), database, schema, ddl, changes)})
+	e.add(envelope.Record{Shape: shape, Key: semantic.List(a, database), Headers: e.headers, Pinned: true,
+		Value: semantic.List(a, envelope.List(source), envelope.Int(time.Now().UnixMilli()), database, schema, ddl, changes)})
 }
 
 func (t TableChange) describe(a *envelope.Arena) envelope.Value {
@@ -103,18 +104,12 @@ func (t TableChange) describe(a *envelope.Arena) envelope.Value {
 		if len(c.EnumValues) > 0 {
 			labels = listOf(a, c.EnumValues, envelope.String)
 		}
-		return structOf(a, envelope.String(c.Name), intOf(c.JDBCType), envelope.Value{}, envelope.String(c.TypeName), envelope.String(c.TypeExpression),
+		return semantic.List(a, envelope.String(c.Name), intOf(c.JDBCType), envelope.Value{}, envelope.String(c.TypeName), envelope.String(c.TypeExpression),
 			orNull(c.Charset, envelope.String), orNull(c.Length, intOf), orNull(c.Scale, intOf), intOf(c.Position),
 			envelope.Bool(c.Optional), envelope.Bool(c.AutoIncremented), envelope.Bool(c.Generated),
 			orNull(c.Comment, envelope.String), orNull(c.Default, envelope.String), labels)
 	})
-	return structOf(a, orNull(t.Table.Charset, envelope.String), listOf(a, t.Table.Key, envelope.String), columns, orNull(t.Table.Comment, envelope.String))
-}
-
-func structOf(a *envelope.Arena, fields ...envelope.Value) envelope.Value {
-	slots := a.Values(len(fields))
-	copy(slots, fields)
-	return envelope.List(slots)
+	return semantic.List(a, orNull(t.Table.Charset, envelope.String), listOf(a, t.Table.Key, envelope.String), columns, orNull(t.Table.Comment, envelope.String))
 }
 
 func listOf[T any](a *envelope.Arena, items []T, value func(T) envelope.Value) envelope.Value {

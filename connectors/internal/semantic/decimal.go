@@ -171,7 +171,7 @@ func (d decimal) string(a *envelope.Arena) (envelope.Value, error) {
 func (d decimal) variable(a *envelope.Arena) (envelope.Value, error) {
 	d.fraction = bytes.TrimRight(d.fraction, "0")
 	unscaled, err := d.precise(a)
-	return list(a, envelope.Int(int64(len(d.fraction))), unscaled), err
+	return List(a, envelope.Int(int64(len(d.fraction))), unscaled), err
 }
 
 // digitsPerWord is how many decimal digits always fit in 63 bits.

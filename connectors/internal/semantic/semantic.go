@@ -33,8 +33,8 @@ func DoesNotFit(why, cure string) error {
 	return fmt.Errorf("%w: %s; %s", ErrDoesNotFit, why, cure)
 }
 
-// list returns the items as a struct or an array in the arena.
-func list(a *envelope.Arena, items ...envelope.Value) envelope.Value {
+// List returns the items as a struct, an array or a map in the arena.
+func List(a *envelope.Arena, items ...envelope.Value) envelope.Value {
 	slots := a.Values(len(items))
 	copy(slots, items)
 	return envelope.List(slots)

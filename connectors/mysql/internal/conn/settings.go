@@ -3,7 +3,6 @@ package conn
 import (
 	"errors"
 	"math"
-	"regexp"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
@@ -29,7 +28,7 @@ var (
 	shared     = &connect.Settings{}
 	connection = shared.Group(capture.GroupConnection)
 
-	hostname = connection.String("database.hostname").Required().Check(checkHost).Doc("The server's name or address.")
+	hostname = connection.String("database.hostname").Required().Check(capture.CheckHost).Doc("The server's name or address.")
 	port     = connection.Int("database.port", connect.Int, 1, math.MaxUint16).Default("3306").Doc("Its port.")
 	user     = connection.String("database.user").Required().Doc("A user with REPLICATION SLAVE, REPLICATION CLIENT, and SELECT on the captured tables.")
 	password = connection.Password("database.password").Doc("Its password.")
@@ -94,13 +93,4 @@ func init() {
 		}
 		return text, nil
 	}).Default("jdbc:mysql").Doc("`jdbc:mysql` or `jdbc:mariadb`, which mean the same here.")
-}
-
-var hostCharacters = regexp.MustCompile(`^[\w.:\[\]%-]+$`)
-
-func checkHost(host string) error {
-	if !hostCharacters.MatchString(host) {
-		return errors.New("give one host name or IP address, with no scheme, port or path")
-	}
-	return nil
 }

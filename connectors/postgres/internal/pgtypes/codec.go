@@ -130,10 +130,3 @@ func (o *options) codec(t *pgType, typmod int32) *codec {
 	}
 	return o.unknownCodec()
 }
-
-// list returns the items as a struct, an array or a map in the arena.
-func list(a *envelope.Arena, items ...envelope.Value) envelope.Value {
-	slots := a.Values(len(items))
-	copy(slots, items)
-	return envelope.List(slots)
-}

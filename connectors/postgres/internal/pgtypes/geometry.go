@@ -63,7 +63,7 @@ func shapeCodec(key string) *codec {
 		schema := semantic.Named(envelope.TypeStruct, "data.geometry.Circle", center, number("radius"))
 		schema.Doc, schema.Optional = "Geometry (CIRCLE)", true
 		return newCodec(schema, "<(0,0),0>", shape(3, func(n []envelope.Value, a *envelope.Arena) envelope.Value {
-			return list(a, pointValue(n, a), n[2])
+			return semantic.List(a, pointValue(n, a), n[2])
 		}))
 	case "lseg":
 		return newCodec(semantic.Geometry(), "[(0,0),(1,0)]", lineString(4, notes("type", "lseg")))
@@ -126,19 +126,19 @@ func notes(pairs ...string) envelope.Value {
 var boxNotes, polygonNotes = notes("type", "box"), notes("type", "polygon")
 
 func pointValue(n []envelope.Value, a *envelope.Arena) envelope.Value {
-	return list(a, n[0], n[1], wkbValue(a, wkbPoint, n[:2], nil), envelope.Value{})
+	return semantic.List(a, n[0], n[1], wkbValue(a, wkbPoint, n[:2], nil), envelope.Value{})
 }
 
 func lineString(count int, notes envelope.Value) decoder {
 	return shape(count, func(n []envelope.Value, a *envelope.Arena) envelope.Value {
-		return list(a, wkbValue(a, wkbLineString, n, nil), envelope.Value{}, notes)
+		return semantic.List(a, wkbValue(a, wkbLineString, n, nil), envelope.Value{}, notes)
 	})
 }
 
 func boxValue(n []envelope.Value, a *envelope.Arena) envelope.Value {
 	x1, y1, x2, y2 := n[0], n[1], n[2], n[3]
 	corners := []envelope.Value{x1, y1, x1, y2, x2, y2, x2, y1}
-	return list(a, wkbValue(a, wkbPolygon, corners, n[:2]), envelope.Value{}, boxNotes)
+	return semantic.List(a, wkbValue(a, wkbPolygon, corners, n[:2]), envelope.Value{}, boxNotes)
 }
 
 func polygonValue(n []envelope.Value, a *envelope.Arena) envelope.Value {
@@ -146,7 +146,7 @@ func polygonValue(n []envelope.Value, a *envelope.Arena) envelope.Value {
 	if last := n[len(n)-2:]; len(n) > 2 && (n[0].Float() != last[0].Float() || n[1].Float() != last[1].Float()) {
 		closing = n[:2]
 	}
-	return list(a, wkbValue(a, wkbPolygon, n, closing), envelope.Value{}, polygonNotes)
+	return semantic.List(a, wkbValue(a, wkbPolygon, n, closing), envelope.Value{}, polygonNotes)
 }
 
 // wkbValue returns the well-known binary of a point, a line string, or a

@@ -113,7 +113,7 @@ func structuredInterval(precision int) semantic.Encoding[interval] {
 		if v.infinity != 0 || v.hours != int64(int32(v.hours)) {
 			return envelope.Value{}, errUnstructuredInterval
 		}
-		return list(a, envelope.Int(v.years), envelope.Int(v.months), envelope.Int(v.days), envelope.Int(v.hours),
+		return semantic.List(a, envelope.Int(v.years), envelope.Int(v.months), envelope.Int(v.days), envelope.Int(v.hours),
 			envelope.Int(int64(v.withinHour/time.Minute)), envelope.Int(int64(v.withinHour%time.Minute/time.Second)),
 			envelope.Int(int64(v.withinHour%time.Second)), envelope.Int(int64(precision))), nil
 	}}

@@ -63,5 +63,5 @@ func decodeSparseVector(text []byte, a *envelope.Arena) (envelope.Value, error) 
 	}
 	buckets := 1 << bits.Len(uint(max(n, 1)-1)) // Debezium sizes the map for n entries
 	entries := inHashMapOrder(pairs, buckets, func(key envelope.Value) uint32 { return uint32(key.Int()) }, a)
-	return list(a, envelope.Int(dimensions), entries), nil
+	return semantic.List(a, envelope.Int(dimensions), entries), nil
 }
