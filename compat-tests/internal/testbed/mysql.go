@@ -86,12 +86,6 @@ func (m *MySQL) Position(t T) (file string, position int64) {
 	return file, position
 }
 
-// Stop shuts the server down cleanly.
-func (m *MySQL) Stop(t T) {
-	t.Helper()
-	do(t, m.server.Stop)
-}
-
 // Crash kills the server.
 func (m *MySQL) Crash() { m.server.Crash() }
 

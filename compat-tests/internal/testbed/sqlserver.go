@@ -142,9 +142,6 @@ func (s *SQLServer) mustBeStandIn(t T) {
 	}
 }
 
-// Host returns the server's name or address.
-func (s *SQLServer) Host() string { return s.host }
-
 // Port returns the server's port.
 func (s *SQLServer) Port() int { return s.port }
 

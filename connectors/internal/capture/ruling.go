@@ -148,17 +148,6 @@ func (r *Rules) columnName(g ruling, columns []string, column int) (string, erro
 	return r.naming.fieldName(cmp.Or(renamed.value, columns[column])), err
 }
 
-// ColumnName gives the field that a column becomes, and whether rows have it.
-func (r *Rules) ColumnName(id TableID, column string) (name string, published bool, err error) {
-	g, err := r.rulingOf(id)
-	if err != nil {
-		return "", false, err
-	}
-	name, err1 := r.columnName(g, []string{column}, 0)
-	published, err2 := r.admitsColumn(g, column)
-	return name, published, errors.Join(err1, err2)
-}
-
 // Unmatched warns of the parts of rules that no table so far has been subject to.
 func (r *Rules) Unmatched() (problems []connect.Problem) {
 	warn := func(id, key, what string) {

@@ -39,8 +39,8 @@ type Table struct {
 	blank         []envelope.Value // a row that lacks every column
 
 	formulas
-	hasFormulas, routed bool
-	skipped             []string
+	hasFormulas bool
+	skipped     []string
 	// These are by a rule.
 	skipCreates, skipUpdates, skipDeletes, skipTruncates bool
 
@@ -66,9 +66,6 @@ func (t *Table) InValue(column int) bool { return t.slots[column] >= 0 && t.slot
 
 // Topic is that of its records, before any transform.
 func (t *Table) Topic() string { return t.event.Topic }
-
-// Routed reports whether a rule has chosen or changed the topic.
-func (t *Table) Routed() bool { return t.routed }
 
 // Fields lends those of its rows, as they are published.
 func (t *Table) Fields() []envelope.Field { return t.event.Value.Fields[eventAfter].Schema.Fields }
@@ -110,7 +107,6 @@ func (r *Rules) Plan(id TableID, columns []Column, sel Selection, source *envelo
 		return nil, fmt.Errorf("two columns of %s become the field %s; rename one, leave one out, or set %s=avro_unicode", id, name, fieldAdjustment.Name())
 	}
 	r.noteTopic(id, to)
-	t.routed = to.byRule
 	p.planSkips()
 	p.planBlank(row)
 	p.planShapes(to.topic, key, row, source)

@@ -45,14 +45,8 @@ type Session struct {
 
 // Bits of [Session.SQLMode] that both flavors share.
 const (
-	ModeRealAsFloat        = 1 << 0
-	ModePipesAsConcat      = 1 << 1
 	ModeANSIQuotes         = 1 << 2
-	ModeOracle             = 1 << 9
-	ModeMaxDB              = 1 << 12
 	ModeNoBackslashEscapes = 1 << 20
-	ModeStrictTransTables  = 1 << 21
-	ModeStrictAllTables    = 1 << 22
 )
 
 func (d *Decoder) query(typ byte, c *cursor) (err error) {

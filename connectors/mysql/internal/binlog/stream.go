@@ -37,9 +37,6 @@ type Stream struct {
 	failure        error
 }
 
-// Server is the one that the stream comes from.
-func (s *Stream) Server() conn.Server { return s.conn.Server }
-
 // Next lends the next event that has arrived. It never waits for the network.
 // After an error it gives only that error.
 func (s *Stream) Next() (*Event, error) {
@@ -189,9 +186,6 @@ func (s *Stream) Pause(d time.Duration) { s.feed.Pause(d) }
 // Wait follows KindDrained. It waits at most the given time for more to arrive,
 // and returns how many bytes did, for [intake.Pacer].
 func (s *Stream) Wait(limit time.Duration) (int, error) { return s.feed.Wait(limit) }
-
-// HangUp may be called from any goroutine. Wait then fails.
-func (s *Stream) HangUp() { s.conn.HangUp() }
 
 // Close ends the stream. The server notices when it next sends an event or a
 // heartbeat, or when a client with the same server id connects.

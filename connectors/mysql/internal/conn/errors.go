@@ -25,16 +25,13 @@ const (
 	CodeDatabaseDenied    = 1044
 	CodeLoginDenied       = 1045
 	CodeUnknownDatabase   = 1049
-	CodeUnknownColumn     = 1054
 	CodeSyntax            = 1064
 	CodeTableDenied       = 1142
 	CodeColumnDenied      = 1143
 	CodeUnknownTable      = 1146
-	CodeUnknownVariable   = 1193
 	CodeLockTimeout       = 1205
 	CodeDeadlock          = 1213
 	CodePrivilegeNeeded   = 1227
-	CodeNoBinlog          = 1381
 	CodeDefinitionChanged = 1412
 )
 

@@ -15,7 +15,6 @@ const (
 	ObjectDenied    = 229
 	ColumnDenied    = 230
 	OutOfRange      = 313 // of a change function; its text speaks of too few arguments
-	NoSnapshots     = 3952
 	DatabaseRefused = 4060
 	LoginFailed     = 18456
 )
