@@ -22,21 +22,21 @@ type Part struct {
 	Task Task
 }
 
-// A Splitter is an [Output] that a [Bundle] can run on, as the worker's is.
-type Splitter interface {
+// A splitter is an [Output] that a [Bundle] can run on, as the worker's is.
+type splitter interface {
 	// Split returns the output of one part. It is called before any part runs.
 	Split(Part) Output
 }
 
 // Run runs all parts.
 func (b Bundle) Run(ctx context.Context, out Output) error {
-	splitter, ok := out.(Splitter)
+	whole, ok := out.(splitter)
 	if !ok {
 		return errors.New("the task has several sources, and its output takes only one")
 	}
 	outputs := make([]Output, len(b))
 	for i, part := range b {
-		outputs[i] = splitter.Split(part)
+		outputs[i] = whole.Split(part)
 	}
 	g, ctx := errgroup.WithContext(ctx)
 	for i, part := range b {

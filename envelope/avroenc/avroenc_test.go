@@ -126,7 +126,7 @@ func TestAnotherReaderTakesItAndItReadsBackAsJSON(t *testing.T) {
 		}
 
 		damaged := append(slices.Clone(data[:rapid.IntRange(0, len(data)).Draw(t, "kept")]), rapid.SliceOfN(rapid.Byte(), 0, 12).Draw(t, "noise")...)
-		if got, err := toJSON(nil, damaged); err == nil && !json.Valid(got) || err != nil && !errors.Is(err, ErrMalformed) {
+		if got, err := toJSON(nil, damaged); err == nil && !json.Valid(got) || err != nil && !errors.Is(err, errMalformed) {
 			t.Fatalf("%x gives %s, %v", damaged, got, err)
 		}
 	})
@@ -238,7 +238,7 @@ func TestNames(t *testing.T) {
 
 func TestAFewBytesCannotClaimEndlessItems(t *testing.T) {
 	toJSON := must(ToJSON(`{"type":"array","items":"null"}`))(t)
-	if _, err := toJSON(nil, []byte{0xfe, 0xff, 0xff, 0xff, 0xff, 0x7f, 0}); !errors.Is(err, ErrMalformed) {
+	if _, err := toJSON(nil, []byte{0xfe, 0xff, 0xff, 0xff, 0xff, 0x7f, 0}); !errors.Is(err, errMalformed) {
 		t.Error(err)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spoorcdc/spoor/envelope/internal/javatext"
 )
 
-// ErrMalformed is data that its schema does not describe.
-var ErrMalformed = errors.New("the data does not fit its Avro schema")
+// errMalformed is data that its schema does not describe.
+var errMalformed = errors.New("the data does not fit its Avro schema")
 
 const (
 	deepest = 200
@@ -39,7 +39,7 @@ func ToJSON(definitions ...string) (func(dst, datum []byte) ([]byte, error), err
 			r.value(t.root, 0)
 		}
 		if r.failed || len(r.rest) > 0 {
-			return nil, ErrMalformed
+			return nil, errMalformed
 		}
 		return r.out, nil
 	}, nil

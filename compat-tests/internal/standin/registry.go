@@ -32,12 +32,12 @@ type Registry struct {
 	t testbed.T
 }
 
-// NewRegistry returns a registry that does not listen. It is an [http.Handler].
-func NewRegistry(t testbed.T) *Registry { return &Registry{Registry: srfake.NewRegistry(), t: t} }
+// newRegistry returns a registry that does not listen. It is an [http.Handler].
+func newRegistry(t testbed.T) *Registry { return &Registry{Registry: srfake.NewRegistry(), t: t} }
 
 // StartRegistry serves one on loopback until the test ends.
 func StartRegistry(t testbed.T) *Registry {
-	r := NewRegistry(t)
+	r := newRegistry(t)
 	routes := http.NewServeMux()
 	routes.Handle("/", r)
 	routes.Handle("/apis/ccompat/v7/", http.StripPrefix("/apis/ccompat/v7", r)) // as Apicurio has it

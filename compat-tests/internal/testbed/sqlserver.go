@@ -17,8 +17,8 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/tds/engine"
 )
 
-// SQLServerPassword is the password of every login that the testbed creates, and of sa.
-const SQLServerPassword = "Capture-me-1"
+// sqlServerPassword is the password of every login that the testbed creates, and of sa.
+const sqlServerPassword = "Capture-me-1"
 
 // SQLServerOptions say how to set a stand-in up.
 type SQLServerOptions struct {
@@ -69,7 +69,7 @@ func SharedSQLServer(t T) *SQLServer {
 		port, err := strconv.Atoi(cmp.Or(address.Port(), "1433"))
 		must(t, err, "read SPOOR_TEST_SQLSERVER")
 		password, _ := address.User.Password()
-		return &SQLServer{host: address.Hostname(), port: port, password: cmp.Or(password, SQLServerPassword)}
+		return &SQLServer{host: address.Hostname(), port: port, password: cmp.Or(password, sqlServerPassword)}
 	})
 }
 
@@ -78,7 +78,7 @@ func SharedSQLServer(t T) *SQLServer {
 func StartSQLServer(t T, opts SQLServerOptions) *SQLServer {
 	t.Helper()
 	e := engine.New(engine.Options{
-		Password: SQLServerPassword, Azure: opts.Azure, Zone: cmp.Or(opts.Zone, time.UTC), FillerInterval: cmp.Or(opts.FillerInterval, time.Second),
+		Password: sqlServerPassword, Azure: opts.Azure, Zone: cmp.Or(opts.Zone, time.UTC), FillerInterval: cmp.Or(opts.FillerInterval, time.Second),
 	})
 	t.Cleanup(inBackground(e.RunAgent))
 	t.Cleanup(func() { reportGaps(t, e, "") })
@@ -106,7 +106,7 @@ func (s *SQLServer) StartReplica(t T) *SQLServer {
 func serveSQL(t T, server tds.Server, authority *Authority) *SQLServer {
 	t.Helper()
 	s := &SQLServer{
-		Authority: authority, host: "127.0.0.1", port: FreePort(t), password: SQLServerPassword, standIn: &server, stop: func() {},
+		Authority: authority, host: "127.0.0.1", port: FreePort(t), password: sqlServerPassword, standIn: &server, stop: func() {},
 		queries: map[string][]string{}, texts: map[string]string{}, released: map[string]int{},
 	}
 	server.OnRequest = s.note

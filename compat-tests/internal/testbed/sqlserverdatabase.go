@@ -54,11 +54,11 @@ func (s *SQLServer) CreateDatabase(t T, name string) *SQLServerDatabase {
 
 func bracketed(name string) string { return "[" + strings.ReplaceAll(name, "]", "]]") + "]" }
 
-// CreateLogin creates a login with [SQLServerPassword] and no rights, unless it exists.
+// CreateLogin creates a login with sqlServerPassword and no rights, unless it exists.
 func (s *SQLServer) CreateLogin(t T, name string) {
 	t.Helper()
 	s.Database("master").Exec(t, "IF NOT EXISTS (SELECT 1 FROM sys.server_principals WHERE name = @p1) CREATE LOGIN "+
-		bracketed(name)+" WITH PASSWORD = '"+SQLServerPassword+"'", name)
+		bracketed(name)+" WITH PASSWORD = '"+sqlServerPassword+"'", name)
 }
 
 // AddReader gives a login, which it creates if need be, all that a connector can use.
@@ -70,9 +70,9 @@ func (d *SQLServerDatabase) AddReader(t T, login string) {
 		ALTER ROLE db_datareader ADD MEMBER %[1]s; GRANT VIEW DATABASE STATE, VIEW DEFINITION TO %[1]s`, bracketed(login)), login)
 }
 
-// URL returns go-mssqldb's connection string for a login with [SQLServerPassword], or for sa.
+// URL returns go-mssqldb's connection string for a login with sqlServerPassword, or for sa.
 func (d *SQLServerDatabase) URL(login string) string {
-	s, password := d.Server, SQLServerPassword
+	s, password := d.Server, sqlServerPassword
 	if login == "sa" {
 		password = s.password
 	}
@@ -232,7 +232,7 @@ func (d *SQLServerDatabase) ConnectorConfigAs(t T, kafka *Kafka, prefix, login s
 		"database.hostname": d.Server.host,
 		"database.port":     strconv.Itoa(d.Server.port),
 		"database.user":     login,
-		"database.password": SQLServerPassword,
+		"database.password": sqlServerPassword,
 		"database.names":    d.Name,
 		"topic.prefix":      prefix,
 

@@ -61,7 +61,7 @@ func Find[T connect.Plugin](c Catalog, name string) (found T, ok bool) {
 		if class == name {
 			return candidate, true
 		}
-		suffix, alias := strings.CutPrefix(SimpleName(class), name)
+		suffix, alias := strings.CutPrefix(simpleName(class), name)
 		if alias && name != "" && slices.Contains([]string{"", "Connector", "Converter", "HeaderConverter", "Transformation", "Predicate"}, suffix) {
 			found, ok = candidate, true
 		}
@@ -69,8 +69,8 @@ func Find[T connect.Plugin](c Catalog, name string) (found T, ok bool) {
 	return found, ok
 }
 
-// SimpleName drops a class's package.
-func SimpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
+// simpleName drops a class's package.
+func simpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
 
 // Classes lists the classes of the plugins of kind T.
 func Classes[T connect.Plugin](c Catalog) (classes []string) {

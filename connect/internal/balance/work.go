@@ -26,8 +26,8 @@ type Revision int64
 const (
 	// Idle is a task that has its owner, and may not run yet.
 	Idle Revision = 0
-	// Whole is the revision of a connector itself, which has no other.
-	Whole Revision = 1
+	// whole is the revision of a connector itself, which has no other.
+	whole Revision = 1
 )
 
 // A Share is some units, each with the revision that it runs or may run.
@@ -53,7 +53,7 @@ type Work struct {
 func (w Work) revision(u Unit) (Revision, bool) {
 	tasks, ok := w.Connectors[u.Connector]
 	if u.Task == Itself {
-		return Whole, ok
+		return whole, ok
 	}
 	return tasks.Revision, u.Task < tasks.Count
 }

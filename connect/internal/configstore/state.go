@@ -93,8 +93,8 @@ type State struct {
 	work       map[string]balance.TaskSet // nil until it is asked for after a change
 }
 
-// NewState returns the state of an empty topic.
-func NewState() *State {
+// newState returns the state of an empty topic.
+func newState() *State {
 	return &State{connectors: map[string]Connector{}, writers: map[string]int{}, targets: map[string]Target{}, deferred: map[string]map[int]map[string]string{}}
 }
 
@@ -148,8 +148,8 @@ func (s *State) advance(position int64) {
 	s.position = position
 }
 
-// Apply takes the next record. One that it cannot read changes nothing.
-func (s *State) Apply(offset int64, key string, value []byte) (event Event, err error) {
+// apply takes the next record. One that it cannot read changes nothing.
+func (s *State) apply(offset int64, key string, value []byte) (event Event, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.position, s.work = offset+1, nil

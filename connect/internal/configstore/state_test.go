@@ -15,14 +15,14 @@ type config = map[string]string
 // fold applies lines of a key and a value; a key alone is a tombstone.
 func fold(t *testing.T, script string) *State {
 	t.Helper()
-	s := NewState()
+	s := newState()
 	for offset, line := range strings.Split(strings.TrimSpace(script), "\n") {
 		key, text, hasValue := strings.Cut(strings.TrimSpace(line), " ")
 		var value []byte
 		if hasValue {
 			value = []byte(text)
 		}
-		if _, err := s.Apply(int64(offset), key, value); err != nil {
+		if _, err := s.apply(int64(offset), key, value); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -103,7 +103,7 @@ func TestUnreadableRecordsChangeNothing(t *testing.T) {
 		"connector-a": `{"properties":{"password":["hunter2"]}}`, "target-state-a": `{"state":"ASLEEP"}`,
 		"task-a": `{"properties":{}}`, "commit-a": `{`, "restart-connector-a": `7`, "other": `{}`,
 	} {
-		event, err := s.Apply(1, key, []byte(value))
+		event, err := s.apply(1, key, []byte(value))
 		if err == nil || event != (Event{}) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v, %v", key, event, err)
 		}

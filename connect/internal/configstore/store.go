@@ -31,9 +31,9 @@ type Writer struct {
 // hears of the records after those that the first [Store.ReadToEnd] replays,
 // and gets an empty event after each run of them.
 func New(topics *topiclog.Log, name string, onEvent func(Event)) *Store {
-	s := &Store{State: NewState(), turn: make(chan struct{}, 1)}
+	s := &Store{State: newState(), turn: make(chan struct{}, 1)}
 	s.topic = topics.Follow(name, func(r *kgo.Record) error {
-		event, err := s.Apply(r.Offset, string(r.Key), r.Value)
+		event, err := s.apply(r.Offset, string(r.Key), r.Value)
 		if event != (Event{}) && s.live.Load() {
 			onEvent(event)
 		}

@@ -26,12 +26,12 @@ func (r *Rules) newHeartbeat() heartbeat {
 		key:      envelope.List([]envelope.Value{envelope.String(r.naming.prefix)}),
 		interval: heartbeatInterval.Get(r.cfg),
 		last:     time.Now(),
-		query:    HeartbeatQuery.Get(r.cfg),
+		query:    heartbeatQuery.Get(r.cfg),
 	}
 }
 
-// HeartbeatDue reports whether it is time for a heartbeat.
-func (e *Emitter) HeartbeatDue(now time.Time) bool {
+// heartbeatDue reports whether it is time for a heartbeat.
+func (e *Emitter) heartbeatDue(now time.Time) bool {
 	return e.heartbeat.interval > 0 && now.Sub(e.heartbeat.last) >= e.heartbeat.interval
 }
 
@@ -42,7 +42,7 @@ func (e *Emitter) Beat(ctx context.Context, now time.Time) error {
 		return nil
 	}
 	if fatal, err := e.source.Exec(ctx, e.heartbeat.query); err != nil && fatal {
-		return fmt.Errorf("run %s: %w", HeartbeatQuery.Name(), err)
+		return fmt.Errorf("run %s: %w", heartbeatQuery.Name(), err)
 	} else if err != nil {
 		e.log.Error("The heartbeat's query failed", "error", err)
 	}
@@ -51,7 +51,7 @@ func (e *Emitter) Beat(ctx context.Context, now time.Time) error {
 
 // BeatIfDue does so when it is time.
 func (e *Emitter) BeatIfDue(ctx context.Context, now time.Time) error {
-	if !e.HeartbeatDue(now) {
+	if !e.heartbeatDue(now) {
 		return nil
 	}
 	return e.Beat(ctx, now)

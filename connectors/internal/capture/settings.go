@@ -93,8 +93,8 @@ var (
 
 	heartbeatInterval = heartbeats.Millis("heartbeat.interval.ms", connect.Int, 0).Default("0").
 				Doc("How often to write to the heartbeat topic; 0 is never. The offset moves on without heartbeats too.")
-	// HeartbeatQuery is run with each heartbeat.
-	HeartbeatQuery = heartbeats.String("heartbeat.action.query").Doc("A statement to run on the database with each heartbeat.")
+	// heartbeatQuery is run with each heartbeat.
+	heartbeatQuery = heartbeats.String("heartbeat.action.query").Doc("A statement to run on the database with each heartbeat.")
 
 	snapshots = Settings.Group(GroupSnapshot)
 

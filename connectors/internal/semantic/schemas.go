@@ -18,8 +18,8 @@ func RequiredField(name string, t envelope.Type) envelope.Field {
 	return envelope.Field{Name: name, Schema: envelope.Required(t)}
 }
 
-// OptionalField returns a struct's field of a primitive type that allows null.
-func OptionalField(name string, t envelope.Type) envelope.Field {
+// optionalField returns a struct's field of a primitive type that allows null.
+func optionalField(name string, t envelope.Type) envelope.Field {
 	return envelope.Field{Name: name, Schema: envelope.Optional(t)}
 }
 
@@ -78,7 +78,7 @@ func Geometry() envelope.Schema {
 	notes := envelope.Schema{Type: envelope.TypeMap, Optional: true, Key: text, Elem: text}
 	s := Named(envelope.TypeStruct, "data.geometry.Geometry",
 		RequiredField("wkb", envelope.TypeBytes),
-		OptionalField("srid", envelope.TypeInt32),
+		optionalField("srid", envelope.TypeInt32),
 		envelope.Field{Name: "extensions", Schema: notes.Intern()})
 	s.Version, s.Doc, s.Optional = 2, "Geometry", true
 	return s
@@ -89,7 +89,7 @@ func Geometry() envelope.Schema {
 func Geography() envelope.Schema {
 	s := Named(envelope.TypeStruct, "data.geometry.Geography",
 		RequiredField("wkb", envelope.TypeBytes),
-		OptionalField("srid", envelope.TypeInt32))
+		optionalField("srid", envelope.TypeInt32))
 	s.Doc = "Geography"
 	return s
 }
@@ -99,8 +99,8 @@ func Point() envelope.Schema {
 	s := Named(envelope.TypeStruct, "data.geometry.Point",
 		RequiredField("x", envelope.TypeFloat64),
 		RequiredField("y", envelope.TypeFloat64),
-		OptionalField("wkb", envelope.TypeBytes),
-		OptionalField("srid", envelope.TypeInt32))
+		optionalField("wkb", envelope.TypeBytes),
+		optionalField("srid", envelope.TypeInt32))
 	s.Doc = "Geometry (POINT)"
 	return s
 }

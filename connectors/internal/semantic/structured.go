@@ -10,20 +10,20 @@ import (
 // The runs of fields that the structured schemas are made of.
 var (
 	dateFields = []envelope.Field{
-		OptionalField("year", envelope.TypeInt32),
-		OptionalField("month", envelope.TypeInt8),
-		OptionalField("day", envelope.TypeInt8),
+		optionalField("year", envelope.TypeInt32),
+		optionalField("month", envelope.TypeInt8),
+		optionalField("day", envelope.TypeInt8),
 	}
 	clockFields = []envelope.Field{
-		OptionalField("hour", envelope.TypeInt8),
-		OptionalField("minute", envelope.TypeInt8),
-		OptionalField("second", envelope.TypeInt8),
-		OptionalField("nanos", envelope.TypeInt32),
+		optionalField("hour", envelope.TypeInt8),
+		optionalField("minute", envelope.TypeInt8),
+		optionalField("second", envelope.TypeInt8),
+		optionalField("nanos", envelope.TypeInt32),
 	}
-	offsetField    = []envelope.Field{OptionalField("offsetSeconds", envelope.TypeInt32)}
-	zoneField      = []envelope.Field{OptionalField("zoneId", envelope.TypeString)}
-	specialField   = []envelope.Field{OptionalField("specialValue", envelope.TypeString)}
-	precisionField = []envelope.Field{OptionalField("precision", envelope.TypeInt32)}
+	offsetField    = []envelope.Field{optionalField("offsetSeconds", envelope.TypeInt32)}
+	zoneField      = []envelope.Field{optionalField("zoneId", envelope.TypeString)}
+	specialField   = []envelope.Field{optionalField("specialValue", envelope.TypeString)}
+	precisionField = []envelope.Field{optionalField("precision", envelope.TypeInt32)}
 )
 
 // structured returns an encoding whose fill sets the slots of the fields.
@@ -93,10 +93,10 @@ func declared(precision int) envelope.Value {
 // StructuredDuration is the schema of a length of time: years, months, days,
 // hours, minutes, seconds, nanos and precision.
 func StructuredDuration() envelope.Schema {
-	field := func(name string) envelope.Field { return OptionalField(name, envelope.TypeInt32) }
+	field := func(name string) envelope.Field { return optionalField(name, envelope.TypeInt32) }
 	return Named(envelope.TypeStruct, "time.StructuredDuration",
 		field("years"), field("months"), field("days"), field("hours"), field("minutes"),
-		OptionalField("seconds", envelope.TypeInt64), field("nanos"), field("precision"))
+		optionalField("seconds", envelope.TypeInt64), field("nanos"), field("precision"))
 }
 
 // StructuredElapsed represents a duration in hours and smaller units, which

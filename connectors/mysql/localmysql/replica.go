@@ -15,9 +15,9 @@ func (s *Server) dialect(statement string) string {
 	return strings.NewReplacer("REPLICATION SOURCE", "MASTER", "SOURCE_", "MASTER_", "BINARY LOG STATUS", "MASTER STATUS").Replace(statement)
 }
 
-// Follow makes the server a replica of source: by GTID where there are any, and
+// follow makes the server a replica of source: by GTID where there are any, and
 // else from the start of source's binlog.
-func (s *Server) Follow(ctx context.Context, source *Server) error {
+func (s *Server) follow(ctx context.Context, source *Server) error {
 	from := ""
 	if s.Version() == MariaDB {
 		from = ", MASTER_USE_GTID = current_pos"

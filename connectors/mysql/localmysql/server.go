@@ -96,7 +96,7 @@ func (s *Server) setUp(ctx context.Context, opts Options) (err error) {
 	if err := s.Restart(ctx); err != nil || opts.ReplicaOf == nil {
 		return err
 	}
-	return s.Follow(ctx, opts.ReplicaOf)
+	return s.follow(ctx, opts.ReplicaOf)
 }
 
 // Version returns the version that the server was started as.

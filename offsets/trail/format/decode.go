@@ -16,8 +16,8 @@ func Decode(value []byte) (Entry, error) {
 	if len(value) == 0 || len(value) > MaxEntry {
 		return Entry{}, fmt.Errorf("%w: it has %d bytes", ErrMalformed, len(value))
 	}
-	if value[0] != Version {
-		return Entry{}, fmt.Errorf("%w of version %d, which this reader knows: it has version %d; upgrade the reader, or check the topic's name", ErrMalformed, Version, value[0])
+	if value[0] != version {
+		return Entry{}, fmt.Errorf("%w of version %d, which this reader knows: it has version %d; upgrade the reader, or check the topic's name", ErrMalformed, version, value[0])
 	}
 	d := decoder{rest: value[1:], refs: make([]Ref, 0, len(value)/2)}
 	e := Entry{Epoch: int64(d.uvarint(math.MaxInt64)), Previous: d.position(), Last: d.position()}

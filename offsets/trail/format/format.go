@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// Version is the first byte of every entry.
-	Version = 1
+	// version is the first byte of every entry.
+	version = 1
 	// MaxEntry is the most bytes that an entry has.
 	MaxEntry = 256 << 10
 	// maxChanges bounds the changes of an entry, since one with no record takes

@@ -170,7 +170,7 @@ func (w *Writer) reset() {
 }
 
 func appendHeader(b []byte, epoch int64, previous, last Position) []byte {
-	b = binary.AppendUvarint(append(b, Version), uint64(epoch))
+	b = binary.AppendUvarint(append(b, version), uint64(epoch))
 	for _, p := range []Position{previous, last} {
 		b = append(b, bit(p.Log)*flagLog|bit(p.Closed)*flagClosed)
 		for _, n := range []uint64{uint64(p.Commit.High), p.Commit.Low, p.Count} {

@@ -13,7 +13,7 @@ import (
 // The releases whose behaviour the plugins have.
 const (
 	ConnectVersion  = "4.4.0"
-	DebeziumVersion = "3.7.1.Final"
+	debeziumVersion = "3.7.1.Final"
 )
 
 // A Constructor is a plugin's NewTransform.
@@ -35,7 +35,7 @@ func Kafka(class string, settings *connect.Settings, c Constructor) connect.Plug
 
 // Debezium returns the plugin for a class of Debezium's package of transforms.
 func Debezium(class string, settings *connect.Settings, c Constructor) connect.Plugin {
-	return transform{connect.Info{Class: "io.debezium.transforms." + class, Version: DebeziumVersion, Settings: settings}, c}
+	return transform{connect.Info{Class: "io.debezium.transforms." + class, Version: debeziumVersion, Settings: settings}, c}
 }
 
 // DeclarePattern declares a Java regular expression.

@@ -84,7 +84,7 @@ func (c *Config) open(outer context.Context) (*Conn, error) {
 	ctx := outer
 	if c.ConnectTimeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.ConnectTimeout, fmt.Errorf("%w: no answer within %v (%s)", ErrLost, c.ConnectTimeout, connectTimeout.Name()))
+		ctx, cancel = context.WithTimeoutCause(ctx, c.ConnectTimeout, fmt.Errorf("%w: no answer within %v (%s)", errLost, c.ConnectTimeout, connectTimeout.Name()))
 		defer cancel()
 	}
 	conn := &Conn{config: c}
@@ -117,7 +117,7 @@ func (c *Config) checkServer(ctx context.Context, conn *Conn) error {
 	}
 	identity, err := conn.Value(ctx, query)
 	if err == nil && !c.reached.CompareAndSwap(nil, &identity) && *c.reached.Load() != identity {
-		return fmt.Errorf("%w: the address led to server %s, and now leads to %s; %s must name one server at a time", ErrLost, *c.reached.Load(), identity, hostname.Name())
+		return fmt.Errorf("%w: the address led to server %s, and now leads to %s; %s must name one server at a time", errLost, *c.reached.Load(), identity, hostname.Name())
 	}
 	return err
 }
@@ -133,9 +133,9 @@ func (c impatient) Read(p []byte) (int, error) {
 	}
 	n, err := c.wire.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return n, fmt.Errorf("%w: it sent nothing for %v (%s)", ErrLost, limit, queryTimeout.Name())
+		return n, fmt.Errorf("%w: it sent nothing for %v (%s)", errLost, limit, queryTimeout.Name())
 	} else if err != nil {
-		return n, fmt.Errorf("%w: %w", ErrLost, err)
+		return n, fmt.Errorf("%w: %w", errLost, err)
 	}
 	return n, nil
 }
@@ -146,7 +146,7 @@ func (c *Conn) send(command []byte) error {
 	for c.packets.sequence = 0; ; command = command[FullPacket:] {
 		size := min(len(command), FullPacket)
 		if _, err := c.wire.Write(append(appendHeader(nil, size, c.packets.sequence), command[:size]...)); err != nil {
-			return fmt.Errorf("%w: %w", ErrLost, err)
+			return fmt.Errorf("%w: %w", errLost, err)
 		}
 		if c.packets.sequence++; size < FullPacket {
 			return nil
@@ -162,7 +162,7 @@ func (c *Conn) Close() {
 	if c.broken == nil {
 		const quit = 1
 		_ = c.send([]byte{quit}) // only keeps a warning out of the server's log
-		c.broken = fmt.Errorf("%w: %w", ErrLost, net.ErrClosed)
+		c.broken = fmt.Errorf("%w: %w", errLost, net.ErrClosed)
 	}
 	c.HangUp()
 }

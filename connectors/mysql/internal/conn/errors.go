@@ -54,8 +54,8 @@ func parseError(packet []byte) error {
 }
 
 var (
-	// ErrLost says that the connection is gone, or that the server has fallen silent.
-	ErrLost = errors.New("the connection to the server is lost")
+	// errLost says that the connection is gone, or that the server has fallen silent.
+	errLost = errors.New("the connection to the server is lost")
 
 	errProtocol = errors.New("the server's answer does not follow the MySQL protocol")
 )
@@ -77,8 +77,8 @@ func MayPass(err error) bool {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return false
 	}
-	if e, ok := errors.AsType[*net.OpError](err); ok && !errors.Is(err, ErrLost) {
+	if e, ok := errors.AsType[*net.OpError](err); ok && !errors.Is(err, errLost) {
 		return e.Op != "remote error" // a TLS alert: the server will not have our certificate or ciphers
 	}
-	return errors.Is(err, ErrLost) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	return errors.Is(err, errLost) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }

@@ -57,7 +57,7 @@ func (f *Feed) Next() (piece []byte, more bool, err error) {
 	packet, err := f.conn.packets.next()
 	if err != nil {
 		if !errors.Is(err, intake.ErrDrained) {
-			err = fmt.Errorf("%w: %w", ErrLost, err)
+			err = fmt.Errorf("%w: %w", errLost, err)
 		}
 		return nil, false, err
 	}
@@ -72,7 +72,7 @@ func (f *Feed) Next() (piece []byte, more bool, err error) {
 	case packet[0] == 0xff:
 		return nil, false, parseError(packet)
 	case isEOF(packet):
-		return nil, false, fmt.Errorf("%w: the server ended the binlog stream, as it does when it shuts down", ErrLost)
+		return nil, false, fmt.Errorf("%w: the server ended the binlog stream, as it does when it shuts down", errLost)
 	}
 	return nil, false, errProtocol
 }
@@ -86,13 +86,13 @@ func (f *Feed) Pause(d time.Duration) { f.conn.socket.Pause(d) }
 func (f *Feed) Wait(limit time.Duration) (int, error) {
 	n, err := f.conn.socket.Fill(time.Now().Add(limit))
 	if err != nil {
-		return n, fmt.Errorf("%w: %w", ErrLost, err)
+		return n, fmt.Errorf("%w: %w", errLost, err)
 	}
 	if f.silence += limit; n > 0 {
 		f.silence = 0
 	}
 	if patience := f.conn.config.Patience; patience > 0 && f.silence >= patience {
-		return 0, fmt.Errorf("%w: it sent no event or heartbeat for %v (%s)", ErrLost, patience, keepAliveAfter.Name())
+		return 0, fmt.Errorf("%w: it sent no event or heartbeat for %v (%s)", errLost, patience, keepAliveAfter.Name())
 	}
 	return n, nil
 }

@@ -81,10 +81,10 @@ func (c *Conn) query(ctx context.Context, sql string, names *[]string, each func
 	}
 	interrupted := !stop()
 	if interrupted || !inStep {
-		c.broken = fmt.Errorf("%w: an earlier query was cut short", ErrLost)
+		c.broken = fmt.Errorf("%w: an earlier query was cut short", errLost)
 		c.HangUp()
 	}
-	if interrupted && (err == nil || errors.Is(err, ErrLost)) {
+	if interrupted && (err == nil || errors.Is(err, errLost)) {
 		return ctx.Err()
 	}
 	return err

@@ -95,7 +95,7 @@ func TestAQueryThatIsCutShort(t *testing.T) {
 		if err := c.Query(t.Context(), "SELECT 1 UNION SELECT 2", func([][]byte) error { return mine }); !errors.Is(err, mine) {
 			t.Errorf("stopped by the caller: %v", err)
 		}
-		if got, err := c.Value(t.Context(), "SELECT 3"); !errors.Is(err, ErrLost) {
+		if got, err := c.Value(t.Context(), "SELECT 3"); !errors.Is(err, errLost) {
 			t.Errorf("the next query gives %q and %v", got, err)
 		}
 
