@@ -1,5 +1,7 @@
 // Package converters has the converters that Kafka Connect ships and those for Avro,
 // under their Java class names. The encodings themselves are under package envelope.
+//
+// This package is not for users, and may change in any release.
 package converters
 
 import (

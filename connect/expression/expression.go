@@ -5,6 +5,8 @@
 // every path such as value.after.price turned into a read of that slot, so that
 // only what it names is taken out of a record. A [Formula] has the columns of a row
 // as its variables instead.
+//
+// This package is not for users, and may change in any release.
 package expression
 
 import (

@@ -1,6 +1,8 @@
 // Package kafka turns the properties of Kafka's Java clients into options for
 // franz-go, so that a worker's file and a connector's overrides keep their
 // meaning. It opens no connection.
+//
+// This package is not for users, and may change in any release.
 package kafka
 
 import (

@@ -3,6 +3,8 @@
 //
 // No error wraps that of a parser, since a caller would take the early end of a
 // file for a lost connection.
+//
+// This package is not for users, and may change in any release.
 package keystore
 
 import (

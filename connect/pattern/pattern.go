@@ -8,6 +8,8 @@
 // and scripts, capturing groups in a look-behind, back references where case is
 // ignored, and a count such as {2} after something that can match no text. \b
 // has the meaning that it has had since Java 19.
+//
+// This package is not for users, and may change in any release.
 package pattern
 
 import (

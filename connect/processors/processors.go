@@ -1,5 +1,7 @@
 // Package processors has the processors that are built in: row, audit and
 // audit-row. Their layouts follow those of IBM's CDC engine for Kafka.
+//
+// This package is not for users, and may change in any release.
 package processors
 
 import (

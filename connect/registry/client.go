@@ -1,5 +1,7 @@
 // Package registry talks to a schema registry that has Confluent's API, under the
 // settings of Confluent's client, and reads records in its wire format.
+//
+// This package is not for users, and may change in any release.
 package registry
 
 import (

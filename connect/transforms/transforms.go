@@ -3,6 +3,8 @@
 //
 // Each works out the shapes that it gives when it first sees a shape, so that a
 // record costs no allocation. Where a shape depends on values, it is cached.
+//
+// This package is not for users, and may change in any release.
 package transforms
 
 import (

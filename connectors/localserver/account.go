@@ -2,6 +2,8 @@
 // share: the user that a server runs as, its folder, port, process and
 // certificates, and the cache that its programs are installed in. It works on
 // Linux and macOS.
+//
+// This package is not for users, and may change in any release.
 package localserver
 
 import (

@@ -6,6 +6,8 @@
 // the log (seam.go), then follows the log (stream.go). The log does not name a
 // row's columns, so the task follows the DDL in it too (statements.go), and keeps
 // the definitions that its offset needs (definitions.go).
+//
+// This package is not for users, and may change in any release.
 package mysql
 
 import (

@@ -5,6 +5,8 @@
 // (start.go). It reads the tables if it must (snapshot.go), then follows the
 // log (stream.go). Both decode rows with one plan per table (table.go). The
 // slot is confirmed only up to an offset that Kafka has stored (feedback.go).
+//
+// This package is not for users, and may change in any release.
 package postgres
 
 import (

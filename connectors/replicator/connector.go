@@ -5,6 +5,8 @@
 // partitions that fall to it (survey.go). It reads them without a consumer group
 // (task.go), puts the records into batches (copier.go), and gives those in a schema
 // registry's wire format the target's ids (schemas.go).
+//
+// This package is not for users, and may change in any release.
 package replicator
 
 import (

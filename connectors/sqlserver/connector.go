@@ -6,6 +6,8 @@
 // then polls (stream.go). A poll sees which capture instances count and that none has
 // lost rows (feeds.go), merges their pages in commit order (merge.go), and publishes
 // them (changes.go).
+//
+// This package is not for users, and may change in any release.
 package sqlserver
 
 import (

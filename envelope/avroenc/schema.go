@@ -3,6 +3,8 @@
 //
 // [Schema] gives the text that is registered. [Plan] compiles a Connect schema
 // against that text, or against any other that can hold the same data.
+//
+// This package is not for users, and may change in any release.
 package avroenc
 
 import (

@@ -1,5 +1,7 @@
 // Package java reproduces what shows of Java's library in the output of Connect
 // and Debezium: the order of a HashMap, as in offset keys, and the calendar.
+//
+// This package is not for users, and may change in any release.
 package java
 
 import (

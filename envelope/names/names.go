@@ -1,5 +1,7 @@
 // Package names adjusts names for Avro and for Kafka, as Debezium does. A mode
 // is "none", "avro" or "avro_unicode".
+//
+// This package is not for users, and may change in any release.
 package names
 
 import (

@@ -2,6 +2,8 @@
 // that of Java's toString, and that of its headers.
 //
 // In both, a null value gives Kafka's null, and the encoders do not allocate.
+//
+// This package is not for users, and may change in any release.
 package textenc
 
 import (

@@ -2,6 +2,8 @@
 // format, for tests. The server listens on loopback only, does not sync its
 // writes, and vanishes with its files when it is closed or the process that
 // started it dies. Its user root has no password.
+//
+// This package is not for users, and may change in any release.
 package localmysql
 
 import (

@@ -2,6 +2,8 @@
 // replication, for demonstrations and tests. The server listens on loopback
 // only, does not sync its writes, and vanishes with its files when it is closed
 // or the process that started it dies. It works on Linux and macOS.
+//
+// This package is not for users, and may change in any release.
 package localpg
 
 import (
