@@ -40,6 +40,14 @@ func (e expr) as(t sqltype.Type) expr {
 	return expr{Type: t, value: func() any { return sqltype.Convert(e.value(), e.Type, t) }}
 }
 
+// cast keeps the collation of a string that stays one, and so its code page.
+func (e expr) cast(t sqltype.Type) expr {
+	if e.IsString() && t.IsString() {
+		t.Collation = e.Collation
+	}
+	return e.as(t)
+}
+
 func (e expr) collated(name *ast.Identifier) expr {
 	if name == nil || strings.EqualFold(name.Value, "database_default") {
 		return e
@@ -78,12 +86,12 @@ func (sc *scope) scalar(node ast.ScalarExpression) expr {
 	case *ast.BinaryExpression:
 		return arithmetic(n.BinaryExpressionType, sc.scalar(n.FirstExpression), sc.scalar(n.SecondExpression))
 	case *ast.CastCall:
-		return sc.scalar(n.Parameter).as(typeOf(n.DataType, 30)).collated(n.Collation)
+		return sc.scalar(n.Parameter).cast(typeOf(n.DataType, 30)).collated(n.Collation)
 	case *ast.ParseCall:
 		return sc.scalar(n.StringValue).as(typeOf(n.DataType, 30))
 	case *ast.ConvertCall:
 		lacks(n.Style != nil, "a style in CONVERT")
-		return sc.scalar(n.Parameter).as(typeOf(n.DataType, 30)).collated(n.Collation)
+		return sc.scalar(n.Parameter).cast(typeOf(n.DataType, 30)).collated(n.Collation)
 	case *ast.CoalesceExpression:
 		return coalesce(each(n.Expressions, sc.scalar))
 	case *ast.NullIfExpression:
