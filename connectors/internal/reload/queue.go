@@ -20,8 +20,9 @@ const (
 	keepEnded = 10 * time.Minute
 	// mostEnded is how many of them are listed after that.
 	mostEnded = 100
-	// mostStrays is how many rows wait to be read again. For more, the whole table is.
-	mostStrays = 1000
+	// mostStrays is how many rows wait to be read again, and mostStrayBytes what their keys
+	// may add to the offset. For more, the whole table is read again.
+	mostStrays, mostStrayBytes = 1000, 64 << 10
 	// largestQueue leaves the offset far below the brokers' default limit of a record.
 	largestQueue = 256 << 10
 )
@@ -62,8 +63,18 @@ type entry struct {
 }
 
 func (n *entry) addStray(at Cursor) {
-	if n.Again = n.Again || len(n.Strays) == mostStrays; !n.Again {
-		n.Strays = append(n.Strays, at)
+	if n.Again {
+		return
+	}
+	n.Strays = append(n.Strays, at)
+	size := 0
+	for _, stray := range n.Strays {
+		for _, value := range stray {
+			size += len(value)
+		}
+	}
+	if n.Again = len(n.Strays) > mostStrays || size > mostStrayBytes; n.Again {
+		n.Strays = n.Strays[:len(n.Strays)-1]
 	}
 }
 

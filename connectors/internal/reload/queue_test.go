@@ -3,6 +3,7 @@ package reload
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,5 +50,15 @@ func TestDebeziumsSnapshotIsTakenOverUnlessItHasEnded(t *testing.T) {
 		if namesOf(entries) != c.want || c.last == "aced01" && entries[0].Where != "n > 1" {
 			t.Errorf("%v gives %s", c, namesOf(entries))
 		}
+	}
+}
+
+func TestLongKeysOfStraysDoNotSwellTheOffset(t *testing.T) {
+	var n entry
+	for range 100 {
+		n.addStray(Cursor{strings.Repeat("k", 2<<10)})
+	}
+	if !n.Again || len(n.Strays) != 32 {
+		t.Errorf("%d keys are kept, and again is %t; want 32, and the table read again", len(n.Strays), n.Again)
 	}
 }
