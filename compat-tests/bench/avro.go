@@ -6,8 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/big"
-	"os"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -16,10 +14,11 @@ import (
 	"github.com/spoorcdc/spoor/connect/registry"
 )
 
-// avro sets the Avro converter against JSON without schemas.
+// avro sets the Avro converter against JSON without schemas. Debezium has no part: Confluent's
+// converter is not on Maven Central, and Apicurio's needs a registry of its own kind.
 func (b *bench) avro(t testbed.T, w workload) {
-	i := slices.IndexFunc(b.arms, func(a arm) bool { return a.name == spoorArm })
-	if i < 0 {
+	plain := b.armsAmong(spoorArm)
+	if len(plain) == 0 {
 		return
 	}
 	url := standin.StartRegistry(t).URL
@@ -38,13 +37,8 @@ func (b *bench) avro(t testbed.T, w workload) {
 	for _, part := range []string{"key.converter", "value.converter"} {
 		avro.tuning[part], avro.tuning[part+".schema.registry.url"] = "io.confluent.connect.avro.AvroConverter", url
 	}
-	defer func(all []arm) { b.arms = all }(b.arms)
-	b.arms = []arm{b.arms[i], avro}
-	results := b.run(t, w)
-	report(os.Stdout, w, results)
-	rate := columns[0]
-	share := rate.advantage(results[avro.name], results[spoorArm])
-	fmt.Printf("Avro to JSON: %s the rate; target %s\n", rate.ratio(share), rate.verdict(share, 1))
+	results := b.measure(t, w, append([]arm{avro}, plain...))
+	fmt.Println("Avro's rate to JSON's:", rateColumn.verdict(rateColumn.advantage(results[avro.name], results[spoorArm]), 1))
 }
 
 // amountInBase64 gives the one decimal of a row the form that the checker expects.

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"slices"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,50 +17,49 @@ import (
 // percentiles are those of one run, in milliseconds.
 type percentiles struct{ p50, p99 float64 }
 
+func (p percentiles) String() string {
+	return fmt.Sprintf("median %.1f ms, 99th percentile %.1f ms", p.p50, p.p99)
+}
+
+// delayTargets are the shares of Debezium's delay that an arm must stay below. A zero asks for nothing.
+var delayTargets = map[string]percentiles{spoorArm: {p50: 1, p99: 1}, spoorOnceArm: {p99: 0.2}}
+
 // delay writes one row a millisecond, and times each from the moment that its
 // commit is sent until a consumer has it. The first sixth of a run does not count.
 func (b *bench) delay(t testbed.T, w workload) {
-	db := b.newPostgres(t)
-	contenders := b.start(t, db, b.arms)
+	db := b.newPostgres(t, w.layout)
+	contenders := b.start(t, w, db, b.arms)
 	for _, c := range contenders {
 		c.tuning = merged(c.tuning, c.forDelay)
 	}
 	b.takePositions(t, db, contenders)
 
-	results := map[string][]percentiles{}
-	rows := backlog{first: 1, rows: w.rows}
-	for round := range b.runs + 1 {
-		for _, c := range contenders {
-			p := b.timeRows(t, c, db, rows)
-			t.Logf("%s, run %d: %-13s median %.1f ms, 99th percentile %.1f ms", w.name, round, c.name, p.p50, p.p99)
-			if rows.first += rows.rows; round > 0 {
-				results[c.name] = append(results[c.name], p)
-			}
-		}
-		slices.Reverse(contenders)
-	}
-	dismiss(t, contenders)
+	rows := w.backlog(1-w.rows, w.rows)
+	results := alternate(b, t, w, contenders, nil, func(c *contender) percentiles {
+		rows.first += rows.rows
+		return b.timeRows(t, c, db, rows)
+	})
+	b.dismiss(t, contenders)
 
 	fmt.Printf("\n%s: %s; median (least-most)\n", w.name, w.description)
 	p50, p99 := func(p percentiles) float64 { return p.p50 }, func(p percentiles) float64 { return p.p99 }
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "\tmedian ms\t99th percentile ms")
+	table := newTable(os.Stdout)
+	defer table.flush()
+	table.row("", "median ms", "99th percentile ms")
 	for _, a := range b.arms {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", a.name, spread(results[a.name], "%.1f", p50), spread(results[a.name], "%.1f", p99))
+		table.row(a.name, spread(results[a.name], "%.1f", p50), spread(results[a.name], "%.1f", p99))
 	}
-	for _, pair := range [][2]string{{spoorArm, debeziumArm}, {spoorOnceArm, debeziumOnceArm}} {
-		if ours, theirs := results[pair[0]], results[pair[1]]; ours != nil && theirs != nil {
-			_, _ = fmt.Fprintf(table, "%s to %s\t%.2fx\t%.2fx\n", pair[0], pair[1], median(ours, p50)/median(theirs, p50), median(ours, p99)/median(theirs, p99))
-		}
+	for _, p := range pairsIn(results) {
+		ours, theirs, target := results[p.ours], results[p.theirs], delayTargets[p.ours]
+		table.row(p.String(), shareOf(ours, theirs, p50, target.p50), shareOf(ours, theirs, p99, target.p99))
 	}
-	_ = table.Flush()
 }
 
 func (b *bench) timeRows(t testbed.T, c *contender, db postgresDatabase, rows backlog) percentiles {
 	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
 	defer cancel()
 	consumer, err := kgo.NewClient(kgo.SeedBrokers(b.kafka.BootstrapServers()), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{c.topic(): {0: kgo.NewOffset().At(endOffset(t, b.admin, c.topic()))}}))
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{c.topic(): {0: kgo.NewOffset().At(endOffsets(t, b.admin, c.topic())[c.topic()])}}))
 	must(t, err, "make a consumer")
 	defer consumer.Close()
 	arrived := make([]time.Time, rows.rows)
@@ -90,7 +87,7 @@ func (b *bench) timeRows(t testbed.T, c *contender, db postgresDatabase, rows ba
 	}
 
 	// It first works off what was written for the other arms.
-	c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/resume", nil)
+	c.resume(t)
 	insert(-rows.first)
 	must(t, collect(-rows.first), "wait for "+c.name)
 

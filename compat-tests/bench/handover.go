@@ -40,14 +40,12 @@ func (b *bench) handover(t testbed.T, w workload) {
 		_, _ = fmt.Fprintf(table, "\tseconds after %s\ttarget", d.name)
 	}
 	seconds := time.Duration.Seconds
-	for _, a := range slices.DeleteFunc(slices.Clone(b.arms), func(a arm) bool { return a.delayOnly }) {
+	for _, a := range b.armsAmong(spoorArm, spoorOnceArm, debeziumArm) {
 		_, _ = fmt.Fprint(table, "\n", a.name)
 		for i, runs := range b.timeHandovers(t, a) {
 			target, verdict := departures[i].target, "none"
 			if a.implementation == testbed.Spoor {
-				if verdict = target.String() + " met"; median(runs, seconds) > target.Seconds() {
-					verdict = target.String() + " MISSED"
-				}
+				verdict = target.String() + " " + met(median(runs, seconds) <= target.Seconds())
 			}
 			_, _ = fmt.Fprintf(table, "\t%s\t%s", spread(runs, "%.2f", seconds), verdict)
 		}
@@ -58,21 +56,16 @@ func (b *bench) handover(t testbed.T, w workload) {
 
 // timeHandovers returns the runs of each departure.
 func (b *bench) timeHandovers(t testbed.T, a arm) [][]time.Duration {
-	properties := b.kafka.WorkerProperties()
-	if a.implementation == testbed.Spoor {
-		delete(properties, "scheduled.rebalance.max.delay.ms")
+	opts := b.workerOptions(a)
+	if delay := "scheduled.rebalance.max.delay.ms"; a.implementation == testbed.Spoor && b.worker[delay] == "" {
+		delete(opts.Properties, delay)
 	}
-	if a.exactlyOnce {
-		properties["exactly.once.source.support"] = "enabled"
-	}
-	opts := testbed.WorkerOptions{
-		Implementation: a.implementation, Properties: merged(properties, b.worker), JVM: testbed.JVM{Java: b.java, Flags: a.jvmFlags},
-	}
-	pair := []*testbed.Worker{testbed.StartWorker(t, opts), testbed.StartWorker(t, opts)}
-	db := b.newPostgres(t)
-	c := &contender{arm: a, worker: pair[0], db: db}
-	b.createConnector(t, c)
-	db.awaitReading(t, c.connector)
+	workers := []*testbed.Worker{testbed.StartWorker(t, opts), testbed.StartWorker(t, opts)}
+	db := b.newPostgres(t, oneByOne)
+	c := &contender{arm: a, worker: workers[0], db: db}
+	b.createTopics(t, c)
+	b.createConnectors(t, c)
+	db.awaitReading(t, c.connectors[0])
 	flow, stop := b.trickle(t, db, c.topic())
 
 	results := make([][]time.Duration, len(departures))
@@ -80,8 +73,8 @@ func (b *bench) timeHandovers(t testbed.T, a arm) [][]time.Duration {
 		for i, d := range departures {
 			time.Sleep(time.Second) // for the rebalances that a start brings
 			flow.await(t)
-			id := pair[0].AwaitState(t, c.connector, "RUNNING").Tasks[0].WorkerID
-			owner := pair[slices.IndexFunc(pair, func(w *testbed.Worker) bool { return w.URL == "http://"+id })]
+			id := workers[0].AwaitState(t, c.connectors[0], "RUNNING").Tasks[0].WorkerID
+			owner := workers[slices.IndexFunc(workers, func(w *testbed.Worker) bool { return w.URL == "http://"+id })]
 			began := time.Now()
 			d.end(owner.Process, t)
 			flow.await(t)
@@ -92,8 +85,8 @@ func (b *bench) timeHandovers(t testbed.T, a arm) [][]time.Duration {
 	}
 	stop()
 	c.stop(t)
-	pair[1].Stop(t)
-	dismiss(t, []*contender{c})
+	workers[1].Stop(t)
+	b.dismiss(t, []*contender{c})
 	return results
 }
 

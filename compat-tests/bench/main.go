@@ -2,7 +2,7 @@
 //
 // Both workers read the same backlog of one database server into one real
 // broker, in turn. The first round only warms them up. In each later one the last
-// nine tenths are timed at the topic, and then every record is checked. Only
+// nine tenths are timed at the topics, and then every record is checked. Only
 // ratios within one run of the program mean anything. It needs Linux.
 //
 //	go run ./compat-tests/bench -workloads bulk -arms spoor -rows 2000000
@@ -17,6 +17,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -43,15 +44,12 @@ func main() {
 		b.admin = b.kafka.Admin(t)
 		fmt.Printf("%d cores; the broker and Debezium run on %s\n", runtime.NumCPU(), javaVersion(t, opts.java))
 		for _, w := range opts.workloads {
-			if w.study != nil {
-				w.study(&b, t, w)
-				continue
+			began, study := time.Now(), w.study
+			if study == nil {
+				study = (*bench).compare
 			}
-			results := b.run(t, w)
-			report(os.Stdout, w, results)
-			if err := samePayloads(results); err != nil {
-				t.Errorf("%s: %v", w.name, err)
-			}
+			study(&b, t, w)
+			t.Logf("%s took %.0f s", w, time.Since(began).Seconds())
 		}
 	})
 }
@@ -59,7 +57,7 @@ func main() {
 func parseFlags() (options, error) {
 	opts := options{connector: settings{}, worker: settings{}}
 	workloadNames := flag.String("workloads", names(workloads), "the workloads to run")
-	armNames := flag.String("arms", names(arms), "the workers to measure")
+	armNames := flag.String("arms", names(arms), "the workers to measure; there is also "+names(extraArms))
 	rows := flag.Int64("rows", 0, "rows in each backlog or snapshot (default: the workload's own)")
 	binary := flag.String("spoor", "", "the spoor binary (default: build this checkout)")
 	flag.IntVar(&opts.runs, "runs", 3, "measured runs of each arm")
@@ -76,7 +74,7 @@ func parseFlags() (options, error) {
 		return opts, errors.New("-runs and -rows must be at least 1")
 	}
 	var err error
-	if opts.arms, err = pick(arms, *armNames); err != nil {
+	if opts.arms, err = pick(slices.Concat(arms, extraArms), *armNames); err != nil {
 		return opts, fmt.Errorf("-arms: %w", err)
 	}
 	if opts.workloads, err = pick(workloads, *workloadNames); err != nil {

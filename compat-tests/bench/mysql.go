@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -53,11 +51,13 @@ func (b *bench) newMySQL(t testbed.T) mysqlDatabase {
 	return mysqlDatabase{db, b.kafka}
 }
 
-func (db mysqlDatabase) load(t testbed.T, b backlog, perTransaction int64) {
-	db.Exec(t, "CALL fill(?, ?, ?)", b.first, b.first+b.rows-1, perTransaction)
+func (db mysqlDatabase) load(t testbed.T, b backlog) {
+	db.Exec(t, "CALL fill(?, ?, ?)", b.first, b.first+b.rows-1, b.perTransaction)
 }
 
-func (db mysqlDatabase) topic(connector string) string { return connector + "." + db.Name + ".orders" }
+func (db mysqlDatabase) topic(connector, table string) string {
+	return connector + "." + db.Name + "." + table
+}
 
 // settings turn TLS off, which the PostgreSQL server does not offer either.
 func (db mysqlDatabase) settings(t testbed.T, connector string) settings {
@@ -78,31 +78,5 @@ func (db mysqlDatabase) awaitReading(t testbed.T, connector string) {
 }
 
 func (db mysqlDatabase) awaitGone(t testbed.T, connector string) { db.Server.EndStreams(t, connector) }
-
-func (db mysqlDatabase) markEnd(t testbed.T) func(*contender) {
-	file, end := db.Server.Position(t)
-	return func(c *contender) {
-		testbed.Eventually(t, func() error {
-			var stored struct {
-				Offsets []struct {
-					Offset struct {
-						File     string
-						Pos      int64
-						Snapshot any
-						Done     bool `json:"snapshot_completed"`
-					}
-				}
-			}
-			reply := c.worker.Do(t, http.MethodGet, "/connectors/"+c.connector+"/offsets", nil)
-			must(t, json.Unmarshal(reply.Body, &stored), "read the offset")
-			for _, s := range stored.Offsets {
-				if at := s.Offset; (at.Snapshot == nil || at.Done) && (at.File > file || at.File == file && at.Pos >= end) {
-					return nil
-				}
-			}
-			return fmt.Errorf("the offset has not reached %s:%d: %s", file, end, reply.Body)
-		})
-	}
-}
 
 func (mysqlDatabase) forget(testbed.T, string) {}

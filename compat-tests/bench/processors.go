@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"slices"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -19,15 +17,16 @@ var processorArms = []arm{
 // processors measures what a WebAssembly processor adds to each event, against a
 // worker that writes the same records without one.
 func (b *bench) processors(t testbed.T, w workload) {
-	i := slices.IndexFunc(b.arms, func(a arm) bool { return a.name == spoorArm })
-	if i < 0 {
+	plain := b.armsAmong(spoorArm)
+	if len(plain) == 0 {
 		return
 	}
-	defer func(all options) { b.options = all }(b.options)
-	b.arms = append([]arm{b.arms[i]}, processorArms...)
-	b.worker = merged(b.worker, settings{"plugin.path": testbed.BuildModules(t, testbed.Samples+"redact", testbed.Samples+"route")})
-	results := b.run(t, w)
-	report(os.Stdout, w, results)
+	arms := append(plain, processorArms...)
+	modules := settings{"plugin.path": testbed.BuildModules(t, testbed.Samples+"redact", testbed.Samples+"route")}
+	for i := range arms {
+		arms[i].properties = modules
+	}
+	results := b.measure(t, w, arms)
 	cpu := func(name string) float64 { return median(results[name], func(r result) float64 { return r.cpu }) }
 	fmt.Printf("route.wasm adds %.2f µs of CPU to each event, over no processor; redact.wasm adds %.2f µs, over row\n",
 		cpu("route.wasm")-cpu(spoorArm), cpu("redact.wasm")-cpu("row"))

@@ -8,12 +8,11 @@ import (
 	"os"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
-
-const mirrorArm = "mirrormaker"
 
 // A copyist is an arm that copies the source's topic, under its own name.
 type copyist struct {
@@ -33,33 +32,19 @@ func (b *bench) replicator(t testbed.T, w workload) {
 	fillSource(t, producer, backlog{first: 0, rows: 1})
 
 	var copyists []*copyist
-	for _, a := range b.arms {
-		if !a.delayOnly {
-			copyists = append(copyists, b.startCopyist(t, a, source, topic))
-		}
+	for _, a := range b.armsAmong(spoorArm, spoorOnceArm, debeziumArm) {
+		copyists = append(copyists, b.startCopyist(t, a, source, topic))
 	}
-	results := map[string][]result{}
-	for round := range b.runs + 1 {
-		rows := backlog{first: 1 + int64(round)*w.rows, rows: w.rows}
+	var rows backlog
+	prepare := func(round int) {
+		rows = w.backlog(1+int64(round)*w.rows, w.rows)
 		fillSource(t, producer, rows)
-		for _, c := range copyists {
-			r := b.copyBacklog(t, c, rows)
-			if t.Logf("%s, run %d: %-13s %s", w.name, round, c.name, r); round > 0 {
-				results[c.name] = append(results[c.name], r)
-			}
-		}
-		slices.Reverse(copyists)
 	}
+	results := alternate(b, t, w, copyists, prepare, func(c *copyist) result { return b.copyBacklog(t, c, rows) })
 	for _, c := range copyists {
 		c.worker.Stop(t)
 	}
 	report(os.Stdout, w, results)
-	if ours, theirs := results[spoorArm], results[mirrorArm]; ours != nil && theirs != nil {
-		for _, c := range columns {
-			advantage := c.advantage(ours, theirs)
-			fmt.Printf("spoor to MirrorMaker 2, %s: %s; target %s\n", c.heading, c.ratio(advantage), c.verdict(advantage, c.target(w.target)))
-		}
-	}
 }
 
 func appendKey(dst []byte, id int64) []byte { return fmt.Appendf(dst, `{"id":%d}`, id) }
@@ -74,15 +59,11 @@ func fillSource(t testbed.T, producer *kgo.Client, rows backlog) {
 
 // startCopyist returns it stopped, with an offset and an empty copy.
 func (b *bench) startCopyist(t testbed.T, a arm, source *testbed.Kafka, topic string) *copyist {
-	properties := merged(b.kafka.WorkerProperties(), b.worker)
-	if a.exactlyOnce {
-		properties["exactly.once.source.support"] = "enabled"
-	}
+	opts := b.workerOptions(a)
 	own := settings{"connector.class": "Replicator", "topic.rename.format": a.name + ".${topic}"}
-	jvm := testbed.JVM{Java: b.java, Flags: a.jvmFlags}
 	if a.implementation == testbed.Connect {
 		const asBytes = "org.apache.kafka.connect.converters.ByteArrayConverter"
-		a.name, jvm.ClassPath = mirrorArm, testbed.MirrorMakerClassPath(t)
+		a.name, opts.JVM.ClassPath = mirrorArm, testbed.MirrorMakerClassPath(t)
 		own = settings{
 			"connector.class": "org.apache.kafka.connect.mirror.MirrorSourceConnector", "key.converter": asBytes, "value.converter": asBytes, "header.converter": asBytes,
 			"source.cluster.alias": a.name, "target.cluster.alias": "target", "target.cluster.bootstrap.servers": b.kafka.BootstrapServers(), "replication.factor": "1",
@@ -92,7 +73,7 @@ func (b *bench) startCopyist(t testbed.T, a arm, source *testbed.Kafka, topic st
 		}
 	}
 	c := &copyist{arm: a, topic: a.name + "." + topic}
-	c.worker = testbed.StartWorker(t, testbed.WorkerOptions{Implementation: a.implementation, Properties: properties, JVM: jvm})
+	c.worker = testbed.StartWorker(t, opts)
 	t.Logf("%s is process %d, at %s", a.name, c.worker.PID(), c.worker.URL)
 	shared := settings{"source.cluster.bootstrap.servers": source.BootstrapServers(), "topics": topic, "producer.override.compression.type": "lz4"}
 	c.worker.Create(t, c.name, merged(shared, own, b.connector))
@@ -102,15 +83,13 @@ func (b *bench) startCopyist(t testbed.T, a arm, source *testbed.Kafka, topic st
 }
 
 func (b *bench) copyBacklog(t testbed.T, c *copyist, rows backlog) result {
-	m := b.meter(c.worker)
+	m := b.meter(c.worker, []string{c.topic})
 	m.worker.resetPeak(t)
-	base := endOffset(t, b.admin, c.topic)
+	start := m.sample(t)
 	c.worker.Do(t, http.MethodPut, "/connectors/"+c.name+"/resume", nil)
-	r := m.watch(t, c.topic, base, rows.rows, func() {
-		if trace, failed := c.worker.Status(t, c.name).Failure(); failed {
-			t.Fatalf("%s failed: %s", c.name, trace)
-		}
-	})
+	timed := m.watch(t, start, rows.rows)
+	r := timed.result(timed.to.sum - timed.from.sum)
+	r.memory = m.worker.peak(t)
 	if c.exactlyOnce { // its offsets count the markers of transactions too
 		testbed.Eventually(t, func() error {
 			return testbed.Mentions(c.worker.Do(t, http.MethodGet, "/connectors/"+c.name+"/offsets", nil).String(), fmt.Sprint(`"offset":`, rows.first+rows.rows))
@@ -137,4 +116,12 @@ func (b *bench) stopCopyist(t testbed.T, c *copyist, rows backlog) float64 {
 	}
 	b.emptyTopic(t, c.topic)
 	return float64(size) / float64(rows.rows)
+}
+
+func (b *bench) emptyTopic(t testbed.T, topic string) {
+	var upTo kadm.Offsets
+	upTo.AddOffset(topic, 0, endOffsets(t, b.admin, topic)[topic], -1)
+	replies, err := b.admin.DeleteRecords(context.Background(), upTo)
+	must(t, err, "empty topic "+topic)
+	must(t, replies.Error(), "empty topic "+topic)
 }

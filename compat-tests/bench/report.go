@@ -18,13 +18,27 @@ type column struct {
 	lowerIsBetter   bool
 }
 
+var rateColumn = column{"events/s", "%.0f", func(r result) float64 { return r.rate }, func(r ratios) float64 { return r.rate }, false}
+
+// Those without a target are not compared.
 var columns = []column{
-	{"events/s", "%.0f", func(r result) float64 { return r.rate }, func(r ratios) float64 { return r.rate }, false},
+	rateColumn,
 	{"CPU µs/event", "%.2f", func(r result) float64 { return r.cpu }, func(r ratios) float64 { return r.cpu }, true},
 	{"peak MB", "%.0f", func(r result) float64 { return r.memory }, func(r ratios) float64 { return r.memory }, true},
+	{heading: "broker µs/event", format: "%.2f", of: func(r result) float64 { return r.broker }},
+	{heading: "machine µs/event", format: "%.2f", of: func(r result) float64 { return r.machine }},
+	{heading: "bytes/record", format: "%.0f", of: payloadOf},
 }
 
 func payloadOf(r result) float64 { return r.payload }
+
+// A table lines its cells up.
+type table struct{ out *tabwriter.Writer }
+
+func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)} }
+
+func (t table) row(cells ...string) { _, _ = fmt.Fprintln(t.out, strings.Join(cells, "\t")+"\t") }
+func (t table) flush()              { _ = t.out.Flush() }
 
 func summarise[R any](runs []R, of func(R) float64) (median, least, most float64) {
 	var values []float64
@@ -50,28 +64,33 @@ func median[R any](runs []R, of func(R) float64) float64 {
 // report prints a workload's medians, ranges and ratios.
 func report(out io.Writer, w workload, results map[string][]result) {
 	_, _ = fmt.Fprintf(out, "\n%s: %s; %d rows; median (least-most)\n", w.name, w.description, w.rows)
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	row := func(label, last string, cell func(column) string) {
+	table := newTable(out)
+	defer table.flush()
+	row := func(label string, cell func(column) string) {
 		cells := []string{label}
 		for _, c := range columns {
 			cells = append(cells, cell(c))
 		}
-		_, _ = fmt.Fprintln(table, strings.Join(append(cells, last), "\t"))
+		table.row(cells...)
 	}
-	row("", "bytes/record", func(c column) string { return c.heading })
+	compare := func(p pair, target ratios) {
+		row(p.String(), func(c column) string {
+			if c.target == nil {
+				return ""
+			}
+			return c.verdict(c.advantage(results[p.ours], results[p.theirs]), c.target(target))
+		})
+	}
+	row("", func(c column) string { return c.heading })
 	for _, name := range slices.Sorted(maps.Keys(results)) {
-		row(name, fmt.Sprintf("%.0f", median(results[name], payloadOf)), func(c column) string { return spread(results[name], c.format, c.of) })
+		row(name, func(c column) string { return spread(results[name], c.format, c.of) })
 	}
-	if ours, theirs := results[spoorArm], results[debeziumArm]; ours != nil && theirs != nil {
-		row("ratio", "", func(c column) string { return c.ratio(c.advantage(ours, theirs)) })
-		row("target", "", func(c column) string { return c.verdict(c.advantage(ours, theirs), c.target(w.target)) })
+	for _, p := range pairsIn(results) {
+		compare(p, w.target)
 	}
-	if once, plain := results[spoorOnceArm], results[spoorArm]; once != nil && plain != nil {
-		share := func(c column) float64 { return c.advantage(once, plain) }
-		row("once to plain", "", func(c column) string { return c.ratio(share(c)) })
-		row("target", "", func(c column) string { return c.verdict(share(c), c.target(ratios{rate: onceShare})) })
+	if results[spoorOnceArm] != nil && results[spoorArm] != nil && w.target != (ratios{}) {
+		compare(pair{spoorOnceArm, spoorArm}, ratios{rate: onceShare})
 	}
-	_ = table.Flush()
 }
 
 // advantage is how many times better our median is.
@@ -89,24 +108,41 @@ func (c column) ratio(advantage float64) string {
 	return fmt.Sprintf("%.3gx", advantage)
 }
 
+// verdict gives a ratio, and holds it to the target if there is one.
 func (c column) verdict(advantage, target float64) string {
-	switch {
-	case target == 0:
-		return "none"
-	case advantage >= target:
-		return c.ratio(target) + " met"
+	if target == 0 {
+		return c.ratio(advantage)
 	}
-	return c.ratio(target) + " MISSED"
+	return fmt.Sprintf("%s, target %s %s", c.ratio(advantage), c.ratio(target), met(advantage >= target))
 }
 
-// samePayloads allows for the few digits by which positions and times differ.
-func samePayloads(results map[string][]result) error {
-	if results[spoorArm] == nil || results[debeziumArm] == nil {
-		return nil
+// shareOf gives our median time as a share of theirs, and holds it below the target if there is one.
+func shareOf[R any](ours, theirs []R, of func(R) float64, target float64) string {
+	share := median(ours, of) / median(theirs, of)
+	if target == 0 {
+		return fmt.Sprintf("%.2fx", share)
 	}
-	ours, theirs := median(results[spoorArm], payloadOf), median(results[debeziumArm], payloadOf)
-	if math.Abs(ours-theirs) > theirs/50 {
-		return fmt.Errorf("the comparison is unfair: a record has %.0f bytes from spoor and %.0f from Debezium", ours, theirs)
+	return fmt.Sprintf("%.2fx, target %gx %s", share, target, met(share < target))
+}
+
+func met(ok bool) string {
+	if ok {
+		return "met"
+	}
+	return "MISSED"
+}
+
+// alike allows for the few digits by which positions and times differ.
+func alike(ours, theirs []result) bool {
+	return math.Abs(median(ours, payloadOf)/median(theirs, payloadOf)-1) <= 0.02
+}
+
+func samePayloads(results map[string][]result) error {
+	for _, p := range pairsIn(results) {
+		if ours, theirs := results[p.ours], results[p.theirs]; !alike(ours, theirs) {
+			return fmt.Errorf("the comparison is unfair: a record has %.0f bytes from %s and %.0f from %s",
+				median(ours, payloadOf), p.ours, median(theirs, payloadOf), p.theirs)
+		}
 	}
 	return nil
 }

@@ -1,8 +1,9 @@
 package main
 
 import (
-	"context"
-	"net/http"
+	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"syscall"
 
@@ -21,188 +22,140 @@ type bench struct {
 	mysql    *testbed.MySQL
 }
 
-// A database has the table of orders. A connector's name is also its topic prefix.
+// A database has the tables of a layout. A connector's name is also its topic prefix.
 type database interface {
-	load(t testbed.T, rows backlog, perTransaction int64)
-	topic(connector string) string
+	load(t testbed.T, rows backlog)
+	topic(connector, table string) string
 	settings(t testbed.T, connector string) settings
 	awaitReading(t testbed.T, connector string)
 	// awaitGone waits until the server has let go of a connector that is stopped.
 	awaitGone(t testbed.T, connector string)
-	// markEnd returns a wait until spoor has delivered all that is logged by now.
-	markEnd(t testbed.T) func(*contender)
 	// forget drops what the server keeps for a connector.
 	forget(t testbed.T, connector string)
 }
 
-// A contender is an arm at work on one workload. While another runs, its
-// connector is stopped and its process idles, so a JVM stays warm.
-type contender struct {
-	arm
-	worker *testbed.Worker
-	db     database
-	// All connectors' names have one length, so that the payloads do too.
-	connector string
-	// partitions is the number that its topic gets, if not 1.
-	partitions int32
+// alternate measures each rival once in every round, and returns the runs by its
+// name. Round 0 only warms up. A round begins with prepare, if there is one.
+func alternate[A fmt.Stringer, R any](b *bench, t testbed.T, w workload, rivals []A, prepare func(round int), measure func(A) R) map[string][]R {
+	results := map[string][]R{}
+	rivals = slices.Clone(rivals)
+	for round := range b.runs + 1 {
+		if prepare != nil {
+			prepare(round)
+		}
+		for _, rival := range rivals {
+			r := measure(rival)
+			if t.Logf("%s, run %d: %-14s %v", w, round, rival, r); round > 0 {
+				results[rival.String()] = append(results[rival.String()], r)
+			}
+		}
+		slices.Reverse(rivals) // none is always first to read a backlog
+	}
+	return results
 }
 
-func (c *contender) topic() string { return c.db.topic(c.connector) + c.topicSuffix }
+// compare sets spoor against Debezium, which runs exactly once only where that has a target.
+func (b *bench) compare(t testbed.T, w workload) {
+	arms := b.arms
+	if w.target == (ratios{}) {
+		arms = b.armsAmong(spoorArm, spoorOnceArm, spoorSnappyArm, debeziumArm)
+	}
+	b.measure(t, w, arms)
+}
 
-// run returns the measured runs by the name of their arm.
-func (b *bench) run(t testbed.T, w workload) map[string][]result {
+// measure prints and returns the runs of each arm, with the limit for the first one's records and with spoor's growth.
+func (b *bench) measure(t testbed.T, w workload, arms []arm) map[string][]result {
+	if len(arms) == 0 {
+		return nil
+	}
+	tenth := b.runTenth(t, w, arms)
+	results, specimens := b.run(t, w, arms)
+	report(os.Stdout, w, results)
+	reportShares(os.Stdout, results, arms[0].name, b.limits(t, w, specimens))
+	reportGrowth(os.Stdout, tenth, results)
+	if err := samePayloads(results); err != nil {
+		t.Errorf("%s: %v", w.name, err)
+	}
+	return results
+}
+
+// run returns the measured runs by the name of their arm, and some records of the first arm.
+func (b *bench) run(t testbed.T, w workload, arms []arm) (map[string][]result, []kgo.Record) {
+	if w.live() && len(arms) > 1 { // each must have the machine to itself
+		results, specimens := b.run(t, w, arms[:1])
+		others, _ := b.run(t, w, arms[1:])
+		maps.Copy(results, others)
+		return results, specimens
+	}
 	var db database
 	if w.mysql {
 		db = b.newMySQL(t)
 	} else {
-		db = b.newPostgres(t)
+		db = b.newPostgres(t, w.layout)
 	}
-	contenders := b.start(t, db, slices.DeleteFunc(slices.Clone(b.arms), func(a arm) bool { return a.delayOnly }))
-	rows := backlog{first: 1, rows: w.rows}
-	if w.snapshot {
-		db.load(t, rows, w.perTransaction)
-	} else {
+	if w.churn {
+		db.load(t, backlog{first: 1, rows: int64(b.runs+1) * w.rows, layout: atOnce})
+	}
+	contenders := b.start(t, w, db, arms)
+	if !w.snapshot {
 		b.takePositions(t, db, contenders)
 	}
 
-	results := map[string][]result{}
-	for round := range b.runs + 1 {
-		if !w.snapshot {
-			rows.first = 1 + int64(round)*w.rows
-			db.load(t, rows, w.perTransaction)
+	rows := w.backlog(1, 0)
+	prepare := func(round int) {
+		if rows = w.backlog(rows.first+rows.rows, w.rows); round == 0 {
+			rows.rows = (w.rows + 1) / 2
 		}
-		for _, c := range contenders {
-			r := b.drain(t, c, w)
-			if round == 0 {
-				t.Logf("%s, warm-up: %-13s %s", w.name, c.name, r)
-			} else {
-				r.payload = b.inspect(t, c, rows, w)
-				results[c.name] = append(results[c.name], r)
-				t.Logf("%s, run %d:   %-13s %s", w.name, round, c.name, r)
-			}
-			b.discardRecords(t, c)
+		switch {
+		case w.snapshot: // the table is filled up after the warm-up
+			size := rows.rows
+			db.load(t, w.backlog(rows.first, size-rows.first+1))
+			rows = w.backlog(1, size)
+		case !w.live():
+			db.load(t, rows)
 		}
-		slices.Reverse(contenders) // none is always first to read a backlog
 	}
-	dismiss(t, contenders)
-	return results
+	results := alternate(b, t, w, contenders, prepare, func(c *contender) result { return b.drain(t, c, rows) })
+	b.dismiss(t, contenders)
+	return results, contenders[0].specimens
 }
 
-func dismiss(t testbed.T, contenders []*contender) {
-	for _, c := range contenders {
-		c.worker.Stop(t)
-		c.db.forget(t, c.connector)
+// drain has a contender publish a backlog, and checks the records.
+func (b *bench) drain(t testbed.T, c *contender, rows backlog) result {
+	if c.work.snapshot {
+		b.forget(t, c)
+		b.createTopics(t, c)
 	}
-}
-
-func (b *bench) start(t testbed.T, db database, arms []arm) []*contender {
-	var contenders []*contender
-	_, withMySQL := db.(mysqlDatabase)
-	for _, a := range arms {
-		properties := merged(b.kafka.WorkerProperties(), b.worker)
-		if a.exactlyOnce {
-			properties["exactly.once.source.support"] = "enabled"
-		}
-		worker := testbed.StartWorker(t, testbed.WorkerOptions{
-			Implementation: a.implementation,
-			Properties:     properties,
-			WithMySQL:      withMySQL,
-			JVM:            testbed.JVM{Java: b.java, Flags: a.jvmFlags},
-		})
-		t.Logf("%s is process %d, at %s", a.name, worker.PID(), worker.URL)
-		contenders = append(contenders, &contender{arm: a, worker: worker, db: db})
-	}
-	return contenders
-}
-
-// takePositions leaves each contender with a stopped connector that has an
-// offset. Without one, Debezium would resume at the end of the log.
-func (b *bench) takePositions(t testbed.T, db database, contenders []*contender) {
-	for _, c := range contenders {
-		b.createConnector(t, c)
-		c.worker.AwaitState(t, c.connector, "RUNNING")
-		db.awaitReading(t, c.connector)
-	}
-	db.load(t, backlog{first: 0, rows: 1}, 1)
-	for _, c := range contenders {
-		b.kafka.AwaitRecords(t, c.topic(), 1)
-		c.stop(t)
-		b.discardRecords(t, c)
-	}
-}
-
-func (b *bench) createConnector(t testbed.T, c *contender) {
-	c.connector = testbed.UniqueName("bench")
-	if _, err := b.admin.CreateTopic(context.Background(), max(c.partitions, 1), 1, nil, c.topic()); err != nil {
-		t.Fatalf("create topic %s: %v", c.topic(), err)
-	}
-	c.worker.Create(t, c.connector, merged(c.db.settings(t, c.connector), converters, readers, c.tuning, b.connector))
-}
-
-// drain has a contender publish the rows that wait for it, and stops it again.
-func (b *bench) drain(t testbed.T, c *contender, w workload) result {
 	syscall.Sync() // or this run would wait for the disk to take the pages of the one before
-	m := b.meter(c.worker)
+	m := b.meter(c.worker, c.topics())
 	m.worker.resetPeak(t)
-	awaitDelivery := c.db.markEnd(t)
-	var base int64
-	if w.snapshot {
-		c.db.forget(t, c.connector)
-		b.createConnector(t, c)
-	} else {
-		base = endOffset(t, b.admin, c.topic())
-		c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/resume", nil)
+	start := m.sample(t)
+	switch {
+	case c.work.snapshot:
+		b.createConnectors(t, c)
+	case c.work.live():
+		c.db.load(t, rows)
+	default:
+		c.resume(t)
 	}
-	r := m.watch(t, c.topic(), base, w.rows, func() {
-		if trace, failed := c.worker.Status(t, c.connector).Failure(); failed {
-			t.Fatalf("%s failed: %s", c.name, trace)
-		}
-	})
-	if c.exactlyOnce { // its offsets count the markers of transactions too
-		awaitDelivery(c)
+	events := c.work.events(rows.rows)
+	timed := m.watch(t, start, events)
+
+	// Offsets count the markers of transactions too, so only the records tell when all have come, and how many were timed.
+	out := b.newInspector(t, c, rows, start, timed)
+	defer out.close()
+	out.awaitRecords(t, events)
+	peak := m.worker.peak(t)
+	if !c.work.live() {
+		c.stop(t)
 	}
-	c.stop(t)
+	out.finish(t, m.sample(t))
+
+	r := timed.result(out.timed)
+	r.memory, r.payload = peak, float64(out.bytes)/float64(events)
+	r.seconds = timed.to.at.Sub(start.at).Seconds() + float64(out.late)/r.rate
+	r.cpuSeconds = (timed.to.cpu - start.cpu).Seconds() + float64(out.late)*r.cpu/1e6
 	return r
-}
-
-func (c *contender) stop(t testbed.T) {
-	c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/stop", nil)
-	c.worker.AwaitState(t, c.connector, "STOPPED")
-	c.db.awaitGone(t, c.connector)
-}
-
-// inspect checks a run's records, and returns their mean size before compression.
-func (b *bench) inspect(t testbed.T, c *contender, rows backlog, w workload) float64 {
-	check, size := newChecker(rows, !w.snapshot), 0
-	b.kafka.Scan(t, func(r *kgo.Record) {
-		size += len(r.Key) + len(r.Value)
-		for _, h := range r.Headers {
-			size += len(h.Key) + len(h.Value)
-		}
-		if b.check {
-			if c.asJSON != nil {
-				c.asJSON(r)
-			}
-			check.visit(r)
-		}
-	}, c.topic())
-	if err := check.verdict(); b.check && err != nil {
-		t.Fatalf("%s gave wrong output: %v", c.name, err)
-	}
-	return float64(size) / float64(rows.rows)
-}
-
-// discardRecords leaves the next run an empty topic.
-func (b *bench) discardRecords(t testbed.T, c *contender) { b.emptyTopic(t, c.topic()) }
-
-func (b *bench) emptyTopic(t testbed.T, topic string) {
-	var upTo kadm.Offsets
-	upTo.AddOffset(topic, 0, endOffset(t, b.admin, topic), -1)
-	replies, err := b.admin.DeleteRecords(context.Background(), upTo)
-	if err == nil {
-		err = replies.Error()
-	}
-	must(t, err, "empty topic "+topic)
 }
 
 func must(t testbed.T, err error, doing string) {

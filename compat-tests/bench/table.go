@@ -9,12 +9,45 @@ import (
 	"math/bits"
 	"strconv"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// A layout says which tables there are, and how their rows are written.
+type layout struct {
+	perTransaction int64
+	// tables take turns at the transactions, if there is more than one.
+	tables int
+	// extraColumns follow the usual ten.
+	extraColumns int
+	// churn has rows that exist updated and then deleted, and none inserted.
+	churn bool
+}
+
+const firstTable = "orders"
+
+func (l layout) tableNames() []string {
+	names := []string{firstTable}
+	for n := 1; n < l.tables; n++ {
+		names = append(names, fmt.Sprint(firstTable, n))
+	}
+	return names
+}
+
+func (l layout) recordsPerRow() int {
+	if l.churn {
+		return tombstone + 1
+	}
+	return 1
+}
+
 // A backlog is a range of ids.
-type backlog struct{ first, rows int64 }
+type backlog struct {
+	first, rows int64
+	layout
+}
+
+func (b backlog) tableOf(id int64) int {
+	return int((id-b.first)/b.perTransaction) % max(b.tables, 1)
+}
 
 const rowOpening = `{"id":`
 
@@ -39,54 +72,21 @@ func appendRow(dst []byte, id int64) []byte {
 	return strconv.AppendBool(append(dst, `","paid":`...), id%2 == 0)
 }
 
-// A checker is shown the records of a backlog. It compares text and parses no
-// JSON, which would take longer than the runs themselves.
-type checker struct {
-	backlog
-	inOrder bool // as changes must be, unlike the rows of a snapshot
-
-	seen    []bool
-	records int64
-	want    []byte
-	err     error // the first
+// appendUpdatedRow is appendRow with the last column, paid, turned around.
+func appendUpdatedRow(dst []byte, id int64) []byte {
+	dst = appendRow(dst, id)
+	return strconv.AppendBool(dst[:bytes.LastIndexByte(dst, ':')+1], id%2 != 0)
 }
 
-func newChecker(b backlog, inOrder bool) *checker {
-	return &checker{backlog: b, inOrder: inOrder, seen: make([]bool, b.rows)}
-}
-
-func (c *checker) visit(r *kgo.Record) {
-	if c.err != nil {
-		return
+// appendExtras writes the further columns, which are numbers and digests by turns.
+func appendExtras(dst []byte, id int64, columns int) []byte {
+	for n := range int64(columns) {
+		dst = append(strconv.AppendInt(append(dst, `,"extra`...), n, 10), `":`...)
+		at := len(dst)
+		if dst = strconv.AppendInt(dst, id*100+n, 10); n%2 == 1 {
+			digest := md5.Sum(dst[at:])
+			dst = append(hex.AppendEncode(append(dst[:at], '"'), digest[:]), '"')
+		}
 	}
-	if err := c.check(r); err != nil {
-		c.err = fmt.Errorf("the record at offset %d %w: key %s, value %s", r.Offset, err, r.Key, r.Value)
-	}
-}
-
-func (c *checker) check(r *kgo.Record) error {
-	_, rest, _ := bytes.Cut(r.Key, []byte(rowOpening))
-	id, err := strconv.ParseInt(string(bytes.TrimRight(rest, "}")), 10, 64)
-	index := id - c.first
-	switch {
-	case err != nil || index < 0 || index >= c.rows:
-		return fmt.Errorf("has no id from %d to %d in its key", c.first, c.first+c.rows-1)
-	case c.seen[index]:
-		return fmt.Errorf("repeats row %d", id)
-	case c.inOrder && index != c.records:
-		return fmt.Errorf("comes in the place of row %d", c.first+c.records)
-	}
-	if c.want = appendRow(c.want[:0], id); !bytes.Contains(r.Value, c.want) {
-		return fmt.Errorf("lacks the row %s}", c.want)
-	}
-	c.seen[index] = true
-	c.records++
-	return nil
-}
-
-func (c *checker) verdict() error {
-	if c.err == nil && c.records != c.rows {
-		return fmt.Errorf("the topic has %d of %d rows", c.records, c.rows)
-	}
-	return c.err
+	return dst
 }

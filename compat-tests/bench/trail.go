@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -19,48 +18,42 @@ import (
 // trail measures what the trail adds to the bytes that the broker stores, and
 // how fast the consistent consumer reads through it. Debezium has neither.
 func (b *bench) trail(t testbed.T, w workload) {
-	db := b.newPostgres(t)
-	var ours []arm
-	for _, a := range b.arms {
-		if a.implementation == testbed.Spoor {
-			a.tuning = settings{"producer.override.compression.type": "lz4"}
-			ours = append(ours, a)
-		}
-	}
-	contenders := b.start(t, db, ours)
+	db := b.newPostgres(t, w.layout)
+	contenders := b.start(t, w, db, b.armsAmong(spoorArm, spoorOnceArm))
 	for _, c := range contenders {
-		c.partitions = 12
-		b.createConnector(t, c)
-		db.AwaitStreaming(t, c.connector)
+		c.partitions, c.tuning = 12, settings{"producer.override.compression.type": "lz4"}
+		b.createTopics(t, c)
+		b.createConnectors(t, c)
+		db.AwaitStreaming(t, c.connectors[0])
 		c.stop(t)
 	}
-	rows := backlog{first: 1, rows: w.rows}
-	db.load(t, rows, w.perTransaction)
+	rows := w.backlog(1, w.rows)
+	db.load(t, rows)
 	awaitDelivery := db.markEnd(t)
 
 	fmt.Printf("\n%s: %s; %d rows; median (least-most)\n", w.name, w.description, w.rows)
 	for _, c := range contenders {
-		c.worker.Do(t, http.MethodPut, "/connectors/"+c.connector+"/resume", nil)
-		awaitDelivery(c)
+		c.resume(t)
+		awaitDelivery(c.connectors[0])
 		c.stop(t)
 		var rates []float64
 		for range b.runs {
 			rates = append(rates, b.consume(t, c, rows))
 		}
 		table := b.stored(t, c.topic())
-		added := b.stored(t, format.TrailTopic(c.connector)) + b.stored(t, format.StateTopic(c.connector))
+		added := b.stored(t, format.TrailTopic(c.connectors[0])) + b.stored(t, format.StateTopic(c.connectors[0]))
 		fmt.Printf("%-13s %.1f bytes a row, and %.2f in the trail: %.2f%% more; the consumer reads %s changes/s\n",
 			c.name, table/float64(w.rows), added/float64(w.rows), 100*added/table, spread(rates, "%.0f", func(r float64) float64 { return r }))
 	}
-	dismiss(t, contenders)
+	b.dismiss(t, contenders)
 }
 
 // consume checks what the consumer yields, and returns its rate.
 func (b *bench) consume(t testbed.T, c *contender, rows backlog) float64 {
 	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
 	defer cancel()
-	check, began := newChecker(rows, true), time.Now()
-	consumer, err := trail.Open(ctx, trail.Config{Source: c.connector, Client: []kgo.Opt{kgo.SeedBrokers(b.kafka.BootstrapServers())}, FromBeginning: true, ToEnd: true})
+	check, began := newChecker(rows, c.topics(), true), time.Now()
+	consumer, err := trail.Open(ctx, trail.Config{Source: c.connectors[0], Client: []kgo.Opt{kgo.SeedBrokers(b.kafka.BootstrapServers())}, FromBeginning: true, ToEnd: true})
 	must(t, err, "open the trail")
 	defer consumer.Close()
 	for {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"slices"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -21,15 +19,11 @@ var transformsArm = arm{name: "transforms", topicSuffix: ".flat", tuning: settin
 
 // transforms sets ExtractNewRecordState with RegexRouter against no transform.
 func (b *bench) transforms(t testbed.T, w workload) {
-	i := slices.IndexFunc(b.arms, func(a arm) bool { return a.name == spoorArm })
-	if i < 0 {
+	plain := b.armsAmong(spoorArm)
+	if len(plain) == 0 {
 		return
 	}
-	defer func(all []arm) { b.arms = all }(b.arms)
-	b.arms = []arm{b.arms[i], transformsArm}
-	results := b.run(t, w)
-	report(os.Stdout, w, results)
-	rate := columns[0]
-	share := rate.advantage(results[transformsArm.name], results[spoorArm])
-	fmt.Printf("transforms to plain: %s the rate; target %s\n", rate.ratio(share), rate.verdict(share, transformsShare))
+	results := b.measure(t, w, append(plain, transformsArm))
+	share := rateColumn.advantage(results[transformsArm.name], results[spoorArm])
+	fmt.Println("The rate with transforms to that without:", rateColumn.verdict(share, transformsShare))
 }
