@@ -120,7 +120,8 @@ func (b *bench) forget(t testbed.T, c *contender) {
 		c.db.awaitGone(t, connector)
 		c.db.forget(t, connector)
 	}
-	if topics := c.topics(); topics != nil {
+	// To delete those of many tables would keep the broker busy while the next thing is measured.
+	if topics := c.topics(); topics != nil && c.work.tables <= 1 {
 		replies, err := b.admin.DeleteTopics(context.Background(), topics...)
 		must(t, err, "delete topics")
 		must(t, replies.Error(), "delete topics")

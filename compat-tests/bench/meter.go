@@ -72,7 +72,7 @@ func (m meter) watch(t testbed.T, start sample, events int64) window {
 	const slow = 250 * time.Millisecond
 	quick := 2*time.Millisecond + time.Duration(len(m.topics))*100*time.Microsecond // as each topic costs the broker some
 	// from is the first sample in the timed part. For a backlog so small that it
-	// goes by between two samples, it is the one before.
+	// goes by between two samples, as in one transaction, it is the start.
 	from, end := start, start.sum+events
 	last, progressed, asked := from, from.at, from.at
 	for pause := max(quick, 10*time.Millisecond); ; {
@@ -81,8 +81,10 @@ func (m meter) watch(t testbed.T, start sample, events int64) window {
 		switch {
 		case now.sum >= end:
 			return window{from, now}
-		case from.sum-start.sum < max(events/10, 1):
-			from = now
+		case from.sum == start.sum:
+			if now.sum-start.sum >= max(events/10, 1) {
+				from = now
+			}
 		case now.sum > from.sum:
 			// Look seldom, to leave the cores to the worker, but often near the end.
 			left := float64(now.at.Sub(from.at)) * float64(end-now.sum) / float64(now.sum-from.sum)

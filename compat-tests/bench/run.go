@@ -140,6 +140,9 @@ func (b *bench) drain(t testbed.T, c *contender, rows backlog) result {
 	}
 	events := c.work.events(rows.rows)
 	timed := m.watch(t, start, events)
+	if c.work.live() { // nothing had to start, and much is done before the first commits show
+		timed.from = start
+	}
 
 	// Offsets count the markers of transactions too, so only the records tell when all have come, and how many were timed.
 	out := b.newInspector(t, c, rows, start, timed)
