@@ -23,6 +23,8 @@ type Remnant struct {
 	Note string
 	// Grows is set if it harms the source for as long as it is left.
 	Grows bool
+	// InKafka is set if it is there, and not in the source.
+	InKafka bool
 	// Remove is nil if a purge leaves it. It gets the offsets of the stopped
 	// connector, and returns false if those do not show it to be that connector's.
 	// An error ends the purge, which can be repeated.

@@ -44,6 +44,8 @@ type Tables interface {
 type Table struct {
 	// Name is as in the trail.
 	Name string
+	// Topic is that of its records before any transform, or empty if it has none.
+	Topic string
 	// Unfit, if set, says why its changes do not arrive, and the cure.
 	Unfit error
 }

@@ -25,3 +25,12 @@ func (s *Server) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 		return c.String(http.StatusUnauthorized, "User cannot access the resource.")
 	}
 }
+
+// loginOf gives the headers for a call to another worker on behalf of a request.
+func loginOf(r *http.Request) http.Header {
+	header := http.Header{}
+	if login := r.Header.Get(echo.HeaderAuthorization); login != "" {
+		header.Set(echo.HeaderAuthorization, login)
+	}
+	return header
+}

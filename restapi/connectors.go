@@ -33,7 +33,7 @@ func (s *Server) listConnectors(c echo.Context) error {
 			parts["status"] = l.Status
 		}
 		if slices.Contains(expand, "info") {
-			parts["info"] = l.Info
+			parts["info"] = s.shown(c, l.Info)
 		}
 		byName[l.Info.Name] = parts
 	}
@@ -53,7 +53,15 @@ func (s *Server) createConnector(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return created(c, info)
+	return created(c, s.shown(c, info))
+}
+
+// shown takes ?mask=true, which Connect does not have.
+func (s *Server) shown(c echo.Context, info worker.ConnectorInfo) worker.ConnectorInfo {
+	if flag(c, "mask") {
+		info.Config = s.worker.Masked(info.Config)
+	}
+	return info
 }
 
 func created(c echo.Context, info worker.ConnectorInfo) error {
@@ -63,7 +71,7 @@ func created(c echo.Context, info worker.ConnectorInfo) error {
 
 func (s *Server) getConnector(c echo.Context) error {
 	info, err := s.worker.Connector(c.Request().Context(), name(c))
-	return answer(c, info, err)
+	return answer(c, s.shown(c, info), err)
 }
 
 // done replies with no body to a call that has succeeded.
@@ -76,7 +84,7 @@ func done(c echo.Context, status int, err error) error {
 
 func (s *Server) getConfig(c echo.Context) error {
 	info, err := s.worker.Connector(c.Request().Context(), name(c))
-	return answer(c, info.Config, err)
+	return answer(c, s.shown(c, info).Config, err)
 }
 
 func (s *Server) putConfig(c echo.Context) error {
@@ -86,9 +94,9 @@ func (s *Server) putConfig(c echo.Context) error {
 	}
 	info, isNew, err := s.worker.Put(c.Request().Context(), name(c), config)
 	if err == nil && isNew {
-		return created(c, info)
+		return created(c, s.shown(c, info))
 	}
-	return answer(c, info, err)
+	return answer(c, s.shown(c, info), err)
 }
 
 func (s *Server) patchConfig(c echo.Context) error {
@@ -97,7 +105,7 @@ func (s *Server) patchConfig(c echo.Context) error {
 		return err
 	}
 	info, err := s.worker.Patch(c.Request().Context(), name(c), p)
-	return answer(c, info, err)
+	return answer(c, s.shown(c, info), err)
 }
 
 func (s *Server) getStatus(c echo.Context) error {

@@ -29,6 +29,8 @@ func (s *Server) route(e *echo.Echo) {
 	e.Match(get, "/cluster", s.getCluster)
 	s.routeInternal(e)
 	s.routeValidation(e)
+	s.routeOverview(e)
+	routeConsole(e)
 
 	e.Match(get, "/connectors", s.listConnectors)
 	e.POST("/connectors", s.createConnector)
@@ -53,9 +55,11 @@ func (s *Server) route(e *echo.Echo) {
 	e.Match(get, "/connectors/:name/snapshot", s.getSnapshots)
 	s.routeReloads(e)
 	s.routeVerify(e)
+	s.routeContents(e)
 
 	e.Match(get, "/connector-plugins", s.listPlugins)
 	e.Match(get, "/connector-plugins/:name/config", s.getPluginSettings)
+	e.Match(get, "/connector-plugins/:name/settings", s.getDeclarations)
 	e.PUT("/connector-plugins/:name/config/validate", s.validate)
 }
 
@@ -75,7 +79,7 @@ func (s *Server) metrics() http.Handler {
 func (s *Server) newRouter() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.writeError
-	e.Pre(s.frame, withHeaders(s.worker.HTTP()))
+	e.Pre(s.frame, withHeaders(s.worker.HTTP()), refuseOtherSites(s.worker.HTTP()))
 	e.Use(s.authenticate, wholeSegments, s.forwarding)
 	return e
 }
@@ -106,7 +110,7 @@ func (s *Server) frame(next echo.HandlerFunc) echo.HandlerFunc {
 // the rest of the path.
 func wholeSegments(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if slices.ContainsFunc(c.ParamValues(), func(v string) bool { return v == "" || strings.Contains(v, "/") }) {
+		if c.Path() != assetsRoute && slices.ContainsFunc(c.ParamValues(), func(v string) bool { return v == "" || strings.Contains(v, "/") }) {
 			return echo.ErrNotFound
 		}
 		return next(c)
@@ -121,10 +125,7 @@ func name(c echo.Context) string {
 
 // withHeaders adds the configured headers, and those of CORS.
 func withHeaders(settings worker.HTTP) echo.MiddlewareFunc {
-	methods := strings.Join(settings.AllowMethods, ",")
-	if methods == "" {
-		methods = "GET,POST,HEAD"
-	}
+	methods := strings.Join(allowedMethods(settings), ",")
 	headers := "X-Requested-With,Content-Type,Accept,Origin"
 	if settings.Admits != nil {
 		headers += ",Authorization"
@@ -132,6 +133,7 @@ func withHeaders(settings worker.HTTP) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			r, out := c.Request(), c.Response().Header()
+			out.Set(echo.HeaderXContentTypeOptions, "nosniff")
 			for key, values := range settings.Headers {
 				out[key] = slices.Clone(values)
 			}
@@ -157,6 +159,8 @@ func withHeaders(settings worker.HTTP) echo.MiddlewareFunc {
 type errorBody struct {
 	Code    int    `json:"error_code"`
 	Message string `json:"message"`
+	// Setting is the key whose value is the cause, if that is known.
+	Setting string `json:"setting,omitempty"`
 }
 
 var statuses = map[error]int{
@@ -173,17 +177,20 @@ func bodyOf(err error) errorBody {
 		if message == http.StatusText(e.Code) {
 			message = fmt.Sprintf("HTTP %d %s", e.Code, message)
 		}
-		return errorBody{e.Code, message}
+		return errorBody{Code: e.Code, Message: message}
+	}
+	if e, ok := errors.AsType[*worker.MaskError](err); ok {
+		return errorBody{http.StatusBadRequest, err.Error(), e.Key}
 	}
 	for kind, status := range statuses {
 		if errors.Is(err, kind) {
-			return errorBody{status, err.Error()}
+			return errorBody{Code: status, Message: err.Error()}
 		}
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return errorBody{http.StatusInternalServerError, "Request timed out. " + err.Error()}
+		return errorBody{Code: http.StatusInternalServerError, Message: "Request timed out. " + err.Error()}
 	}
-	return errorBody{http.StatusInternalServerError, err.Error()}
+	return errorBody{Code: http.StatusInternalServerError, Message: err.Error()}
 }
 
 func (s *Server) writeError(err error, c echo.Context) {

@@ -84,6 +84,9 @@ func TestHTTPSWithCertificatesAndPasswords(t *testing.T) {
 	}
 	const ann, denied, idleConfig = "ann:pass:wörd", "401 User cannot access the resource.", `{"connector.class":"Idle"}`
 	url, admin := follower.URL(), follower.admin[0].url
+	if got := call(authority, ann, "GET", url+"/overview", ""); strings.Count(got, `"leader"`) != 2 || strings.Contains(got, `"error"`) {
+		t.Errorf("the overview lacks the other worker: %s", got)
+	}
 	for _, c := range []struct {
 		issuer                         *localserver.Authority
 		login, method, url, body, want string
@@ -94,6 +97,9 @@ func TestHTTPSWithCertificatesAndPasswords(t *testing.T) {
 		{stranger, ann, "GET", url + "/", "", "no reply"},
 		{authority, "", "GET", url + "/health", "", denied},
 		{authority, "", "GET", url + "/metrics", "", denied},
+		{authority, "", "GET", url + "/ui/", "", denied},
+		{authority, "", "GET", url + "/ui/index.html", "", denied},
+		{authority, "", "GET", url + "/overview/progress", "", denied},
 		{authority, "", "GET", url + "/connectors/a/tasks", "", denied},
 		{authority, "ann:pass", "DELETE", url + "/connectors/a", "", denied},
 		{authority, "bob:", "GET", url + "/connectors", "", denied},

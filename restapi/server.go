@@ -1,4 +1,4 @@
-// Package restapi serves Kafka Connect's REST API, and /metrics, for a worker.
+// Package restapi serves Kafka Connect's REST API, /metrics and the web console for a worker.
 // It reads requests, asks the worker, and writes its answers in Connect's shapes.
 package restapi
 
@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -109,6 +110,14 @@ func (s *Server) Addr() *net.TCPAddr { return s.main[0].Addr().(*net.TCPAddr) }
 // URL is the root of the API at that listener.
 func (s *Server) URL() string { return s.main[0].url }
 
+// consoleURL is where a browser on this machine finds the console.
+func (s *Server) consoleURL() string {
+	if scheme, _, _ := strings.Cut(s.URL(), ":"); s.Addr().IP.IsUnspecified() {
+		return fmt.Sprintf("%s://localhost:%d%s", scheme, s.Addr().Port, ConsolePath)
+	}
+	return s.URL() + ConsolePath
+}
+
 // origin is the scheme and the host by which a request came.
 func origin(r *http.Request) string {
 	if r.TLS != nil {
@@ -127,6 +136,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		s.routeAdmin(api)
 	}
 	g, ctx := errgroup.WithContext(ctx)
+	s.log.Info("Serving the console", "url", s.consoleURL())
 	for _, l := range s.main {
 		g.Go(func() error { return s.serve(ctx, l, api) })
 	}

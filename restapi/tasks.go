@@ -51,14 +51,10 @@ func (s *Server) askForTask(c echo.Context, to *worker.ElsewhereError, task int,
 	query.Set("forward", "true")
 	address := to.URL + r.URL.RawPath + "?" + query.Encode()
 	query.Del("task")
-	header := http.Header{}
-	if login := r.Header.Get(echo.HeaderAuthorization); login != "" {
-		header.Set(echo.HeaderAuthorization, login)
-	}
 	ctx, cancel := to.WhilePresent(r.Context())
 	defer cancel()
 	body, _ := c.Get(bodyKey).([]byte)
-	resp, err := s.ask(ctx, r.Method, address, header, body)
+	resp, err := s.ask(ctx, r.Method, address, loginOf(r), body)
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		return echo.NewHTTPError(http.StatusConflict, fmt.Sprintf("%v: %v", errRebalancing.Message, err))
 	} else if err != nil {

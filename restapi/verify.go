@@ -30,7 +30,7 @@ func (s *Server) verifications(c echo.Context, status int, serve func(task int) 
 	if err != nil {
 		return err
 	}
-	return reply(c, status, worker.MergeVerifications(tasks))
+	return reply(c, status, s.worker.MergeVerifications(tasks))
 }
 
 // startVerification asks all tasks twice, so that none starts on a request that another refuses.

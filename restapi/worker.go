@@ -62,6 +62,11 @@ func (s *Server) getPluginSettings(c echo.Context) error {
 	return answer(c, definitions, err)
 }
 
+func (s *Server) getDeclarations(c echo.Context) error {
+	declarations, err := s.worker.Declarations(name(c))
+	return answer(c, declarations, err)
+}
+
 func (s *Server) validate(c echo.Context) error {
 	config, err := readConfig(c)
 	if err != nil {

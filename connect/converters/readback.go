@@ -22,11 +22,14 @@ func (c converter) ReadBack(cfg connect.Config) (format readback.Format, _ error
 
 func (avroConverter) ReadBack(cfg connect.Config) (readback.Format, error) {
 	client, err := registry.New(cfg)
-	format := readback.Format{Decode: readback.Avro(client)}
+	if err != nil {
+		return readback.Format{}, err
+	}
+	format := readback.Format{Decode: readback.Avro(client), JSON: client.Decoder().JSON}
 	if !keepNull.Get(cfg) {
 		format.KeepNull = keepNull.Name() + "=true"
 	}
-	return format, err
+	return format, nil
 }
 
 func (apicurioConverter) ReadBack(cfg connect.Config) (readback.Format, error) {

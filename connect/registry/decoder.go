@@ -53,8 +53,11 @@ func NewDecoder(properties map[string]string) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Decoder{client: client}, nil
+	return client.Decoder(), nil
 }
+
+// Decoder returns a new one, which asks this client for schemas.
+func (c *Client) Decoder() *Decoder { return &Decoder{client: c} }
 
 // JSON returns data as JsonConverter would have written it, with no schema and with
 // decimals as numbers. What is not in the wire format comes back as it is. A registry

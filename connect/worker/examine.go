@@ -26,7 +26,8 @@ func (w *Worker) examiner(scope *secrets.Scope) examine.Examiner {
 // Examine checks a configuration, its source, the brokers and its topics, and changes
 // nothing. The worker need not run. What is wrong is in the result, not the error.
 func (w *Worker) Examine(ctx context.Context, config map[string]string) (Report, error) {
-	return examined(ctx, w, config, examine.Examiner.Examine)
+	report, err := examined(ctx, w, config, examine.Examiner.Examine)
+	return w.shownReport(report), err
 }
 
 // ExamineOffline is Examine without the brokers.

@@ -37,7 +37,7 @@ var (
 	extensions = rest.List("rest.extension.classes").Default("").Check(onlyBasicAuth).
 			Doc("`" + basicAuthClass + "` asks each request for a user and a password. No other class is taken.")
 	allowOrigins = rest.List("access.control.allow.origin").Default("").
-			Doc("The origins whose pages may call the API from a browser, or `*`.")
+			Doc("The origins whose pages may call the API from a browser, or `*`. With no HTTPS and no login, also a further name under which the console may change things.")
 	allowMethods = rest.List("access.control.allow.methods").Default("").
 			Doc("The methods that they may use. By default, GET, POST and HEAD.")
 	responseHeaders = connect.Declare(rest, "response.http.headers.config", connect.String, parseHeaderRules).Default("").
@@ -57,6 +57,8 @@ type HTTP struct {
 	SeparateAdmin bool
 	// AllowOrigins is empty if CORS is off.
 	AllowOrigins, AllowMethods []string
+	// Names are those of the worker's host that it knows of, in lower case.
+	Names []string
 	// Headers go with every reply.
 	Headers http.Header
 	// Admits checks a login. It is nil if none is needed.
@@ -80,7 +82,7 @@ func (w *Worker) HTTP() HTTP { return w.http }
 func newHTTP(cfg connect.Config) (h HTTP, err error) {
 	h = HTTP{
 		SeparateAdmin: adminListeners.IsSet(cfg), AllowOrigins: allowOrigins.Get(cfg), AllowMethods: allowMethods.Get(cfg),
-		Headers: responseHeaders.Get(cfg), ClientTLS: clientTLS(cfg),
+		Headers: responseHeaders.Get(cfg), ClientTLS: clientTLS(cfg), Names: hostNames(cfg),
 	}
 	if h.Listeners, err = secure(cfg, listeners); err != nil {
 		return h, err
@@ -106,6 +108,16 @@ func newHTTP(cfg connect.Config) (h HTTP, err error) {
 		}
 	}
 	return h, nil
+}
+
+func hostNames(cfg connect.Config) []string {
+	machine, _ := os.Hostname() // there are other ways to reach it
+	names := []string{strings.ToLower(machine), strings.ToLower(advertisedHost.Get(cfg))}
+	for _, e := range slices.Concat(listeners.Get(cfg), adminListeners.Get(cfg)) {
+		host, _, _ := net.SplitHostPort(e.address) // it has been parsed
+		names = append(names, strings.ToLower(host))
+	}
+	return names
 }
 
 type endpoint struct{ scheme, address string }

@@ -51,11 +51,7 @@ func (w *Worker) ownStates() (connectors []metrics.Connector, tasks []metrics.Ta
 			continue
 		}
 		stored, _ := w.env.Configs.Connector(u.Connector)
-		class := stored.Config["connector.class"]
-		if c, err := w.env.Workshop.Connector(stored.Config); err == nil {
-			class = c.Info().Class
-		}
-		connectors = append(connectors, metrics.Connector{Name: u.Connector, Class: class, Version: status.Version, State: status.State})
+		connectors = append(connectors, metrics.Connector{Name: u.Connector, Class: w.classOf(stored.Config), Version: status.Version, State: status.State})
 	}
 	return connectors, tasks
 }

@@ -28,13 +28,19 @@ func (w *Worker) TaskCount(ctx context.Context, name string) (int, error) {
 	return c.TaskSet().Count, nil
 }
 
+func (w *Worker) requireTask(ctx context.Context, name string, task int) error {
+	count, err := w.TaskCount(ctx, name)
+	if err == nil && (task < 0 || task >= count) {
+		return refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
+	}
+	return err
+}
+
 // atTask returns a task that runs here, or an [ElsewhereError]. Its sources may not
 // be streaming yet.
 func (w *Worker) atTask(ctx context.Context, name string, task int) (running *supervisor.Running, err error) {
-	if count, err := w.TaskCount(ctx, name); err != nil {
+	if err := w.requireTask(ctx, name, task); err != nil {
 		return nil, err
-	} else if task < 0 || task >= count {
-		return nil, refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
 	}
 	u := balance.Unit{Connector: name, Task: task}
 	err = w.atOwner(ctx, u, func() (err error) {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -32,7 +33,7 @@ func (w *Worker) Delete(ctx context.Context, name string) error {
 	})
 }
 
-// An estate is a connector that is about to go, or has gone.
+// An estate is a connector as its configuration shows it, whether it runs, is about to go, or has gone.
 type estate struct {
 	*Worker
 	name  string
@@ -71,36 +72,107 @@ func (e estate) remnants(ctx context.Context) (remnants []connect.Remnant, err e
 	return remnants, err
 }
 
-// trails finds that of each task.
-func (e estate) trails(ctx context.Context) (found []pipeline.LeftTrail, err error) {
-	err = contain.Panics(func() error {
+// eachTask makes the connector's tasks, and runs none.
+func (e estate) eachTask(visit func(id int, task connect.Task) error) error {
+	return contain.Panics(func() error {
 		configs, err := e.a.TaskConfigs()
 		if err != nil {
 			return err
 		}
-		opts := pipeline.Options{Config: e.a.Parts.Config, Log: slog.New(slog.DiscardHandler)}
 		for id, config := range configs {
-			if opts.Producer, opts.Admin, err = e.a.TaskClients(fmt.Sprintf("%s-%d", e.name, id)); err != nil {
-				return err
-			}
 			resolved, _ := e.scope.Resolve(config)
 			cfg, _ := assembly.SettingsOf(e.a.Connector).Parse(resolved)
-			task, err := e.a.Connector.NewTask(cfg, opts.Log)
+			task, err := e.a.Connector.NewTask(cfg, slog.New(slog.DiscardHandler))
+			if err == nil {
+				err = visit(id, task)
+			}
 			if err != nil {
 				return err
 			}
-			trails, err := pipeline.FindTrails(ctx, opts, task)
-			if err != nil {
-				return err
-			}
-			found = append(found, trails...)
 		}
 		return nil
+	})
+}
+
+// trails finds that of each task.
+func (e estate) trails(ctx context.Context) (found []pipeline.LeftTrail, err error) {
+	err = e.eachTask(func(id int, task connect.Task) (err error) {
+		opts := pipeline.Options{Config: e.a.Parts.Config, Log: slog.New(slog.DiscardHandler)}
+		if opts.Producer, opts.Admin, err = e.a.TaskClients(fmt.Sprintf("%s-%d", e.name, id)); err != nil {
+			return err
+		}
+		trails, err := pipeline.FindTrails(ctx, opts, task)
+		found = append(found, trails...)
+		return err
 	})
 	return found, err
 }
 
 func trailName(t pipeline.LeftTrail) string { return "trail " + strings.Join(t.Topics, " and ") }
+
+// Remains is what a connector would leave if it were deleted.
+type Remains struct {
+	// Topics are those that it has written to, which a purge leaves too.
+	Topics []string  `json:"topics"`
+	Items  []Remnant `json:"items"`
+	// Note says what could not be looked up.
+	Note string `json:"note,omitempty"`
+}
+
+// A Remnant is one thing of [Remains].
+type Remnant struct {
+	Name string `json:"name"`
+	// Where is "database" or "kafka".
+	Where string `json:"where"`
+	Note  string `json:"note"`
+	// Grows is set if it harms the source while it is left, and Purged if a purge would try to remove it.
+	Grows  bool `json:"grows"`
+	Purged bool `json:"purged"`
+}
+
+// Remains changes nothing.
+func (w *Worker) Remains(ctx context.Context, name string) (Remains, error) {
+	c, err := w.stored(ctx, name)
+	if err != nil {
+		return Remains{}, err
+	}
+	r := Remains{Topics: append([]string{}, w.env.Statuses.Topics(name)...)}
+	e, err := w.estateOf(ctx, name, c.Config)
+	if err == nil {
+		r.Items, err = e.items(ctx)
+	}
+	r.Items = append(r.Items, Remnant{Name: "offsets", Where: "kafka", Note: "a connector of the same name goes on from there", Purged: true})
+	switch {
+	case err != nil:
+		r.Note = "There may be more, such as a replication slot or a trail: " + w.explain(err, e.scope).Error()
+	case !w.env.TrackTopics:
+		r.Note = "Its topics stay too. They are not listed, since " + trackTopics.Name() + " is false"
+	}
+	return r, nil
+}
+
+// items gives the source and the brokers each their own time.
+func (e estate) items(ctx context.Context) (items []Remnant, _ error) {
+	asking, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	remnants, sourceErr := e.remnants(asking)
+	for _, r := range remnants {
+		item := Remnant{e.scope.Redact(r.Name), "database", e.scope.Redact(r.Note), r.Grows, r.Remove != nil}
+		if r.InKafka {
+			item.Where = "kafka"
+		}
+		items = append(items, item)
+	}
+	asking, cancel = context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	trails, err := e.trails(asking)
+	for _, t := range trails {
+		if t.Connector == e.name {
+			items = append(items, Remnant{Name: e.scope.Redact(trailName(t)), Where: "kafka", Note: "it lists the transactions, and holds no rows", Purged: true})
+		}
+	}
+	return items, cmp.Or(sourceErr, err)
+}
 
 // logRemains tells what a connector that has just been deleted leaves behind.
 func (w *Worker) logRemains(ctx context.Context, name string, config map[string]string) {

@@ -15,10 +15,8 @@ type SnapshotList struct {
 // Snapshots tells of those of a task that runs here, or returns an [ElsewhereError].
 func (w *Worker) Snapshots(ctx context.Context, name string, task int) (SnapshotList, error) {
 	list := SnapshotList{Snapshots: []connect.Snapshot{}}
-	if count, err := w.TaskCount(ctx, name); err != nil {
+	if err := w.requireTask(ctx, name, task); err != nil {
 		return list, err
-	} else if task < 0 || task >= count {
-		return list, refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
 	}
 	u := balance.Unit{Connector: name, Task: task}
 	err := w.atOwner(ctx, u, func() error {

@@ -27,7 +27,9 @@ type (
 )
 
 // MergeVerifications makes one of those of a connector's tasks.
-func MergeVerifications(tasks []Verification) Verification { return verify.Merge(tasks) }
+func (w *Worker) MergeVerifications(tasks []Verification) Verification {
+	return w.shownVerification(verify.Merge(tasks))
+}
 
 // streamPatience is how long a job waits for a task that has lost its source.
 const streamPatience = 2 * time.Minute
@@ -139,7 +141,7 @@ func (w *Worker) StartVerification(ctx context.Context, name string, task int, r
 		defer job.cancel()
 		job.Run(ctx)
 	}()
-	return job.Report(), nil
+	return w.shownVerification(job.Report()), nil
 }
 
 func (w *Worker) awaitStreaming(ctx context.Context, u balance.Unit) (verify.Task, error) {
@@ -188,7 +190,7 @@ func (w *Worker) Verification(ctx context.Context, name string, task int) (Verif
 	if err != nil {
 		return Verification{}, err
 	}
-	return job.Report(), nil
+	return w.shownVerification(job.Report()), nil
 }
 
 // CancelVerification ends a task's job, if that runs.
@@ -200,7 +202,7 @@ func (w *Worker) CancelVerification(ctx context.Context, name string, task int) 
 	job.cancel()
 	select {
 	case <-job.done:
-		return job.Report(), nil
+		return w.shownVerification(job.Report()), nil
 	case <-ctx.Done():
 		return Verification{}, ctx.Err()
 	}

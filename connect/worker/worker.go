@@ -60,6 +60,7 @@ type Worker struct {
 	supervisor *supervisor.Supervisor
 
 	verifications verifications
+	peeks         chan struct{} // has a token for each under way
 }
 
 // New checks the properties, and connects to nothing.
@@ -73,7 +74,7 @@ func New(opts Options) (*Worker, error) {
 		return nil, err
 	}
 	loggers := loglevel.New(opts.Log)
-	w := &Worker{scope: providers.NewScope(), ready: make(chan struct{}), seat: newSeat()}
+	w := &Worker{scope: providers.NewScope(), ready: make(chan struct{}), seat: newSeat(), peeks: make(chan struct{}, mostPeeks)}
 	w.log = w.scope.Logger(loggers.Logger("spoor.worker"))
 	shop, problems := w.configure(opts.Properties, catalog)
 	for _, p := range problems {
@@ -86,6 +87,9 @@ func New(opts Options) (*Worker, error) {
 	}
 	if w.http, err = newHTTP(w.cfg); err != nil {
 		return nil, w.redact(err)
+	}
+	if slices.Contains(w.http.AllowOrigins, "*") {
+		w.log.Warn(allowOrigins.Name() + " is *, so any site can have a browser call the REST API; name the origins of your own pages instead")
 	}
 	w.env = &supervisor.Env{
 		Group: groupID.Get(w.cfg), Workshop: shop, Providers: providers, Loggers: loggers, OffsetSpec: offsetStorage.spec(w.cfg),

@@ -3,7 +3,6 @@ package trail
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -42,8 +41,6 @@ const (
 	bookmarkNewEpoch = 2
 )
 
-var errBookmark = errors.New("the bookmark is damaged, or from a later version of spoor")
-
 func (p place) bookmark() Bookmark {
 	at := p.cursor.at
 	var flags byte
@@ -65,11 +62,11 @@ func (p place) bookmark() Bookmark {
 func (b Bookmark) place() (place, error) {
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(string(b))
 	if err != nil || len(raw) != bookmarkSize {
-		return place{}, errBookmark
+		return place{}, ErrBookmark
 	}
 	var v bookmarkV1
 	if _, err := binary.Decode(raw, binary.BigEndian, &v); err != nil || v.Version != 1 || v.Checksum != crc32.ChecksumIEEE(raw[:bookmarkSize-4]) {
-		return place{}, errBookmark
+		return place{}, ErrBookmark
 	}
 	at := format.Position{Log: v.Flags&bookmarkLog != 0, Commit: v.Commit, Count: v.Count, Closed: true}
 	return place{v.Trail, cursor{offset: v.Offset, epoch: v.Epoch, at: at}, v.Flags&bookmarkNewEpoch != 0}, nil

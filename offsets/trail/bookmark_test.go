@@ -17,7 +17,7 @@ func TestABookmarkOfVersion1(t *testing.T) {
 	}
 	for i := range stored {
 		for _, damaged := range []Bookmark{stored[:i], stored[:i] + "z" + stored[i+1:], stored + stored[i:]} {
-			if _, err := damaged.place(); damaged != stored && !errors.Is(err, errBookmark) {
+			if _, err := damaged.place(); damaged != stored && !errors.Is(err, ErrBookmark) {
 				t.Errorf("%s gives %v", damaged, err)
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-// Config says what to read, and from where. With neither From nor FromBeginning,
+// Config says what to read, and from where. With none of From, FromBeginning and Last,
 // a consumer starts with the first transaction that the trail begins after [Open].
 type Config struct {
 	// Source is the connector's topic.prefix.
@@ -37,6 +37,9 @@ type Config struct {
 	// whole. It counts only if From is empty, so one Config can serve both an
 	// application's first run and its later ones.
 	FromBeginning bool
+	// Last, if above 0, starts at most that many offsets before the trail's end, and so
+	// may skip what follows From. It is for a viewer that must keep up; see [Consumer.Skipped].
+	Last int64
 	// ToEnd makes [Consumer.Next] return [io.EOF] at the trail's end as of [Open].
 	ToEnd bool
 
@@ -56,6 +59,7 @@ type Consumer struct {
 	sequence sequence
 	records  records
 	decode   func(context.Context, []byte) ([]byte, error)
+	skipped  bool
 }
 
 // Open connects to the brokers, and fails if none answers. A trail that does not
@@ -112,14 +116,21 @@ func (c *Consumer) start(ctx context.Context, config Config, from place) (walk, 
 	case config.From != "":
 		w.cursor = from.cursor
 	case config.ToEnd && !exists:
-		return w, errors.New("the topic does not exist; check the connector's topic.prefix, that it has started, and that its trail.mode is not off")
-	case config.FromBeginning || !exists:
+		return w, ErrNoTrail
+	case config.FromBeginning || config.Last > 0 || !exists:
 		w.cursor = cursor{footing: atHead}
 	default:
 		w.cursor = cursor{offset: end, footing: atTail}
 	}
+	if c.skipped = config.Last > 0 && w.cursor.offset < end-config.Last; c.skipped {
+		w.cursor = cursor{offset: end - config.Last, footing: atHead}
+	}
 	return w, nil
 }
+
+// Skipped reports whether Config.Last has moved the start. A transaction that was
+// under way there is passed over.
+func (c *Consumer) Skipped() bool { return c.skipped }
 
 // Next returns the next transaction, once the trail lists all of it. It waits
 // for one, and for brokers that are away, until ctx is done; it can then be
@@ -137,7 +148,7 @@ func (c *Consumer) Next(ctx context.Context) (*Transaction, error) {
 		return nil, c.trail.wrap(err)
 	}
 	t := &Transaction{
-		Bookmark: c.Bookmark(), Time: time.UnixMicro(l.micros).UTC(), Load: l.load, Epoch: l.end.epoch, NewEpoch: l.newEpoch,
+		Bookmark: c.Bookmark(), Time: time.UnixMicro(l.micros).UTC(), Load: l.load, Epoch: l.end.epoch, NewEpoch: l.newEpoch, Count: l.count,
 		consumer: c, listing: l,
 	}
 	if l.end.at.Log {

@@ -14,6 +14,10 @@ var (
 	// ErrRemoved says that a record which the trail lists is no longer in its
 	// topic: retention or compaction has removed it, or the topic was deleted.
 	ErrRemoved = errors.New("a record is gone")
+	// ErrNoTrail says that a trail which is to be read to its end does not exist.
+	ErrNoTrail = errors.New("the topic does not exist; check the connector's topic.prefix, that it has started, and that its trail.mode is not off")
+	// ErrBookmark says that Config.From is none.
+	ErrBookmark = errors.New("the bookmark is damaged, or from a later version of spoor")
 )
 
 const startOver = "start without a bookmark, and rebuild what was derived from the changes from a new snapshot or from the tables' topics"

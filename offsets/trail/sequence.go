@@ -41,8 +41,8 @@ type listing struct {
 	micros    int64
 	load      bool
 	newEpoch  bool
-	// wanted is set if it has a change in the subset.
-	wanted bool
+	// count is of its changes in the subset.
+	count int64
 	// pieces holds its changes, unless it is long.
 	pieces [][]format.Change
 	long   bool
@@ -67,7 +67,11 @@ func (s *sequence) next(ctx context.Context) (*listing, error) {
 		}
 		l := s.open
 		l.load = l.load || st.Load
-		l.wanted = l.wanted || slices.ContainsFunc(st.Changes, s.topics.touches)
+		for _, c := range st.Changes {
+			if s.topics.touches(c) {
+				l.count++
+			}
+		}
 		if l.long = s.walk.decoded-l.decoded > s.limit; l.long {
 			l.pieces = nil
 		} else {
@@ -77,7 +81,7 @@ func (s *sequence) next(ctx context.Context) (*listing, error) {
 			continue
 		}
 		s.open, s.reached, s.untold = nil, st.after, s.newEpoch
-		if l.wanted || l.load {
+		if l.count > 0 || l.load {
 			l.end, l.lastEntry, l.newEpoch = st.after, s.walk.entry, s.newEpoch
 			s.newEpoch, s.untold = false, false
 			return l, nil

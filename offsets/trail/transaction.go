@@ -33,6 +33,8 @@ type Transaction struct {
 	// from one epoch into another. Changes may have been skipped or repeated
 	// between the two. If Load is set too, it replaces all that came before.
 	NewEpoch bool
+	// Count is how many changes [Transaction.Changes] yields.
+	Count int64
 
 	consumer *Consumer
 	listing  *listing

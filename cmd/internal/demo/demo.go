@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spoorcdc/spoor/connectors/postgres/localpg"
+	"github.com/spoorcdc/spoor/restapi"
 )
 
 // name is that of the connector and of its topic prefix.
@@ -165,7 +166,8 @@ func (d *demo) show(ctx context.Context, restURL, bootstrapServers string) error
 
 func (d *demo) welcome(restURL, bootstrapServers string) {
 	connector := restURL + "/connectors/" + name
-	d.screen.println("\n" + d.screen.paint(bold, "spoor is streaming a sample shop from PostgreSQL to Kafka.") + " In another terminal, try:\n")
+	d.screen.println("\n" + d.screen.paint(bold, "spoor is streaming a sample shop from PostgreSQL to Kafka."))
+	d.screen.println("\nWatch it in the console: " + d.screen.paint(bold, restURL+restapi.ConsolePath) + "\n\nIn another terminal, try:\n")
 	commands := []string{os.Args[0] + " tail " + name + " --bootstrap-server " + bootstrapServers}
 	if d.registry != nil {
 		commands[0] += " --schema-registry " + d.registry.url
@@ -205,7 +207,7 @@ func (d *demo) follow(ctx context.Context, client *kgo.Client, restURL string, s
 			if shown++; shown == 1 {
 				close(streaming)
 			} else if shown%remindEvery == 0 {
-				d.screen.note("Try: curl " + restURL + "/connectors/" + name + "/status    Ctrl-C stops it all.")
+				d.screen.note("The console: " + restURL + restapi.ConsolePath + "    Ctrl-C stops it all.")
 			}
 		}
 	}

@@ -101,7 +101,9 @@ func (b *brokers) dial(ctx context.Context, logins []assembly.Login) {
 	b.kafka = &Kafka{Brokers: []Broker{}}
 	for i, a := range attempts {
 		b.findings = append(b.findings, a.findings...)
-		b.kafka.Clients = append(b.kafka.Clients, describe(logins[i], a.ok))
+		client := Describe(logins[i])
+		client.Connected = a.ok
+		b.kafka.Clients = append(b.kafka.Clients, client)
 		if a.client != nil && !slices.Contains(b.all, a.client) {
 			b.all = append(b.all, a.client)
 		}
@@ -121,8 +123,9 @@ func alike(a, b assembly.Login) bool {
 	return maps.Equal(x, y)
 }
 
-func describe(l assembly.Login, connected bool) Client {
-	c := Client{Name: l.Client, Servers: l.Properties["bootstrap.servers"], Connected: connected,
+// Describe leaves out the secrets of a login.
+func Describe(l assembly.Login) Client {
+	c := Client{Name: l.Client, Servers: l.Properties["bootstrap.servers"],
 		Protocol: strings.ToUpper(cmp.Or(strings.TrimSpace(l.Properties["security.protocol"]), "PLAINTEXT"))}
 	if strings.HasPrefix(c.Protocol, "SASL") {
 		c.Mechanism = cmp.Or(strings.TrimSpace(l.Properties["sasl.mechanism"]), "GSSAPI")
@@ -169,7 +172,7 @@ func (a *attempt) refused(err error) {
 }
 
 func (a *attempt) unreachable(err error) {
-	c := describe(a.Login, false)
+	c := Describe(a.Login)
 	f := connect.Finding{Code: "kafka-unreachable", Setting: a.Key("bootstrap.servers"),
 		Message: fmt.Sprintf("The %s client gets no answer from %s over %s: %v", a.Client, c.Servers, c.Protocol, err)}
 	f.Cure = fmt.Sprintf("Check %s, and that the brokers are up and can be reached from here", f.Setting)

@@ -102,6 +102,25 @@ func (fs *findings) addProblems(problems []connect.Problem) {
 // cureStart is where the messages of spoor's errors go on to their cures.
 var cureStart = regexp.MustCompile(`(?:; |\. )((?i:add|allow|capture|check|choose|connect|create|enable|give|grant|have|if|keep|leave|make|name|narrow|raise|remove|rename|run|say|see|set|start|the nearest|to|use|write) )`)
 
+// SplitCure makes two sentences of the message of an error. The cure is empty if it has none.
+func SplitCure(message string) (cause, cure string) {
+	if at := cureStart.FindStringSubmatchIndex(message); at != nil {
+		message, cure = message[:at[0]], message[at[2]:]
+	}
+	if word, _, _ := strings.Cut(message, " "); !strings.ContainsAny(word, "._") { // which would be a name
+		message = capital(message)
+	}
+	return message, capital(cure)
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return text
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
 func withCure(f connect.Finding) connect.Finding {
 	if at := cureStart.FindStringSubmatchIndex(f.Message); f.Cure == "" && at != nil {
 		f.Message, f.Cure = f.Message[:at[0]], f.Message[at[2]:]
@@ -119,8 +138,7 @@ func withCure(f connect.Finding) connect.Finding {
 	default:
 		f.Cure = "Remove the cause, and validate again"
 	}
-	first, size := utf8.DecodeRuneInString(f.Cure)
-	f.Cure = string(unicode.ToUpper(first)) + f.Cure[size:]
+	f.Cure = capital(f.Cure)
 	return f
 }
 

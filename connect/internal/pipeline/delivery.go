@@ -237,7 +237,9 @@ func (d *delivery) retire(ctx context.Context, written, bytes int) (err error) {
 	d.publishOldest()
 	d.p.counts.written.Add(int64(written))
 	d.p.counts.bytes.Add(int64(bytes))
-	d.p.counts.flow.land(time.Now(), written, f.last)
+	now := time.Now()
+	d.p.counts.flow.land(now, written, f.last)
+	d.p.counts.census.add(f, now)
 	if f.batch.trail.isOn() {
 		if d.landed, err = f.appendLandings(d.landed); err != nil {
 			return err

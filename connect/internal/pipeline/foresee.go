@@ -57,6 +57,16 @@ func PlanTrail(cfg connect.Config, task connect.Task) TrailPlan {
 	return plan
 }
 
+// TrailTopics names the trail of each of a task's sources that is to have one.
+func TrailTopics(cfg connect.Config, task connect.Task) (topics []string) {
+	for _, t := range trailsOf(&Pipeline{opts: Options{Config: cfg}}, task) {
+		if t.wanted {
+			topics = append(topics, t.topic)
+		}
+	}
+	return topics
+}
+
 // Preview is [Try] for each change of a batch on its own, with or without a
 // processor. It lends show a change's records, or tells it why there are none.
 func Preview(ctx context.Context, opts Options, b *connect.Batch, show func(connect.Change, []kgo.Record, error)) (err error) {

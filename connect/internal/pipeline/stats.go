@@ -42,6 +42,9 @@ type counts struct {
 	trail                                                     atomic.Bool
 	flow                                                      flow
 
+	census  census
+	listing listing
+
 	mu    sync.Mutex
 	meter connect.Meter
 }

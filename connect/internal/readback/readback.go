@@ -24,6 +24,8 @@ type Format struct {
 	// KeepNull is the setting that would stop the converter from writing a field's default
 	// in place of null, as in "name=value". It is empty if it does not do so.
 	KeepNull string
+	// JSON turns data into that, for people to read. It is nil if data is best shown as it is.
+	JSON func(ctx context.Context, data []byte) ([]byte, error)
 }
 
 // A Decoder returns the parts of data that want describes, matching fields by name. A

@@ -19,6 +19,7 @@ import (
 // Rows and source blocks come from the emitter and belong to its current
 // batch, so no Send may fall between asking for them and handing them back.
 type Emitter struct {
+	rules  *Rules
 	out    connect.Output
 	batch  *connect.Batch
 	source Source
@@ -56,7 +57,8 @@ type Emitter struct {
 // NewEmitter starts a task's first batch.
 func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 	e := &Emitter{
-		out: out, log: r.log, batch: out.NewBatch(), metrics: r.metricsOf(out),
+		rules: r,
+		out:   out, log: r.log, batch: out.NewBatch(), metrics: r.metricsOf(out),
 		skipCreates: r.Skips(OpCreate), skipUpdates: r.Skips(OpUpdate), skipDeletes: r.Skips(OpDelete), skipTruncates: r.Skips(OpTruncate),
 		tombstones: tombstones.Get(r.cfg), skipUnchanged: skipUnchanged.Get(r.cfg),
 		heartbeat: r.newHeartbeat(), notifier: r.newNotifier(), transaction: r.newTransaction(),
@@ -70,6 +72,9 @@ func (r *Rules) NewEmitter(out connect.Output) *Emitter {
 	}
 	return e
 }
+
+// TopicOf is [Rules.TopicOf], for the emitter's goroutine.
+func (e *Emitter) TopicOf(id TableID) (string, error) { return e.rules.TopicOf(id) }
 
 // KeepKeyChangesWhole makes skipped.operations spare the delete and the create of
 // a change of key.

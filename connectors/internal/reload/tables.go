@@ -11,15 +11,18 @@ import (
 )
 
 // List implements [connect.Tables], as do the other methods of this file.
-func (e *Engine) List(ctx context.Context) ([]connect.Table, error) {
-	tables, err := e.tables(ctx)
-	var list []connect.Table
+func (e *Engine) List(ctx context.Context) (list []connect.Table, _ error) {
 	signals := capture.SignalTable(e.cfg) // whose topic no snapshot fills
-	for _, t := range tables {
-		if signals == nil || !signals(t.ID) {
-			list = append(list, connect.Table{Name: t.ID.String(), Unfit: t.Unfit})
+	err := e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
+		tables, err := e.source.Tables(ctx)
+		for _, t := range tables {
+			if signals == nil || !signals(t.ID) {
+				topic, _ := e.emitter.TopicOf(t.ID) // the table's first change tells why it has none
+				list = append(list, connect.Table{Name: t.ID.String(), Topic: topic, Unfit: t.Unfit})
+			}
 		}
-	}
+		return err
+	})
 	return list, err
 }
 

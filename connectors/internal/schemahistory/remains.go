@@ -17,5 +17,5 @@ func Remains(cfg connect.Config, others []connect.Config) []connect.Remnant {
 	if slices.ContainsFunc(others, func(other connect.Config) bool { return TopicName.Get(other) == topic }) {
 		note = "another connector names it too"
 	}
-	return []connect.Remnant{{Name: "history topic " + topic, Note: note}}
+	return []connect.Remnant{{Name: "history topic " + topic, Note: note, InKafka: true}}
 }

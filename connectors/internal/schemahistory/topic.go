@@ -70,11 +70,7 @@ func NewTopic[P, O any](cfg connect.Config) (*Topic[P, O], []connect.Problem) {
 	}
 	var problems []connect.Problem
 	options := func(role kafka.Role, word string, family *connect.Setting[string]) []kgo.Opt {
-		props := map[string]string{"bootstrap.servers": servers.Get(cfg)}
-		for _, m := range family.Members(cfg) {
-			props[m.Parts[0]] = m.Value
-		}
-		opts, found := kafka.Options(role, props)
+		opts, found := kafka.Options(role, clientProperties(cfg, family))
 		for _, p := range found {
 			if _, own := cfg.Raw()[prefix+word+p.Key]; own {
 				p.Key = prefix + word + p.Key
@@ -87,6 +83,14 @@ func NewTopic[P, O any](cfg connect.Config) (*Topic[P, O], []connect.Problem) {
 	}
 	t.producer, t.consumer = options(kafka.Producer, "producer.", producerProperties), options(kafka.Consumer, "consumer.", consumerProperties)
 	return t, problems
+}
+
+func clientProperties(cfg connect.Config, family *connect.Setting[string]) map[string]string {
+	props := map[string]string{"bootstrap.servers": servers.Get(cfg)}
+	for _, m := range family.Members(cfg) {
+		props[m.Parts[0]] = m.Value
+	}
+	return props
 }
 
 // Close ends its connections.

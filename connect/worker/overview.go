@@ -1,0 +1,216 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/balance"
+	"github.com/spoorcdc/spoor/connect/internal/configstore"
+	"github.com/spoorcdc/spoor/connect/internal/examine"
+	"github.com/spoorcdc/spoor/connect/internal/statusstore"
+)
+
+// An Overview is the whole cluster at a glance. docs/rest-api.md describes its fields.
+type Overview struct {
+	Worker  string           `json:"worker"`
+	Group   string           `json:"group"`
+	RowData bool             `json:"row_data"`
+	Workers []WorkerOverview `json:"workers"`
+	// Connectors are sorted by name.
+	Connectors []ConnectorOverview `json:"connectors"`
+}
+
+// A WorkerOverview is one worker of an [Overview].
+type WorkerOverview struct {
+	ID         string `json:"id"`
+	Leader     bool   `json:"leader"`
+	Connectors int    `json:"connectors"`
+	Tasks      int    `json:"tasks"`
+	// URL is where to ask for its [Worker.Progress]. It is empty if the overview has that.
+	URL string `json:"-"`
+	// Error says why that has failed.
+	Error string `json:"error,omitempty"`
+}
+
+// A Standing is the state of a connector or a task in an [Overview].
+type Standing struct {
+	State    string   `json:"state"`
+	WorkerID string   `json:"worker_id"`
+	Trouble  *Trouble `json:"trouble,omitempty"`
+}
+
+// Trouble is why a connector or a task has "failed", or is "waiting".
+type Trouble struct {
+	Kind  string `json:"kind"`
+	Cause string `json:"cause"`
+	Cure  string `json:"cure"`
+}
+
+// A ConnectorOverview is one connector of an [Overview].
+type ConnectorOverview struct {
+	Name   string `json:"name"`
+	Class  string `json:"class"`
+	Target State  `json:"target"`
+	Standing
+	Tasks []TaskOverview `json:"tasks"`
+}
+
+// A TaskOverview is one of its tasks.
+type TaskOverview struct {
+	ID int `json:"id"`
+	Standing
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Progress is what a task has done since it started. Times are in milliseconds since 1970.
+type Progress struct {
+	At         int64              `json:"at"`
+	Started    int64              `json:"started"`
+	Records    int64              `json:"records"`
+	Bytes      int64              `json:"bytes"`
+	LagSeconds float64            `json:"lag_seconds"`
+	Trail      bool               `json:"trail"`
+	Snapshots  []SnapshotProgress `json:"snapshots"`
+}
+
+// SnapshotProgress is a [connect.Snapshot] without its list of tables.
+type SnapshotProgress struct {
+	Database        string   `json:"database,omitempty"`
+	State           string   `json:"state"`
+	Ratio           float64  `json:"ratio"`
+	Rows            int64    `json:"rows"`
+	ExpectedRows    int64    `json:"expected_rows"`
+	RowsPerSecond   float64  `json:"rows_per_second"`
+	SecondsLeft     *float64 `json:"seconds_left"`
+	Tables          int      `json:"tables"`
+	RemainingTables int      `json:"remaining_tables"`
+}
+
+// TaskProgress is the [Progress] of one task.
+type TaskProgress struct {
+	TaskID
+	Progress
+}
+
+// Overview asks no source. It has the progress only of this worker's tasks.
+func (w *Worker) Overview(ctx context.Context) (Overview, error) {
+	if err := w.refresh(ctx); err != nil {
+		return Overview{}, err
+	}
+	o := Overview{Worker: w.env.WorkerID, Group: w.env.Group, RowData: rowData.Get(w.cfg), Connectors: []ConnectorOverview{}}
+	present, connectors, tasks := w.present(ctx), map[string]int{}, map[string]int{}
+	for _, name := range slices.Sorted(slices.Values(w.env.Configs.Names())) {
+		stored, ok := w.env.Configs.Connector(name)
+		if !ok {
+			continue
+		}
+		c := w.overviewOf(stored, w.statuses(name, present))
+		o.Connectors = append(o.Connectors, c)
+		connectors[c.WorkerID]++
+		for _, t := range c.Tasks {
+			tasks[t.WorkerID]++
+		}
+	}
+	o.Workers = w.peers(present)
+	for i, peer := range o.Workers {
+		o.Workers[i].Connectors, o.Workers[i].Tasks = connectors[peer.ID], tasks[peer.ID]
+	}
+	o.Add(o.Worker, w.Progress())
+	return o, nil
+}
+
+func (w *Worker) peers(present map[string]bool) (peers []WorkerOverview) {
+	a, _ := w.seat.now()
+	if a == nil {
+		return []WorkerOverview{{ID: w.env.WorkerID, Error: "it has no session with its group; see that it reaches Kafka"}}
+	}
+	for _, p := range a.Peers {
+		peer := WorkerOverview{ID: p.Worker, Leader: p.Member == a.Leader}
+		if p.Worker != w.env.WorkerID {
+			if peer.URL = p.URL; present != nil && !present[p.Worker] {
+				continue
+			}
+		}
+		peers = append(peers, peer)
+	}
+	slices.SortFunc(peers, func(a, b WorkerOverview) int { return strings.Compare(a.ID, b.ID) })
+	return peers
+}
+
+func (w *Worker) overviewOf(stored configstore.Connector, statuses map[int]statusstore.Status) ConnectorOverview {
+	c := ConnectorOverview{
+		Name: stored.Name, Class: w.classOf(stored.Config), Target: Running, Standing: standingOf(statuses[balance.Itself]), Tasks: []TaskOverview{},
+	}
+	for state, target := range targets {
+		if target == stored.Target {
+			c.Target = state
+		}
+	}
+	for id := range stored.TaskSet().Count {
+		c.Tasks = append(c.Tasks, TaskOverview{ID: id, Standing: standingOf(statuses[id])})
+	}
+	return c
+}
+
+// classOf gives the full name of a connector's class, if the worker has it.
+func (w *Worker) classOf(config map[string]string) string {
+	if c, err := w.env.Workshop.Connector(config); err == nil {
+		return c.Info().Class
+	}
+	return config["connector.class"]
+}
+
+func standingOf(s statusstore.Status) Standing {
+	if s.State == "" || s.State == statusstore.Unassigned {
+		return Standing{State: string(statusstore.Unassigned)}
+	}
+	standing := Standing{State: string(s.State), WorkerID: s.WorkerID}
+	if s.Trace == "" {
+		return standing
+	}
+	message := s.Trace
+	if kind, rest, ok := strings.Cut(s.Trace, ": "); ok && !strings.Contains(kind, " ") {
+		message = rest
+	}
+	cause, cure := examine.SplitCure(message)
+	if s.State == statusstore.Running {
+		standing.Trouble = &Trouble{"waiting", cause, cmp.Or(cure, "The task goes on by itself once the cause is gone")}
+	} else {
+		standing.Trouble = &Trouble{"failed", cause, cmp.Or(cure, "Remove the cause, and then restart it. Validating the configuration may tell how")}
+	}
+	return standing
+}
+
+// Add takes in what a worker has said of its tasks, but for those that have since moved.
+func (o *Overview) Add(worker string, progress []TaskProgress) {
+	for _, p := range progress {
+		i, ok := slices.BinarySearchFunc(o.Connectors, p.Connector, func(c ConnectorOverview, name string) int { return strings.Compare(c.Name, name) })
+		if ok && p.Task >= 0 && p.Task < len(o.Connectors[i].Tasks) && o.Connectors[i].Tasks[p.Task].WorkerID == worker {
+			o.Connectors[i].Tasks[p.Task].Progress = &p.Progress
+		}
+	}
+}
+
+// Progress tells of the tasks that this worker has started.
+func (w *Worker) Progress() []TaskProgress {
+	all, now := []TaskProgress{}, time.Now()
+	for _, r := range w.supervisor.Tasks() {
+		p := Progress{
+			At: now.UnixMilli(), Started: r.Started.UnixMilli(), Records: r.Written, Bytes: r.Bytes, LagSeconds: r.Lag.Seconds(), Trail: r.Trail,
+			Snapshots: []SnapshotProgress{},
+		}
+		if meter, ok := r.Meter.(connect.SnapshotMeter); ok {
+			for _, s := range meter.Snapshots(r.Reading, now) {
+				p.Snapshots = append(p.Snapshots, SnapshotProgress{
+					s.Database, s.State, s.Ratio, s.Rows, s.ExpectedRows, s.RowsPerSecond, s.SecondsLeft, len(s.Tables), s.RemainingTables,
+				})
+			}
+		}
+		all = append(all, TaskProgress{TaskID{r.Connector, r.ID}, p})
+	}
+	return all
+}
