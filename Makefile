@@ -3,6 +3,8 @@
 TOOLS := $(if $(XDG_CACHE_HOME),$(XDG_CACHE_HOME),$(HOME)/.cache)/spoor/tools
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
+TYPESCRIPT_VERSION := 5.9.3
+TYPESCRIPT := $(TOOLS)/typescript-$(TYPESCRIPT_VERSION)
 
 # Two packages at a time, because each may run a broker and a database of its own.
 GO_TEST := go test -count=1 -p 2 -vet=off
@@ -14,7 +16,7 @@ RACED := faults
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
-.PHONY: build dist demo lint test test-race test-all replay record compat soak soak-cluster bench docs servers
+.PHONY: build dist demo lint lint-console test test-race test-all replay record compat soak soak-cluster bench docs servers
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
@@ -29,11 +31,17 @@ demo: build
 	@.ci/install postgres
 	@exec bin/spoor demo
 
-lint:
+lint: lint-console
 	@.ci/install golangci-lint $(GOLANGCI_VERSION) '$(GOLANGCI)'
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet -tags large ./...
 	'$(GOLANGCI)/bin/golangci-lint' run --build-tags large ./...
+
+# The compiler has no switch against an "any" that is written out, or a check that is turned off.
+lint-console:
+	@.ci/install typescript $(TYPESCRIPT_VERSION) '$(TYPESCRIPT)'
+	PATH="$$PATH:$(TYPESCRIPT)/node/bin" '$(TYPESCRIPT)/node_modules/.bin/tsc' -p restapi/console
+	@! grep -rnE '@ts-(ignore|nocheck|expect-error)|[{<:,|>] ?any[][}>;,)]' restapi/console/assets/js restapi/console/types
 
 test: servers
 	$(RACE_TEST) -timeout 15m $$(go list ./... | grep -v /compat-tests) $(RACED:%=./compat-tests/%)

@@ -1,0 +1,71 @@
+// @ts-check
+// Turns ticks into Debezium's include and exclude lists.
+import { literal, matcher, quote, split, without } from "./patterns.js";
+
+/** @import { Draft } from "./draft.js" */
+
+/** An empty include list admits everything. This one admits nothing, since every name has a dot. */
+export const nothing = "none";
+
+/**
+ * Gives a table's name as the lists spell it, which on SQL Server lacks the database.
+ * @param {Api.SourceTable} table
+ */
+export const listedName = (table) => literal(table.pattern) ?? table.id;
+
+/** A Selection is the pair of lists for tables, or that for columns. */
+export class Selection {
+  #draft;
+  #include;
+  #exclude;
+  #all;
+
+  /**
+   * @param {Draft} draft
+   * @param {"table" | "column"} kind
+   * @param {() => string[]} all gives every name that the database has
+   */
+  constructor(draft, kind, all) {
+    this.#draft = draft;
+    this.#include = `${kind}.include.list`;
+    this.#exclude = `${kind}.exclude.list`;
+    this.#all = all;
+  }
+
+  /** Whether a name that neither list has is admitted. */
+  get isOpen() {
+    return this.#draft.get(this.#include) === "";
+  }
+
+  /** @returns {(name: string) => boolean} */
+  admits() {
+    const { isOpen } = this;
+    const isListed = matcher(split(this.#draft.get(isOpen ? this.#exclude : this.#include)));
+    return (name) => isListed(name) !== isOpen;
+  }
+
+  /**
+   * @param {string[]} names
+   * @param {boolean} wanted
+   */
+  choose(names, wanted) {
+    const { isOpen } = this;
+    const admits = this.admits();
+    const changing = [...new Set(names)].filter((name) => admits(name) !== wanted);
+    const key = isOpen ? this.#exclude : this.#include;
+    const patterns = split(this.#draft.get(key)).filter((pattern) => pattern !== nothing);
+    const next = wanted === isOpen ? without(patterns, changing, this.#all) : [...patterns, ...changing.map(quote)];
+    this.#draft.set(key, next.join(",") || (isOpen ? "" : nothing));
+  }
+
+  /**
+   * Says the same of today's names with the other list.
+   * @param {boolean} open
+   */
+  setOpen(open) {
+    const admits = this.admits();
+    const list = [...new Set(this.#all())].filter((name) => admits(name) !== open).map(quote).join(",");
+    this.#draft.set(this.#exclude, open ? list : "");
+    this.#draft.set(this.#include, open ? "" : list || nothing);
+  }
+}
