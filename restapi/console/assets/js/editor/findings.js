@@ -14,7 +14,7 @@ const fewest = 5;
 
 /** @param {Api.Finding} finding */
 function findingView({ severity, message, cure, sql }) {
-  return notice(severity, h("p", {}, message), cure && h("p", { class: "cure" }, cure), sql && codeBlock(sql, "the SQL"));
+  return notice(severity, h("p", {}, message.replace(/^The '(.+?)' value is invalid: /, "$1: ")), cure && h("p", { class: "cure" }, cure), sql && codeBlock(sql, "the SQL"));
 }
 
 /**
