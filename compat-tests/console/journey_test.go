@@ -84,7 +84,7 @@ func TestANewUserGetsFromNothingToFlowingEvents(t *testing.T) {
 	u.seesRow("public.item", topic+" New", "id")
 	u.click("Sample event of public.item")
 	u.sees(`"stock": 1`, `"op": "c"`)
-	u.missesNow(`"cost"`)
+	u.misses(`"cost"`)
 	u.click("Create connector")
 
 	u.sees(hostileName + " Running")
@@ -99,7 +99,7 @@ func TestANewUserGetsFromNothingToFlowingEvents(t *testing.T) {
 	u.seesRow(hostileColumn, "", hostileValue)
 	db.Exec(t, "UPDATE item SET stock = 4 WHERE id = 1")
 	u.seesRow("stock", "5", "4")
-	u.missesNow("cost")
+	u.misses("cost")
 
 	u.click("Tables")
 	u.click("Reload public.item")
@@ -127,7 +127,7 @@ func TestANewUserGetsFromNothingToFlowingEvents(t *testing.T) {
 	u.sees(hostileName + " Paused")
 	u.click("Delete")
 	u.sees("Stays in Kafka", topic, "Stays in the database replication slot spoor_")
-	u.click("Also purge what only this connector needs")
+	u.click("Also purge its offsets, its trail and any replication slot")
 	u.sees("Is removed replication slot spoor_")
 	u.click("Delete")
 	u.sees("Removed replication slot spoor_")

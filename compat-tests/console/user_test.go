@@ -107,11 +107,15 @@ func lacks(text string, parts []string) error {
 	return nil
 }
 
-func (u *user) missesNow(part string) {
+// misses waits until the page does not show a part.
+func (u *user) misses(part string) {
 	u.t.Helper()
-	if text := u.text(); strings.Contains(text, part) {
-		u.t.Fatalf("the page shows %q: %s", part, text)
-	}
+	u.await(func() error {
+		if strings.Contains(u.text(), part) {
+			return fmt.Errorf("%q is there", part)
+		}
+		return nil
+	})
 }
 
 // seesBeside waits until an input is marked as wrong, and is described by the parts.

@@ -103,6 +103,7 @@ declare namespace Api {
     id: string;
     database?: string;
     schema?: string;
+    name: string;
     pattern: string;
     captured: boolean;
     columns: { name: string; type: string; nullable: boolean }[];

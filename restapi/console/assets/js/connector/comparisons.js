@@ -28,7 +28,8 @@ export const repairable = ({ counts }) => Math.max(0, counts.missing + counts.ex
 
 export const comparisonList = () => new List({
   noun: "topics",
-  columns: [["Table and topic"], ["Verdict"], ["Rows", "end"], ["Keys", "half"]],
+  stacks: true,
+  columns: [["Table and topic"], ["Verdict"], ["Rows", "end"], ["Differences", "half"]],
   text: (/** @type {Api.Comparison} */ { topic, tables }) => `${topic} ${tables.join(" ")}`,
   draw: row,
 });

@@ -16,6 +16,7 @@ export function ddlTab({ name, api, signal }) {
   const [blank, source] = [h("div"), h("span", { class: "hint" })];
   const list = new List({
     noun: "changes",
+    stacks: true,
     columns: [["Time"], ["Table"], ["Change", "half"]],
     text: (/** @type {Api.DdlEvent} */ event) => [event.type, event.table, ...event.changes, ...event.statements].join(" "),
     draw: ({ time, type, table, snapshot, changes, statements }) => h("tr", { class: "top-aligned" },

@@ -15,6 +15,7 @@ import { liveTab } from "./live.js";
 import { offsetsTab } from "./offsets.js";
 import { settingsTab } from "./settings.js";
 import { tablesTab } from "./tables.js";
+import { topicsTab } from "./topics.js";
 import { verifyTab } from "./verify.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -31,8 +32,11 @@ import { verifyTab } from "./verify.js";
 
 /** @typedef {{id: string, title: string, draw: (subject: Subject) => Child}} Tab */
 
-/** @type {[Tab, ...Tab[]]} */
+/** @type {Tab[]} */
 const ofAll = [{ id: "offsets", title: "Offsets", draw: offsetsTab }, { id: "settings", title: "Settings", draw: settingsTab }];
+
+/** @type {[Tab, ...Tab[]]} */
+const ofOthers = [{ id: "topics", title: "Topics", draw: topicsTab }, ...ofAll];
 
 /** @type {[Tab, ...Tab[]]} */
 const ofDatabases = [
@@ -54,7 +58,7 @@ export async function connectorPage(monitor, name, firstTab, signal) {
   const api = new ConnectorApi(name);
   const [config] = await Promise.all([api.config(), monitor.refresh()]);
   const source = sourceOf(config["connector.class"] ?? "");
-  const tabs = source.hasTables ? ofDatabases : ofAll;
+  const tabs = source.hasTables ? ofDatabases : ofOthers;
   const [top, links, body] = [h("div", { class: "stack" }), h("nav", { class: "tabs", "aria-label": "Views" }), h("div", { class: "stack" })];
 
   const database = config["database.dbname"] ?? config["database.names"];

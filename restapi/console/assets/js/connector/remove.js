@@ -22,7 +22,7 @@ export async function remove({ name, api }) {
   const outlook = h("div", { class: "stack" });
   const draw = () => patch(outlook, outlookView(remains, isPurge));
   draw();
-  const choice = checkbox("Also purge what only this connector needs", false, (on) => {
+  const choice = checkbox("Also purge its offsets, its trail and any replication slot", false, (on) => {
     isPurge = on;
     draw();
   });
@@ -31,9 +31,12 @@ export async function remove({ name, api }) {
     else await api.remove();
   };
   if (!(await dialog(`Delete ${name}?`, [choice, outlook], { verb: "Delete", danger: true, action }))) return;
+  await new Promise((arrived) => {
+    addEventListener("hashchange", arrived, { once: true });
+    location.hash = overviewLink;
+  });
   if (purged) await dialog(`Deleted ${name}`, purgedView(purged));
   else toast(`Deleted ${name}`);
-  location.hash = overviewLink;
 }
 
 /**

@@ -28,6 +28,7 @@ export function tablesTab(subject) {
   const [reloads, since, note] = [h("div"), h("span", { class: "hint" }), h("div")];
   const list = new List({
     noun: "tables",
+    stacks: true,
     columns: [["Table and topic"], ["Read", "end"], ["Inserts", "end"], ["Updates", "end"], ["Deletes", "end"], ["Last change", "end wide-only"], ["Actions", "end unseen"]],
     text: (/** @type {Api.Table} */ table) => `${table.name} ${table.topics.join(" ")}`,
     draw: (table) => row(subject, table, reading.get(table.name), () => refresh()),

@@ -53,7 +53,9 @@ export class Checks {
    * @param {Api.Finding} finding
    */
   isStale({ setting }) {
-    return setting !== undefined && (this.#checked.get(setting) ?? "") !== this.#draft.get(setting);
+    if (setting === undefined) return false;
+    const before = [setting, ...this.#draft.definitions.oldNames(setting)].map((key) => this.#checked.get(key)).find((value) => value !== undefined);
+    return (before ?? "") !== this.#draft.get(setting);
   }
 
   /**
@@ -92,6 +94,7 @@ export class Checks {
     if (draft.storedName === undefined && (await api.overview()).connectors.some(({ name }) => name === draft.get("name").trim())) {
       found.push(mistake("name", "A connector of this name exists", "Choose another name"));
     }
+    if (!api.isAddressable(draft.get("name").trim())) found.push(mistake("name", "A browser cannot address a connector of this name", "Choose another name"));
     if (draft.get("table.include.list") === nothing) found.push(mistake("table.include.list", "No table is chosen", "Tick at least one"));
     return found;
   }

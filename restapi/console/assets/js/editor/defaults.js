@@ -30,6 +30,7 @@ export function startingSettings(kafka) {
     "publication.autocreate.mode": "filtered", // the default would make updates of every keyless table fail
     "database.server.id": String(100_000 + Math.floor(Math.random() * 2_000_000_000)),
     "ddl.events": "true",
+    "reload.new.tables": "true",
     ...(kafka.creates_topics && topicCreation),
   });
 }

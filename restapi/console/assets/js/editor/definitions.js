@@ -13,7 +13,8 @@ export class Definitions {
     this.all = all;
     for (const setting of all) {
       if (setting.family) this.#families.push([new RegExp(`^${quote(setting.name).replace(/<[^>]+>/g, ".+")}$`), setting]);
-      else for (const name of [setting.name, ...setting.old_names]) this.#byName.set(name, setting);
+      else this.#byName.set(setting.name, setting);
+      for (const name of setting.old_names) if (!setting.family && !this.#byName.has(name)) this.#byName.set(name, setting);
     }
     const fixedLength = (/** @type {Api.Setting} */ setting) => setting.name.replace(/<[^>]+>/g, "").length;
     this.#families.sort(([, a], [, b]) => fixedLength(b) - fixedLength(a));
@@ -25,6 +26,19 @@ export class Definitions {
    */
   of(key) {
     return this.#byName.get(key) ?? this.#families.find(([pattern]) => pattern.test(key))?.[1];
+  }
+
+  /**
+   * Gives today's name for a key that may be an old one.
+   * @param {string} key
+   */
+  canonical(key) {
+    return this.#byName.get(key)?.name ?? key;
+  }
+
+  /** @param {string} key */
+  oldNames(key) {
+    return this.#byName.get(key)?.old_names ?? [];
   }
 
   /**

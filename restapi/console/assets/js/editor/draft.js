@@ -35,9 +35,18 @@ export class Draft {
     return sourceOf(this.className);
   }
 
+  /**
+   * Gives the key under which a setting is kept, which is an old name if it came with one.
+   * @param {string} key
+   */
+  #spelling(key) {
+    if (this.#config.has(key)) return key;
+    return this.definitions.oldNames(key).find((old) => this.#config.has(old)) ?? key;
+  }
+
   /** @param {string} key */
   get(key) {
-    return this.#config.get(key) ?? "";
+    return this.#config.get(this.#spelling(key)) ?? "";
   }
 
   /**
@@ -45,7 +54,7 @@ export class Draft {
    * @param {string} key
    */
   effective(key) {
-    return this.#config.get(key) ?? this.definitions.of(key)?.default ?? "";
+    return this.#config.get(this.#spelling(key)) ?? this.definitions.of(key)?.default ?? "";
   }
 
   keys() {
@@ -68,8 +77,8 @@ export class Draft {
    * @param {string} value
    */
   #store(key, value) {
-    if (value === "") this.#config.delete(key);
-    else this.#config.set(key, value);
+    if (value === "") this.#config.delete(this.#spelling(key));
+    else this.#config.set(this.#spelling(key), value);
   }
 
   /** @param {string} name */

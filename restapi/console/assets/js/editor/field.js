@@ -40,13 +40,15 @@ export function field(draft, key, options = {}) {
     h("p", { class: "hint", id: hintId }, prose(options.hint ?? definition?.doc ?? "")));
 }
 
+const obvious = /\.(port|password|dbname)$/;
+
 /**
  * Draws those of some settings that the class has.
  * @param {Draft} draft
  * @param {Record<string, string>} labels by key
  */
 export function fields(draft, labels) {
-  return Object.entries(labels).filter(([key]) => draft.definitions.of(key)).map(([key, label]) => field(draft, key, { label }));
+  return Object.entries(labels).filter(([key]) => draft.definitions.of(key)).map(([key, label]) => field(draft, key, { label, hint: obvious.test(key) ? "" : undefined }));
 }
 
 export const plainText = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };

@@ -1,6 +1,6 @@
 // @ts-check
 import { h, patch } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { capital, number } from "../lib/format.js";
 import { codeBlock } from "../ui/code.js";
 import { notice } from "../ui/parts.js";
 import { isError } from "./checks.js";
@@ -14,7 +14,7 @@ const fewest = 5;
 
 /** @param {Api.Finding} finding */
 function findingView({ severity, message, cure, sql }) {
-  return notice(severity, h("p", {}, message.replace(/^The '(.+?)' value is invalid: /, "$1: ")), cure && h("p", { class: "cure" }, cure), sql && codeBlock(sql, "the SQL"));
+  return notice(severity, h("p", {}, message), cure && h("p", { class: "cure" }, cure), sql && codeBlock(sql, "the SQL"));
 }
 
 /**
@@ -46,17 +46,26 @@ export const findingsSlot = (key, id) => h("div", { class: "findings", "data-fin
 export const placeSlot = (step) => h("div", { class: "findings", "data-findings": "", "data-step": step });
 
 /**
+ * Beside its field, a message need not begin with the setting's name.
+ * @param {Api.Finding} finding
+ */
+function withoutKey(finding) {
+  const lead = [`The '${finding.setting}' value is invalid: `, `${finding.setting}: `].find((one) => finding.message.startsWith(one));
+  return { ...finding, message: finding.message.slice(lead?.length).replace(/^[a-z]+ /, capital) };
+}
+
+/**
  * Brings all those places up to date.
  * @param {Element} root
  * @param {Draft} draft
  * @param {Checks} checks
  */
 export function fillSlots(root, draft, checks) {
-  const byKey = Map.groupBy(checks.findings, (finding) => (hasField(draft, finding) ? finding.setting : ""));
+  const byKey = Map.groupBy(checks.findings, (finding) => (hasField(draft, finding) ? draft.definitions.canonical(finding.setting ?? "") : ""));
   for (const slot of root.querySelectorAll("[data-findings]")) {
     const step = slot.getAttribute("data-step");
     const findings = (byKey.get(slot.getAttribute("data-findings") ?? "") ?? []).filter((finding) => !step || placeOfFinding(draft, finding) === step);
-    patch(slot, findingList(findings));
+    patch(slot, findingList(findings.map(withoutKey)));
     const isStale = findings.some((finding) => checks.isStale(finding));
     slot.classList.toggle("stale", isStale);
     const input = slot.id && slot.parentElement?.querySelector(`[aria-describedby~="${slot.id}"]`);

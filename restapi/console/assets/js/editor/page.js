@@ -78,7 +78,6 @@ class Frame {
     this.refresh();
     heading.focus({ preventScroll: true });
     scrollTo(0, 0);
-    this.#steps.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
     try {
       fill(body, await step.draw(this, focus));
     } catch (error) {
@@ -115,9 +114,9 @@ class Frame {
       const findings = byStep.get(id) ?? [];
       const errors = findings.filter(isError).length;
       const [tone, n] = errors ? ["error", errors] : ["warning", findings.length];
-      return h("li", {}, h("button", { type: "button", "aria-current": id === this.#at && "step", disabled: i > 0 && !draft.className, onclick: () => this.go(id) },
+      return h("li", {}, h("button", { type: "button", title, "aria-current": id === this.#at && "step", disabled: i > 0 && !draft.className, onclick: () => this.go(id) },
         h("span", { class: "ordinal", "aria-hidden": "true", "data-n": i + 1 }),
-        h("span", {}, title),
+        h("span", { class: "title" }, title),
         n > 0 && h("span", { class: `count ${tone}`, role: "img", "aria-label": count(n, tone), "data-n": n })));
     }));
   }
@@ -135,7 +134,7 @@ class Frame {
     patch(this.#footer, h("div", { class: "row", "data-key": this.#at },
       before && button("Back", () => this.go(before.id), { icon: "back" }),
       h("span", { class: "grow" }),
-      button(after ? "Validate" : "Validate again", () => this.#validate()),
+      after?.id !== "review" && button(after ? "Validate" : "Validate again", () => this.#validate()),
       after && button(`Next: ${after.title}`, next, { look: isNew ? "primary" : undefined }),
       (!after || !isNew) && button(isNew ? "Create connector" : "Save", () => save(this), { look: "primary" })));
   }

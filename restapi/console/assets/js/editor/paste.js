@@ -18,6 +18,7 @@ function readConfig(text) {
   try {
     json = parseExactly(text.trim());
   } catch (error) {
+    if (error instanceof RangeError) throw error;
     // The parser's message can quote the text, and so a password.
     const place = /line \d+ column \d+/.exec(messageOf(error))?.[0];
     throw new Error(`This is not JSON${place ? `: see ${place}` : ""}. Paste all of it, from { to }.`);

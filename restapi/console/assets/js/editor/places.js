@@ -18,10 +18,11 @@ export function loginLabels({ source, definitions }) {
 
 /**
  * @param {Draft} draft
- * @param {string} key
+ * @param {string} setting
  * @returns {StepId}
  */
-export function placeOfSetting(draft, key) {
+export function placeOfSetting(draft, setting) {
+  const key = draft.definitions.canonical(setting);
   if (key === "connector.class") return "source";
   if (key === "name" || Object.hasOwn(loginLabels(draft), key) || Object.hasOwn(draft.source.tls, key)) return "database";
   if (!draft.source.hasTables) return "parameters";

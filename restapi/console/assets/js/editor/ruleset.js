@@ -76,11 +76,21 @@ export function setForTable(draft, table, option, value) {
 
 /**
  * @param {Draft} draft
+ * @param {string} rule
+ * @returns {(table: Api.SourceTable) => boolean}
+ */
+export function appliesTo(draft, rule) {
+  const matches = matcher(split(draft.get(ruleKey(rule, "tables"))));
+  return (table) => matches(listedName(table)) || matches(table.id);
+}
+
+/**
+ * @param {Draft} draft
  * @returns {(table: Api.SourceTable) => string[]} gives the rules that apply to a table
  */
 export function rulesByTable(draft) {
-  const rules = ruleNames(draft).map((name) => ({ name, matches: matcher(split(draft.get(ruleKey(name, "tables")))) }));
-  return (table) => rules.filter(({ matches }) => matches(listedName(table)) || matches(table.id)).map(({ name }) => name);
+  const rules = ruleNames(draft).map((name) => ({ name, applies: appliesTo(draft, name) }));
+  return (table) => rules.filter(({ applies }) => applies(table)).map(({ name }) => name);
 }
 
 /**

@@ -1,6 +1,6 @@
 // @ts-check
 // Turns ticks into Debezium's include and exclude lists.
-import { literal, matcher, quote, split, without } from "./patterns.js";
+import { matcher, quote, split, without } from "./patterns.js";
 
 /** @import { Draft } from "./draft.js" */
 
@@ -11,7 +11,7 @@ export const nothing = "none";
  * Gives a table's name as the lists spell it, which on SQL Server lacks the database.
  * @param {Api.SourceTable} table
  */
-export const listedName = (table) => literal(table.pattern) ?? table.id;
+export const listedName = ({ id, schema, name }) => (schema ? `${schema}.${name}` : id);
 
 /** A Selection is the pair of lists for tables, or that for columns. */
 export class Selection {

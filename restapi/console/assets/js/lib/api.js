@@ -26,12 +26,19 @@ export const testKafka = (config) => call("PUT", "validation/kafka", { body: con
 /** @type {(name: string, config: Api.Config) => Promise<unknown>} */
 export const create = (name, config) => call("POST", "connectors?mask=true", { body: { name, config } });
 
+/**
+ * A browser takes "." and ".." in a path for folders, however they are escaped, and would call another route.
+ * @param {string} name
+ */
+export const isAddressable = (name) => name !== "." && name !== "..";
+
 /** The routes of one connector. */
 export class ConnectorApi {
   #path;
 
   /** @param {string} name */
   constructor(name) {
+    if (!isAddressable(name)) throw new Error(`A browser cannot address a connector that is named "${name}". Use the REST API.`);
     this.#path = `connectors/${encodeURIComponent(name)}`;
   }
 
@@ -40,9 +47,6 @@ export class ConnectorApi {
 
   /** @type {(config: Api.Config) => Promise<unknown>} */
   save = (config) => call("PUT", `${this.#path}/config?mask=true`, { body: config });
-
-  /** @type {(settings: Api.Config) => Promise<unknown>} */
-  change = (settings) => call("PATCH", `${this.#path}/config?mask=true`, { body: settings });
 
   /** @type {(verb: "pause" | "resume" | "stop") => Promise<unknown>} */
   order = (verb) => call("PUT", `${this.#path}/${verb}`);
@@ -61,6 +65,9 @@ export class ConnectorApi {
 
   /** @type {() => Promise<Api.Tables>} */
   tables = () => call("GET", `${this.#path}/tables`);
+
+  /** @type {() => Promise<Record<string, {topics: string[]}>>} */
+  topics = () => call("GET", `${this.#path}/topics`);
 
   /** @type {() => Promise<Api.Snapshots>} */
   snapshots = () => call("GET", `${this.#path}/snapshot`);

@@ -8,8 +8,12 @@
  */
 export function parseExactly(text) {
   /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
-  const keepDigits = (_key, value, context) =>
-    typeof value === "number" && context?.source && context.source !== String(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
+  function keepDigits(_key, value, context) {
+    if (typeof value !== "number") return value;
+    if (JSON.rawJSON && context?.source) return context.source === String(value) ? value : JSON.rawJSON(context.source);
+    if (Math.abs(value) > Number.MAX_SAFE_INTEGER) throw new RangeError("This browser would round a 64-bit number here. Use a newer one.");
+    return value;
+  }
   return JSON.parse(text, keepDigits);
 }
 

@@ -26,7 +26,8 @@ export function connectorList(monitor) {
   const filters = h("div", { class: "row chips", role: "group", "aria-label": "Show only" });
   const list = new List({
     noun: "connectors",
-    columns: [["Connector"], ["State", "third"], ["Records/s", "end"], ["Lag", "end wide-only"], ["Worker", "wide-only"]],
+    stacks: true,
+    columns: [["Connector"], ["State", "third"], ["Records/s", "end"], ["Lag", "end"], ["Worker", "wide-only"]],
     text: (/** @type {Api.Connector} */ connector) => `${connector.name} ${sourceOf(connector.class).name}`,
     draw: (connector) => row(monitor, connector),
     tools: filters,
@@ -62,6 +63,6 @@ function row(monitor, connector) {
     h("th", { scope: "row" }, h("div", { class: "titled" }, mark(source), h("div", {}, h("a", { class: "name", href: connectorLink(name) }, name), h("div", { class: "hint" }, source.name)))),
     h("td", {}, healthBadge(connector), snapshotsOf(connector).map(snapshotView), cause && h("div", { class: "hint clamp", title: cause }, cause)),
     h("td", { class: "end" }, rate === undefined ? "–" : h("div", { class: "figure" }, sparkline(samples), h("span", {}, compact(rate)))),
-    h("td", { class: "end wide-only" }, rate === undefined ? "–" : duration(lagOf(connector))),
+    h("td", { class: "end" }, rate === undefined ? "–" : duration(lagOf(connector))),
     h("td", { class: "wide-only" }, h("code", { class: "hint" }, [...new Set(tasks.map((task) => task.worker_id))].join(", ") || connector.worker_id)));
 }

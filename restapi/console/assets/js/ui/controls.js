@@ -26,7 +26,7 @@ export function button(text, action, options = {}) {
     try {
       await action();
     } catch (error) {
-      if (!(error instanceof DOMException && error.name === "AbortError")) toast(messageOf(error), "error");
+      toast(messageOf(error), "error");
     } finally {
       busy.delete(self);
       self.removeAttribute("aria-busy");

@@ -18,7 +18,7 @@ const paths = {
   stop: "M4 4h8v8H4z",
   restart: "M13.25 8a5.25 5.25 0 1 1-1.75-3.9M12 1.5v3H9",
   trash: "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.5 9h7l.5-9",
-  theme: `${circle}M8 1.75v12.5M8 5h5M8 8h6M8 11h5`,
+  theme: "M13.75 9.5A6 6 0 1 1 6.5 2.25a4.75 4.75 0 0 0 7.25 7.25z",
   ok: `${circle}M5.25 8.25l2 2 3.5-4`,
   error: `${circle}M8 4.75v3.75M8 11v.1`,
   warning: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1",

@@ -6,6 +6,8 @@ import { button } from "./controls.js";
 /** @import { Child } from "../lib/dom.js" */
 
 const pageSize = 50;
+/** So few need no search box. */
+const fewRows = 10;
 
 /**
  * A List is a table with a search box. It draws one page, however many rows it has.
@@ -27,6 +29,7 @@ export class List {
    * @param {([title: string, look?: string])[]} options.columns
    * @param {(row: Row) => string} options.text what the search looks at
    * @param {(row: Row) => Child} options.draw gives one <tr> or several
+   * @param {boolean} [options.stacks] on a narrow screen each row becomes a block, with a label on each cell
    * @param {Child} [options.tools]
    * @param {() => void} [options.afterDraw]
    */
@@ -37,7 +40,7 @@ export class List {
     const head = h("tr", {}, options.columns.map(([title, look]) => h("th", { scope: "col", class: look }, title)));
     this.element = h("div", { class: "list" },
       h("div", { class: "toolbar" }, this.#search, options.tools),
-      h("div", { class: "scroll" }, h("table", { "aria-label": options.noun }, h("thead", {}, head), this.#body)),
+      h("div", { class: "scroll" }, h("table", { class: options.stacks && "stacks", "aria-label": options.noun }, h("thead", {}, head), this.#body)),
       this.#pager);
   }
 
@@ -61,14 +64,20 @@ export class List {
   }
 
   draw() {
-    const { noun, columns, draw } = this.#options;
+    const { noun, columns, draw, tools } = this.#options;
     const rows = this.matching();
     const last = Math.max(0, Math.ceil(rows.length / pageSize) - 1);
     this.#page = Math.min(this.#page, last);
     const from = this.#page * pageSize;
     const shown = rows.slice(from, from + pageSize);
     const none = h("tr", { "data-key": "" }, h("td", { colspan: columns.length, class: "none" }, this.#query ? `No ${noun} match` : `No ${noun}`));
-    patch(this.#body, shown.length ? shown.map(draw) : none);
+    const fresh = h("tbody", {}, shown.length ? shown.map(draw) : none);
+    for (const cell of fresh.querySelectorAll(":scope > tr > td:not([colspan]):not(:first-child)")) {
+      const [title, look] = columns[/** @type {HTMLTableCellElement} */ (cell).cellIndex] ?? [];
+      if (title && !look?.includes("unseen")) cell.setAttribute("data-label", title);
+    }
+    patch(this.#body, [...fresh.rows]);
+    this.#search.hidden = !tools && !this.#query && this.#rows.length <= fewRows;
 
     /** @param {number} by */
     const turn = (by) => {

@@ -35,12 +35,10 @@ export function troubleView({ name, tasks }, trouble, subject) {
     toast(`Restarting ${name}`);
   }
   return h("div", { class: "trouble", "data-key": `${name} ${trouble.kind}` }, notice(hasFailed ? "error" : "warning",
-    h("div", { class: "spread" },
-      h("h2", {}, subject, hasFailed ? " has failed" : " is waiting", which),
-      h("div", { class: "row" },
-        h("a", { class: "button", href: editLink(name) }, "Edit settings"),
-        hasFailed && button("Restart what failed", restart, { icon: "restart" }))),
-    adviceView(trouble)));
+    h("div", {}, h("h2", {}, subject, hasFailed ? " has failed" : " is waiting", which), adviceView(trouble)),
+    h("div", { class: "row" },
+      h("a", { class: "button", href: editLink(name) }, "Edit settings"),
+      hasFailed && button("Try again", restart, { icon: "restart", label: `Try again: restart what has failed of ${name}` }))));
 }
 
 /** @param {Api.Snapshot} snapshot */

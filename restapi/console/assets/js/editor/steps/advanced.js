@@ -3,7 +3,7 @@
 import { fill, h, newId, valueOf } from "../../lib/dom.js";
 import { capital } from "../../lib/format.js";
 import { button } from "../../ui/controls.js";
-import { hint, prose } from "../../ui/parts.js";
+import { badge, hint, prose } from "../../ui/parts.js";
 import { field, plainText } from "../field.js";
 import { hasField, placeOfSetting } from "../places.js";
 
@@ -19,6 +19,7 @@ const titles = new Map(Object.entries({
   ADVANCED: "Tuning",
   ADVANCED_HEARTBEAT: "Heartbeats",
   "offsets.topic": "Offsets",
+  Rules: "Shape of events",
 }));
 
 /** @param {string} group */
@@ -32,8 +33,10 @@ const titleOf = (group) => titles.get(group) ?? (group === group.toUpperCase() ?
 export function advanced(editor, drawn, focus) {
   const { draft, checks, refresh } = editor;
   /** @param {string} key */
+  const canonical = (key) => draft.definitions.canonical(key);
+  /** @param {string} key */
   const belongs = (key) => !drawn.includes(key) && placeOfSetting(draft, key) === "parameters";
-  const flagged = new Set([...checks.findings.filter((finding) => hasField(draft, finding)).map(({ setting }) => setting ?? ""), focus ?? ""].filter((key) => key && belongs(key)));
+  const flagged = new Set([...checks.findings.filter((finding) => hasField(draft, finding)).map(({ setting }) => setting ?? ""), focus ?? ""].map(canonical).filter((key) => key && belongs(key)));
   const settings = draft.definitions.all.filter(({ name, family, support }) => !family && support === "supported" && belongs(name));
   const declared = new Set(settings.map(({ name }) => name));
   const groups = h("div", { class: "groups" });
@@ -41,20 +44,20 @@ export function advanced(editor, drawn, focus) {
   /** @param {string} query */
   function draw(query) {
     const found = settings.filter(({ name, doc }) => `${name} ${doc}`.toLowerCase().includes(query));
-    fill(groups, [...Map.groupBy(found, ({ group }) => titleOf(group))].map(([title, members]) => {
+    fill(groups, [...Map.groupBy(found, ({ group }) => titleOf(group))].sort(([a], [b]) => a.localeCompare(b)).map(([title, members]) => {
       const set = members.filter(({ name }) => draft.get(name) !== "").length;
       return h("details", { open: query !== "" || members.some(({ name }) => flagged.has(name)) },
-        h("summary", {}, title, set > 0 && h("span", { class: "badge info" }, `${set} set`)),
+        h("summary", {}, title, set > 0 && badge("info", `${set} set`)),
         h("div", { class: "fields" }, members.map(({ name }) => field(draft, name))));
     }), found.length === 0 && hint("No setting matches."));
     refresh();
   }
   draw("");
 
-  const others = [...new Set([...draft.keys().filter(belongs), ...flagged])].filter((key) => !declared.has(key));
-  const set = draft.keys().filter(belongs).length;
+  const given = draft.keys().map(canonical).filter(belongs);
+  const others = [...new Set([...given, ...flagged])].filter((key) => !declared.has(key));
   return h("details", { class: "card", open: flagged.size > 0 },
-    h("summary", {}, "Advanced", set > 0 && h("span", { class: "badge info" }, `${set} set`)),
+    h("summary", {}, "Advanced", given.length > 0 && badge("info", `${given.length} set`)),
     h("div", { class: "stack" },
       h("input", { type: "search", placeholder: "Search settings", "aria-label": "Search settings", oninput: (e) => draw(valueOf(e).trim().toLowerCase()) }),
       groups,
@@ -80,7 +83,7 @@ function freeSettings({ draft, go }, keys) {
   }
 
   async function add() {
-    const key = name.value.trim();
+    const key = draft.definitions.canonical(name.value.trim());
     if (!key || /<\w+>/.test(key)) throw new Error("Give the setting's whole name, with your own text in place of <…>");
     name.value = "";
     const place = placeOfSetting(draft, key);

@@ -32,6 +32,7 @@ export async function filterStep(editor, focus) {
   const tables = listing.tables.filter(({ captured }) => captured);
   const list = new List({
     noun: "tables",
+    stacks: true,
     columns: [["Table"], ...operations.map(([, title]) => /** @type {[string, string]} */ ([title, "middle"])), ["Only rows where", "half"]],
     text: (/** @type {Api.SourceTable} */ table) => table.id,
     draw: (table) => row(draft, table),

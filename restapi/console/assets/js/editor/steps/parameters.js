@@ -11,7 +11,10 @@ import { advanced } from "./advanced.js";
 /** @import { Editor } from "../steps.js" */
 
 const creationLabels = { "topic.creation.default.partitions": "Partitions", "topic.creation.default.replication.factor": "Replication factor" };
-const switches = { "tombstones.on.delete": "Send tombstones", "ddl.events": "Publish changes of table definitions" };
+const switches = {
+  "tombstones.on.delete": { label: "Send tombstones", about: "After a delete, a record with no value lets a compacted topic drop the key." },
+  "ddl.events": { label: "Publish DDL events", about: "Each change of a table's definition goes to the topic `PREFIX.ddl`, and shows in the DDL history." },
+};
 const reading = { "snapshot.mode": "Snapshot" };
 
 /**
@@ -30,7 +33,7 @@ export function parametersStep(editor, focus) {
         hint: "Each topic's name begins with it, as in `PREFIX.schema.table`. Changing it later starts the connector afresh.",
       }),
       creation(editor),
-      Object.entries(switches).filter(([key]) => draft.definitions.supports(key)).map(([key, label]) => toggle(draft, key, label))),
+      Object.entries(switches).filter(([key]) => draft.definitions.supports(key)).map(([key, words]) => toggle(draft, key, words))),
     ofSource.length > 0 && card(draft.source.name, h("div", { class: "fields" }, ofSource)),
     advanced(editor, drawn, focus),
   ];
@@ -39,12 +42,12 @@ export function parametersStep(editor, focus) {
 /**
  * @param {Draft} draft
  * @param {string} key
- * @param {string} label
+ * @param {{label: string, about: string}} words
  */
-function toggle(draft, key, label) {
+function toggle(draft, key, { label, about }) {
   return h("div", { class: "switch" },
     checkbox(label, draft.effective(key).trim().toLowerCase() === "true", (on) => draft.set(key, String(on))),
-    hint(prose(draft.definitions.of(key)?.doc ?? "")),
+    hint(prose(about)),
     findingsSlot(key));
 }
 

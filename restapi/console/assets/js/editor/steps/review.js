@@ -60,7 +60,7 @@ function problem({ draft, go, titleOf }, group) {
     const table = group.length === 1 && draft.source.hasTables ? first?.table : undefined;
     return h("div", { class: "stack tight" }, findingList(group), table && h("div", {}, button(`Show ${table} in Tables`, () => go("tables", table), { look: "link" })));
   }
-  const key = first.setting;
+  const key = draft.definitions.canonical(first.setting);
   const place = placeOfSetting(draft, key);
   return field(draft, key, {
     hint: "",
@@ -71,11 +71,12 @@ function problem({ draft, go, titleOf }, group) {
 
 /** @param {Api.Report} report */
 function tableList({ tables, findings }) {
-  const opened = new Set(tables.length === 1 ? tables.map(({ id }) => id) : []);
+  const opened = new Set(findings.some(isError) ? [] : tables.slice(0, 1).map(({ id }) => id));
   const byTable = Map.groupBy(findings, ({ table }) => table);
   const list = new List({
     noun: "tables",
-    columns: [["Table"], ["Topic"], ["Key"], ["Sample", "end"]],
+    stacks: true,
+    columns: [["Table"], ["Topic"], ["Key"], ["Sample", "end unseen"]],
     text: (/** @type {Api.SourceTable} */ table) => `${table.id} ${table.topic ?? ""}`,
     draw: (table) => {
       const found = byTable.get(table.id) ?? [];
@@ -89,7 +90,7 @@ function tableList({ tables, findings }) {
           h("th", { scope: "row" }, h("span", { class: "name" }, table.id), " ", found.length > 0 && badge(found.some(isError) ? "error" : "warning", count(found.length, "finding"))),
           h("td", {}, table.topic ? h("code", {}, table.topic) : "–", " ", table.topic_exists === false && badge("neutral", "New")),
           h("td", {}, table.key.length ? h("code", {}, table.key.join(", ")) : h("span", { class: "hint" }, "None")),
-          h("td", { class: "end" }, h("button", { type: "button", class: "quiet fold", "aria-expanded": String(isOpen), "aria-label": `Sample event of ${table.id}`, onclick }, "Event"))),
+          h("td", { class: "end" }, h("button", { type: "button", class: "quiet fold", "aria-expanded": String(isOpen), "aria-label": `Sample event of ${table.id}`, onclick }, "Sample event"))),
         isOpen && h("tr", { class: "detail", "data-key": `sample of ${table.id}` }, h("td", { colspan: 4 }, h("div", { class: "stack" }, findingList(found), sample(table)))),
       ];
     },

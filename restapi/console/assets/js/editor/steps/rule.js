@@ -3,13 +3,30 @@ import { fill, h } from "../../lib/dom.js";
 import { button } from "../../ui/controls.js";
 import { hint } from "../../ui/parts.js";
 import { field, plainText } from "../field.js";
-import { isFilter, optionsOf, ruleKey, rulesByTable, soleTable } from "../ruleset.js";
+import { appliesTo, isFilter, optionsOf, ruleKey, soleTable } from "../ruleset.js";
 
 /** @import { Editor } from "../steps.js" */
 
-const main = { "rename.table": "Rename the table", "rename.schema": "Rename the schema", topic: "Topic", key: "Key columns" };
-const further = { "key.tag": "Add the table's name to the key as", "columns.include": "Only these columns", "columns.exclude": "Without these columns" };
-const forSeveral = { where: "Only rows where", skip: "Skip operations", exclude: "Leave the tables out" };
+/** @typedef {Record<string, {label: string, hint?: string}>} Options */
+
+/** @type {Options} */
+const main = {
+  "rename.table": { label: "Rename the table", hint: "The topic's name follows. `$1` is a group of the pattern." },
+  "rename.schema": { label: "Rename the schema", hint: "On MySQL, that is the database." },
+  topic: { label: "Topic", hint: "Its whole name. Several tables can share one." },
+  key: { label: "Key columns", hint: "With commas between them. They must tell the rows apart." },
+};
+
+/** @type {Options} */
+const further = {
+  tables: { label: "Tables", hint: "Regular expressions, with commas between them." },
+  "key.tag": { label: "Add the table's name to the key as" },
+  "columns.include": { label: "Only these columns" },
+  "columns.exclude": { label: "Without these columns", hint: "Regular expressions. A key keeps its columns." },
+};
+
+/** A single table has these in the Data filter. @type {Options} */
+const forSeveral = { where: { label: "Only rows where" }, skip: { label: "Skip operations" }, exclude: { label: "Leave the tables out" } };
 
 /**
  * @param {Editor} editor
@@ -20,14 +37,13 @@ const forSeveral = { where: "Only rows where", skip: "Skip operations", exclude:
 export function ruleCard(editor, rule, tables, open) {
   const { draft, checks } = editor;
   const table = soleTable(draft, rule);
-  const rulesOf = rulesByTable(draft);
-  const matched = tables.filter((one) => rulesOf(one).includes(rule));
+  const matched = tables.filter(appliesTo(draft, rule));
   const columns = [...new Set(matched.flatMap((one) => one.columns.map(({ name }) => name)))];
   const own = () => optionsOf(draft, rule).filter((option) => !isFilter(draft, ruleKey(rule, option)));
 
-  /** @param {Record<string, string>} labels */
-  const fields = (labels) => Object.entries(labels).map(([option, label]) =>
-    field(draft, ruleKey(rule, option), { label, placeholder: option === "key" && table ? matched[0]?.key.join(",") : undefined }));
+  /** @param {Options} options */
+  const fields = (options) => Object.entries(options).map(([option, words]) =>
+    field(draft, ruleKey(rule, option), { ...words, placeholder: option === "key" && table ? matched[0]?.key.join(",") : undefined }));
 
   function remove() {
     for (const option of own()) draft.set(ruleKey(rule, option), "");
@@ -46,7 +62,7 @@ export function ruleCard(editor, rule, tables, open) {
       family(editor, ruleKey(rule, "derive."), { add: "Add a derived column", label: (column) => `Derive ${column} as` }),
       h("details", { open: !table || rest.length > 0 || own().some((option) => Object.hasOwn(more, option)) || hasFinding },
         h("summary", {}, "More"),
-        h("div", { class: "fields" }, fields({ tables: "Tables", ...more }), rest.map((option) => field(draft, ruleKey(rule, option))))),
+        h("div", { class: "fields" }, fields(more), rest.map((option) => field(draft, ruleKey(rule, option))))),
       h("div", { class: "spread" },
         hint(matched.length ? `Applies to ${matched.slice(0, 5).map(({ id }) => id).join(", ")}${matched.length > 5 ? ` and ${matched.length - 5} more` : ""}` : "Matches no chosen table"),
         button("Remove rule", remove, { icon: "trash", look: "quiet danger" }))));

@@ -33,7 +33,7 @@ class Picker {
   /** The tables whose columns are shown. @type {Set<string>} */
   #opened = new Set();
   #tools = h("div", { class: "row" });
-  #later = h("div");
+  #later = h("div", { class: "switch" });
   #fields = h("div", { class: "stack" });
   #editor;
   #all;
@@ -61,7 +61,7 @@ class Picker {
       tools: this.#tools,
     });
     this.element = card(null, this.#list.element, this.#later);
-    const hasFinding = checks.findings.some(({ setting }) => listKeys.includes(setting ?? ""));
+    const hasFinding = checks.findings.some(({ setting }) => listKeys.includes(draft.definitions.canonical(setting ?? "")));
     this.patterns = h("details", { class: "card", open: hasFinding }, h("summary", {}, "The same as patterns"), this.#fields);
     this.#draw();
   }
@@ -107,10 +107,15 @@ class Picker {
       h("span", { class: "hint", role: "status" }, `${number(chosen)} of ${count(this.#all.length, "table")}`),
       button("All", () => this.#choose(this.#list.matching(), true), { label: "Tick all that are listed" }),
       button("None", () => this.#choose(this.#list.matching(), false), { label: "Untick all that are listed" }));
-    patch(this.#later, checkbox("Also publish tables that are created later", this.#tables.isOpen, (open) => {
-      this.#tables.setOpen(open);
-      this.#draw();
-    }));
+    const { draft } = this.#editor;
+    const { isOpen } = this.#tables;
+    patch(this.#later,
+      checkbox("Also publish tables that are created later", isOpen, (open) => {
+        this.#tables.setOpen(open);
+        this.#draw();
+      }),
+      isOpen && draft.effective("publication.autocreate.mode") === "filtered" && hint("Such a table joins the publication when the connector is restarted. Reload it then, for its earlier rows."),
+      draft.storedName !== undefined && draft.effective("reload.new.tables") !== "true" && hint("A table that you tick now is published from its next change. Reload it for its earlier rows."));
   }
 
   /**

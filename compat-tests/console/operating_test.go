@@ -1,0 +1,94 @@
+//go:build large
+
+package console
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+)
+
+func TestTroubleShowsItsCauseAndCure(t *testing.T) {
+	_, worker := startWorker(t, nil)
+	server := testbed.StartPostgres(t, testbed.PostgresOptions{})
+	db := server.NewDatabase(t)
+	config := db.ConnectorConfig()
+	config["publication.autocreate.mode"], config["publication.name"] = "disabled", "<u>p</u>"
+	db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY)")
+	worker.Create(t, "shop", config)
+	u := newUser(t)
+	u.open(worker.URL + "/ui/")
+	u.sees("shop has failed Cause", "<u>p</u>", "Cure")
+	db.Exec(t, `CREATE PUBLICATION "<u>p</u>" FOR ALL TABLES`)
+	u.click("Try again: restart what has failed of shop")
+	u.seesRow("shop PostgreSQL", "Running")
+	db.AwaitStreaming(t, db.Name)
+
+	server.Stop(t)
+	u.sees("shop is waiting Cause", "Cure", "Waiting 1")
+	server.Restart(t)
+	u.seesRow("shop PostgreSQL", "Running")
+
+	worker.Kill(t)
+	u.sees("does not answer")
+	worker.Start(t)
+	u.misses("does not answer")
+}
+
+func TestStoppingAndOffsets(t *testing.T) {
+	kafka, worker := startWorker(t, nil)
+	db := testbed.SharedPostgres(t).NewDatabase(t)
+	db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY); CREATE TABLE price (id int PRIMARY KEY); INSERT INTO item VALUES (1)")
+	worker.Create(t, "shop", db.ConnectorConfig())
+	db.AwaitStreaming(t, db.Name)
+	u := newUser(t)
+	u.open(worker.URL + "/ui/#/connectors/shop/live")
+
+	db.Exec(t, "INSERT INTO item VALUES (2); INSERT INTO price VALUES (7)")
+	u.sees("2 changes")
+	u.click("Insert public.price id=7")
+	u.seesRow("id Key", "", "7")
+	u.sees("Held")
+	u.choose("Topic", db.Name+".public.item")
+	u.sees("Following", "id=2")
+	u.misses("id=7")
+
+	u.click("DDL history")
+	u.sees("ddl.events")
+	u.click("Pause")
+	u.sees("shop Paused")
+	u.click("Resume")
+	u.sees("shop Running")
+	u.click("Offsets")
+	u.click("Stop")
+	u.sees("stay in Kafka")
+	u.click("Stop")
+	u.sees("shop Stopped")
+
+	offsets := func() string { return string(worker.Do(t, http.MethodGet, "/connectors/shop/offsets", nil).Body) }
+	const big = `"txId":9007199254740993`
+	u.click("Change offsets")
+	shown := ask[string](u, `() => named("Offsets", "textarea").value`)
+	u.fill("Offsets", `{"offsets": [{"partition": {"server": "`+db.Name+`"}}]}`)
+	u.click("Change")
+	u.sees(`has no "offset"`)
+	u.fill("Offsets", strings.Replace(shown, `"txId"`, big+`, "formerly"`, 1))
+	u.click("Change")
+	u.sees("txId 9007199254740993")
+	if !strings.Contains(offsets(), big) {
+		t.Errorf("the offsets are %s", offsets())
+	}
+
+	u.click("Reset offsets")
+	u.click("Cancel")
+	if !strings.Contains(offsets(), big) {
+		t.Errorf("the offsets are %s after Cancel", offsets())
+	}
+	u.click("Reset offsets")
+	u.click("Reset")
+	u.sees("No offset is stored")
+	u.click("Resume")
+	kafka.AwaitRecords(t, db.Name+".public.item", 4)
+}
