@@ -31,6 +31,7 @@ type Pattern struct {
 	expr     string
 	groups   int
 	names    map[string]int
+	literal  *literal
 	whole    *regexp2.Regexp
 	anywhere func() (*regexp2.Regexp, error) // most patterns never need it
 }
@@ -47,7 +48,7 @@ func compile(expr string, f flags) (*Pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("regular expression %q: %w", expr, err)
 	}
-	p := &Pattern{expr: expr, groups: t.groups, names: t.names}
+	p := &Pattern{expr: expr, groups: t.groups, names: t.names, literal: literalOf(expr, f.fold)}
 	p.anywhere = sync.OnceValues(func() (*regexp2.Regexp, error) { return p.engine(translated) })
 	if p.whole, err = p.engine(`\A(?:` + translated + `)\z`); err != nil {
 		return nil, err
@@ -70,6 +71,9 @@ func (p *Pattern) String() string { return p.expr }
 // Matches reports whether all of s matches, as Matcher.matches does. It fails
 // only by running out of time.
 func (p *Pattern) Matches(s string) (bool, error) {
+	if p.literal != nil {
+		return p.literal.matches(s), nil
+	}
 	ok, err := p.whole.MatchString(s)
 	if err != nil {
 		return false, p.tooSlow()
