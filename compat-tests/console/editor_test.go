@@ -145,10 +145,10 @@ func TestEditingKeepsTheStoredPassword(t *testing.T) {
 	if stored := storedConfig(t, worker, "shop"); stored["database.password"] != password || stored["rules.rule.derive.twice"] != "id * 2" {
 		t.Errorf("the stored settings are %v", stored)
 	}
-	u.click("Restart")
-	u.sees("Restarting shop")
-	worker.AwaitState(t, "shop", "RUNNING")
+	worker.Do(t, http.MethodPut, "/connectors/shop/stop", nil) // so that no task has the old settings
+	worker.AwaitState(t, "shop", "STOPPED")
 	db.Exec(t, "INSERT INTO shard_1 VALUES (21)")
+	u.click("Resume")
 	if value := string(kafka.AwaitRecords(t, db.Name+".part1", 1)[0].Value); !strings.Contains(value, `{"id":21,"twice":42}`) {
 		t.Errorf("the record is %s", value)
 	}

@@ -55,6 +55,12 @@ func TestStoppingAndOffsets(t *testing.T) {
 	u.sees("Following", "id=2")
 	u.misses("id=7")
 
+	u.click("Tables")
+	u.seesRow("public.price "+db.Name+".public.price", "0", "1")
+	reader := testbed.Query[int](t, db, "SELECT active_pid FROM pg_replication_slots WHERE slot_name = $1", db.Name)
+	u.click("Restart")
+	db.Await(t, "SELECT coalesce(active_pid <> $1, false) FROM pg_replication_slots WHERE slot_name = $2", reader, db.Name)
+
 	u.click("DDL history")
 	u.sees("ddl.events")
 	u.click("Pause")

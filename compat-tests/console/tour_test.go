@@ -154,6 +154,7 @@ func TestEveryPageFitsEachScreenAndTheme(t *testing.T) {
 	u.click("Create connector")
 	u.sees("shop Running")
 
+	db.AwaitStreaming(t, "spoor_shop")
 	stop := trade(t, db)
 	defer stop()
 	u.seesRow("public.products shop.public.catalog", "340")

@@ -36,7 +36,7 @@ export function actions(subject, { target }) {
     toast(`Restarting ${subject.name}`);
     await subject.monitor.refresh();
   }
-  return h("div", { class: "row", role: "group", "aria-label": "Actions" },
+  return h("div", { class: "row actions", role: "group", "aria-label": "Actions" },
     target === "RUNNING" ? button("Pause", () => order(subject, "pause"), { icon: "pause" }) : button("Resume", () => order(subject, "resume"), { icon: "play", look: "primary" }),
     button("Stop", () => stop(subject), { icon: "stop", disabled: target === "STOPPED" }),
     button("Restart", restart, { icon: "restart", disabled: target === "STOPPED" }),

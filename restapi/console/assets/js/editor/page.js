@@ -132,7 +132,7 @@ class Frame {
     };
     this.#footer.hidden = !this.draft.className;
     patch(this.#footer, h("div", { class: "row", "data-key": this.#at },
-      before && button("Back", () => this.go(before.id), { icon: "back" }),
+      before && button(h("span", { class: "wide-only" }, "Back"), () => this.go(before.id), { icon: "back", label: "Back" }),
       h("span", { class: "grow" }),
       after?.id !== "review" && button(after ? "Validate" : "Validate again", () => this.#validate()),
       after && button(`Next: ${after.title}`, next, { look: isNew ? "primary" : undefined }),

@@ -91,7 +91,7 @@ function tableList({ tables, findings }) {
           h("td", {}, table.topic ? h("code", {}, table.topic) : "–", " ", table.topic_exists === false && badge("neutral", "New")),
           h("td", {}, table.key.length ? h("code", {}, table.key.join(", ")) : h("span", { class: "hint" }, "None")),
           h("td", { class: "end" }, h("button", { type: "button", class: "quiet fold", "aria-expanded": String(isOpen), "aria-label": `Sample event of ${table.id}`, onclick }, "Sample event"))),
-        isOpen && h("tr", { class: "detail", "data-key": `sample of ${table.id}` }, h("td", { colspan: 4 }, h("div", { class: "stack" }, findingList(found), sample(table)))),
+        isOpen && h("tr", { class: "detail", "data-key": `sample of ${table.id}` }, h("td", { colspan: 4 }, h("div", { class: "stack" }, sample(table), findingList(found)))),
       ];
     },
   });
