@@ -132,6 +132,13 @@ func TestEditingKeepsTheStoredPassword(t *testing.T) {
 	u.click("Cancel")
 	u.fill("Port", strconv.Itoa(db.Server.Port()))
 
+	u.click("Parameters")
+	u.fill("Topic prefix", "another")
+	u.click("Save")
+	u.sees("Start afresh", "stay in Kafka")
+	u.click("Cancel")
+	u.fill("Topic prefix", db.Name)
+
 	u.click("Rules")
 	u.fill("Table or pattern", `public.shard_(\d)`)
 	u.click("Add rule")
@@ -158,9 +165,17 @@ func TestEditingKeepsTheStoredPassword(t *testing.T) {
 	u.sees("Connector name")
 	u.click("Validate")
 	u.seesBeside("name", "A connector of this name exists")
+	u.click("Save anyway…")
+	u.click("Save anyway")
+	u.sees("already exists")
 	u.click("Cancel")
+	u.click("Database")
+	u.click("Clear database.password")
+	u.click("Test connection")
+	u.seesBeside("Password")
+	ask[bool](u, `() => { history.back(); return true }`)
 	u.click("Discard")
-	u.sees("1 connector on 1 worker")
+	u.sees("shop Running")
 }
 
 func TestTheOtherDatabases(t *testing.T) {

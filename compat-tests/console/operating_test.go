@@ -98,3 +98,48 @@ func TestStoppingAndOffsets(t *testing.T) {
 	u.click("Resume")
 	kafka.AwaitRecords(t, db.Name+".public.item", 4)
 }
+
+func TestLongJobsShowTheirProgressAndCanBeEnded(t *testing.T) {
+	_, worker := startWorker(t, nil)
+	db := testbed.SharedPostgres(t).NewDatabase(t)
+	db.Exec(t, `CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY);
+		INSERT INTO a SELECT generate_series(1, 6000); INSERT INTO b SELECT generate_series(1, 4000); ANALYZE`)
+	holder := db.Connect(t)
+	hold := func(sql string) {
+		t.Helper()
+		if _, err := holder.Exec(t.Context(), sql); err != nil {
+			t.Fatal(err)
+		}
+	}
+	hold("SELECT pg_advisory_lock(1)")
+	config := db.ConnectorConfig()
+	config["snapshot.select.statement.overrides"], config["snapshot.select.statement.overrides.public.b"] = "public.b", "SELECT b.id FROM b, pg_advisory_xact_lock(1)"
+	config["incremental.snapshot.chunk.size"] = "2"
+	worker.Create(t, "shop", config)
+	u := newUser(t)
+	u.open(worker.URL + "/ui/")
+	u.sees("Snapshot 60% · 6,000 rows · 1 of 2 tables")
+	u.click("shop")
+	u.sees("Reading the tables for the first time", "public.a Done", "Reading")
+	hold("SELECT pg_advisory_unlock(1)")
+	db.AwaitStreaming(t, db.Name)
+	u.sees("shop Running")
+
+	u.click("Reload public.a")
+	u.fill("Only rows where", "pg_sleep(0.1)::text = ''")
+	u.click("Reload")
+	u.sees("Running public.a")
+	u.click("Pause reloads")
+	u.sees("Paused public.a")
+	u.click("Resume reloads")
+	u.sees("Running public.a")
+	u.click("Stop the reload of public.a")
+	u.click("Stop")
+	u.sees("Stopped public.a")
+
+	hold("BEGIN; LOCK TABLE b")
+	u.click("Verify public.b")
+	u.click("Cancel")
+	u.sees("Cancelled.")
+	hold("ROLLBACK")
+}

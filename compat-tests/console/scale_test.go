@@ -22,7 +22,9 @@ func (u *user) staysSmall(what string, since time.Time) {
 }
 
 func TestTwoHundredConnectors(t *testing.T) {
-	kafka, worker := startWorker(t, nil)
+	kafka := testbed.SharedKafka(t)
+	options := testbed.WorkerOptions{Properties: kafka.WorkerProperties()}
+	worker, other := testbed.StartWorker(t, options), testbed.StartWorker(t, options)
 	for i := range 200 {
 		state := "STOPPED"
 		if i%10 == 0 {
@@ -32,8 +34,8 @@ func TestTwoHundredConnectors(t *testing.T) {
 		worker.Do(t, http.MethodPost, "/connectors", map[string]any{"name": fmt.Sprint("copy-", i), "config": config, "initial_state": state})
 	}
 	u, start := newUser(t), time.Now()
-	u.open(worker.URL + "/ui/")
-	u.sees("200 connectors", "1–50 of 200")
+	u.open(other.URL + "/ui/")
+	u.sees("200 connectors on 2 workers", worker.Address()+" Leader", other.Address()+" This one", "1–50 of 200")
 	u.staysSmall("the overview", start)
 	u.click("Next page")
 	u.sees("51–100 of 200")

@@ -189,6 +189,16 @@ func TestEveryPageFitsEachScreenAndTheme(t *testing.T) {
 	u.click("Live")
 	u.sees("paid shipped")
 	u.look("live")
+
+	rate := func(want string) {
+		t.Helper()
+		u.await(func() error {
+			return lacks(ask[string](u, `() => parseFloat(document.querySelector("figure.rate strong").innerText) > 0 ? "some" : "none"`), []string{want})
+		})
+	}
+	rate("some")
+	stop()
+	rate("none")
 }
 
 // startNeighbours adds a connector that fails, and one whose snapshot is stuck at a table.

@@ -15,6 +15,7 @@ export class Draft {
   /** A pasted configuration may rely on a default, such as the slot's name, so nothing follows its name. */
   #isPasted = false;
   definitions = new Definitions([]);
+  savedPrefix = "";
   onChange = () => {};
 
   /**
@@ -140,6 +141,7 @@ export class Draft {
   }
 
   markSaved() {
+    this.savedPrefix = this.get("topic.prefix");
     this.#saved = this.fingerprint();
   }
 

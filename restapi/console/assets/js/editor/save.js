@@ -16,9 +16,22 @@ import { isError } from "./checks.js";
 export async function save(editor) {
   const { findings } = editor.checks.report ?? (await editor.checks.validate());
   const errors = findings.filter(isError).length;
-  if (errors === 0) return store(editor);
-  await editor.go("review");
-  toast(`Not saved: fix ${count(errors, "error")} first`, "error");
+  const warning = newPrefixWarning(editor);
+  if (errors > 0) {
+    await editor.go("review");
+    toast(`Not saved: fix ${count(errors, "error")} first`, "error");
+  } else if (warning) {
+    await dialog("Start afresh under another prefix?", warning, { verb: "Save", danger: true, action: () => store(editor) });
+  } else {
+    await store(editor);
+  }
+}
+
+/** @param {Editor} editor */
+function newPrefixWarning({ draft }) {
+  const [before, now] = [draft.savedPrefix, draft.get("topic.prefix")];
+  if (draft.storedName === undefined || before === now) return undefined;
+  return h("p", {}, `Under ${now} the connector has no offset, so it starts as a new one does. The topics of ${before} stay in Kafka, and get no more events.`);
 }
 
 /**
@@ -26,8 +39,8 @@ export async function save(editor) {
  * @param {Editor} editor
  */
 export function saveAnyway(editor) {
-  return dialog("Save in spite of the errors?", h("p", {}, "The connector may fail or miss changes, and an error about a table can make the database refuse writes to it."),
-    { verb: "Save anyway", danger: true, action: () => store(editor) });
+  const risk = h("p", {}, "The connector may fail or miss changes, and an error about a table can make the database refuse writes to it.");
+  return dialog("Save in spite of the errors?", [risk, newPrefixWarning(editor)], { verb: "Save anyway", danger: true, action: () => store(editor) });
 }
 
 /** @param {Editor} editor */
