@@ -90,7 +90,9 @@ func TestTheKeyboardAlone(t *testing.T) {
 	u.sees("Running")
 	u.seesFocusOn("Delete")
 
-	background := func() string { return ask[string](u, `() => getComputedStyle(document.documentElement).backgroundColor`) }
+	background := func() string {
+		return ask[string](u, `() => getComputedStyle(document.documentElement).backgroundColor`)
+	}
 	light := background()
 	press("Switch between light and dark", kb.Enter)
 	u.do(chromedp.Reload())
