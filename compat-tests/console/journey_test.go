@@ -14,7 +14,6 @@ const password = "c0rrect-h0rse"
 
 // Were any of these taken for markup, its text would not be on the page.
 const (
-	hostileName   = "<b>shop</b> #1?"
 	hostileTable  = "<img src=x onerror=alert(1)>"
 	hostileColumn = "<i>name</i>"
 	hostileValue  = `<script>alert("row")</script>`
@@ -36,7 +35,7 @@ func TestANewUserGetsFromNothingToFlowingEvents(t *testing.T) {
 		CREATE TABLE scratch (note text)`)
 	worker := testbed.StartWorker(t, testbed.WorkerOptions{Properties: kafka.WorkerProperties()})
 	u := newUser(t, password)
-	const topic = "b-shop-b-1.public.item"
+	hostileName, topic := "<b>"+db.Name+"</b> #1?", "b-"+db.Name+"-b-1.public.item"
 
 	u.open(worker.URL + "/ui")
 	u.click("Create your first connector")

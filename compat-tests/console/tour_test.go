@@ -91,7 +91,7 @@ func (u *user) look(name string) {
 }
 
 func TestEveryPageFitsEachScreenAndTheme(t *testing.T) {
-	kafka, server := testbed.SharedKafka(t), testbed.StartPostgres(t, testbed.PostgresOptions{Password: password})
+	kafka, server := testbed.StartKafka(t, testbed.KafkaOptions{}), testbed.StartPostgres(t, testbed.PostgresOptions{Password: password})
 	db := server.CreateDatabase(t, "shop")
 	db.Exec(t, shopTables)
 	worker := testbed.StartWorker(t, testbed.WorkerOptions{Properties: kafka.WorkerProperties()})
