@@ -57,6 +57,8 @@ func TestATableChangesAndNothingIsLost(t *testing.T) {
 	if want := `r{"id":1}c{"id":2}c{"id":3}d{"id":1}`; keys != want {
 		t.Errorf("the consumer gives %s, want %s", keys, want)
 	}
+	must(t, testbed.Mentions(string(worker.Do(t, "GET", r.Path("/transactions"), nil).Body),
+		`"key":[{"name":"id","type":"number","text":"3"}]`, `{"name":"n","type":"string","text":"three"}`, `"op":"d"`))
 }
 
 func TestSubjectsAreNamedByTheirStrategies(t *testing.T) {

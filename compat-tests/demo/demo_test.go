@@ -141,6 +141,7 @@ func TestShowsEventsAndLeavesNothing(t *testing.T) {
 	if len(calls) == 0 {
 		t.Error("the demo suggests no curl call")
 	}
+	calls = append(calls, []string{"the console", http.MethodGet, d.await(t, `in the console: (http\S+/ui/)`)})
 	for _, call := range calls {
 		request, err := http.NewRequestWithContext(t.Context(), call[1], call[2], nil)
 		must(t, err)

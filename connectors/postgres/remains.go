@@ -34,7 +34,7 @@ func (connector) Remains(ctx context.Context, cfg connect.Config, others []conne
 		slot.Note = fmt.Sprintf("if it exists, it holds the server's log until you run %s; the server could not be asked: %v", drop, err)
 	case left == nil:
 	case left.holder != 0:
-		slot.Note = fmt.Sprintf("process %d is reading it; unless that is the connector on another cluster, it holds the server's log until you run %s", left.holder, drop)
+		slot.Note = fmt.Sprintf("process %d is reading it; once no connector does, it holds the server's log until you run %s", left.holder, drop)
 	default:
 		slot.Note = fmt.Sprintf("it holds %s of the server's log, and all that is written from now on; unless the connector goes on elsewhere, run %s", left.holds, drop)
 	}

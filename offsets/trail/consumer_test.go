@@ -80,6 +80,37 @@ func TestReadsAcrossBrokersOldAndNew(t *testing.T) {
 	}
 }
 
+func TestLastKeepsNearTheEndAndGivesOnlyWholeTransactions(t *testing.T) {
+	s := startSource(t)
+	s.transact(record("a", 0, 1))
+	first := expect(t, s.open(t, whole), "1").Bookmark
+	s.begin()
+	begun := record("a", 0, 2)
+	s.produce(begun)
+	s.list(begun)
+	s.flush()
+	s.finish(record("a", 0, 3))
+	s.transact(record("a", 0, 4), record("b", 0, 5))
+	for _, c := range []struct {
+		config  trail.Config
+		skipped bool
+		want    []string
+	}{
+		{trail.Config{Last: 100}, false, []string{"1", "2 3", "4 5"}},
+		{trail.Config{Last: 3, From: first}, false, []string{"2 3", "4 5"}},
+		{trail.Config{Last: 2, From: first}, true, []string{"4 5"}},
+		{trail.Config{Last: 1, Topics: []string{"b"}}, true, []string{"5"}},
+	} {
+		c.config.ToEnd = true
+		consumer := s.open(t, c.config)
+		last := expect(t, consumer, c.want...)
+		if consumer.Skipped() != c.skipped || int(last.Count) != len(strings.Fields(c.want[len(c.want)-1])) {
+			t.Errorf("%+v: skipped is %t, and the count %d", c.config, consumer.Skipped(), last.Count)
+		}
+		expectError(t, consumer, io.EOF, "")
+	}
+}
+
 func TestOpenAndAbortedTransactions(t *testing.T) {
 	s, ctx := startSource(t), t.Context()
 	other := s.newClient(kgo.TransactionalID("other"))

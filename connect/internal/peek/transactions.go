@@ -14,13 +14,15 @@ import (
 )
 
 const (
-	// lookBack is how many offsets of the trail a reading covers, so that it keeps up with any flood.
-	lookBack = 1000
 	// mostListed bounds the changes whose places are held while the trail is read.
 	mostListed = 200_000
 	// mostShown is of one transaction's changes.
 	mostShown = 50
 )
+
+// lookBacks are the offsets of the trail that a reading covers in turn, until it has enough. In
+// a flood one entry lists thousands of transactions, and the last bounds what any reading costs.
+var lookBacks = []int64{4, 64, 1000}
 
 // A Query asks for the newest transactions.
 type Query struct {
@@ -85,15 +87,25 @@ func (r Reader) Transactions(ctx context.Context, q Query) (Page, error) {
 	return page, err
 }
 
-func (r Reader) transactions(ctx context.Context, q Query) (page Page, _ error) {
-	consumer, err := trail.Open(ctx, trail.Config{Topic: q.Source, Client: r.Client, Topics: q.Topics, From: trail.Bookmark(q.After), Last: lookBack, ToEnd: true})
+func (r Reader) transactions(ctx context.Context, q Query) (page Page, err error) {
+	for i, enough := 0, false; !enough && err == nil; i++ {
+		page, enough, err = r.among(ctx, q, i)
+	}
+	return page, err
+}
+
+// among tries one of the lookBacks. It fetches no record unless that is enough.
+func (r Reader) among(ctx context.Context, q Query, try int) (page Page, enough bool, _ error) {
+	consumer, err := trail.Open(ctx, trail.Config{
+		Topic: q.Source, Client: r.Client, Topics: q.Topics, From: trail.Bookmark(q.After), Last: lookBacks[try], ToEnd: true,
+	})
 	if err != nil {
-		return page, err
+		return page, false, err
 	}
 	defer consumer.Close()
 	newest, skipped, err := newestOf(ctx, consumer, q.Limit)
-	if err != nil {
-		return page, err
+	if err != nil || !skipped && consumer.Skipped() && try < len(lookBacks)-1 {
+		return page, false, err
 	}
 	page.Cursor, page.Skipped = string(consumer.Bookmark()), len(newest) > 0 && (skipped || consumer.Skipped())
 	room := replyBytes
@@ -101,7 +113,7 @@ func (r Reader) transactions(ctx context.Context, q Query) (page Page, _ error) 
 		shown, size := r.show(ctx, t, room/(len(newest)-i))
 		page.Transactions, room = append(page.Transactions, shown), room-size
 	}
-	return page, nil
+	return page, true, nil
 }
 
 func newestOf(ctx context.Context, consumer *trail.Consumer, limit int) (newest []*trail.Transaction, skipped bool, _ error) {
