@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"strconv"
@@ -32,6 +33,10 @@ func eachTask[T any](s *Server, c echo.Context, serve func(task int) (T, error))
 			return nil, badRequest("The parameter task must be a number")
 		}
 		result, err := serve(task)
+		// The worker that a user has asked words the reply, since its settings say what that may show.
+		if elsewhere, ok := errors.AsType[*worker.ElsewhereError](err); ok && !c.QueryParams().Has("forward") {
+			err = s.askForTask(c, elsewhere, task, &result)
+		}
 		return []T{result}, err
 	}
 	count, err := s.worker.TaskCount(c.Request().Context(), name(c))
@@ -46,11 +51,10 @@ func eachTask[T any](s *Server, c echo.Context, serve func(task int) (T, error))
 }
 
 func (s *Server) askForTask(c echo.Context, to *worker.ElsewhereError, task int, result any) error {
-	r, query := c.Request(), c.QueryParams()
+	r, query := c.Request(), maps.Clone(c.QueryParams())
 	query.Set("task", strconv.Itoa(task))
 	query.Set("forward", "true")
 	address := to.URL + r.URL.RawPath + "?" + query.Encode()
-	query.Del("task")
 	ctx, cancel := to.WhilePresent(r.Context())
 	defer cancel()
 	body, _ := c.Get(bodyKey).([]byte)
