@@ -9,8 +9,9 @@ import (
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-// widestScale is far beyond any database's, and bounds the size of a power of ten.
-const widestScale = 1 << 18
+// widestShift is twice as far as two columns' scales can be apart, and bounds the size of
+// a power of ten.
+const widestShift = 4000
 
 // scales has, by field, the scale under which a record's decimals were written. A column's
 // scale can be altered with no new records, and 1.5 is still 1.50.
@@ -64,12 +65,18 @@ func (r reading) bytes(b []byte, want *envelope.Schema, field string) envelope.V
 	if len(b) > 0 && b[0] >= 0x80 {
 		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
 	}
-	return unscaled(decimal.NewFromBigInt(n, int32(-written)), want)
+	return unscaled(n, written, want)
 }
 
-// unscaled gives Connect's form of a decimal, or a misfit if it has too many places.
-func unscaled(d decimal.Decimal, want *envelope.Schema) envelope.Value {
-	if d = d.Shift(int32(scaleOf(want))); max(d.Exponent(), -d.Exponent()) > widestScale || !d.IsInteger() {
+// unscaled gives Connect's form of the decimal that has these digits and this scale, or a
+// misfit if it has too many places.
+func unscaled(digits *big.Int, scale int, want *envelope.Schema) envelope.Value {
+	wanted := scaleOf(want)
+	if scale < wanted-widestShift || scale > wanted+widestShift {
+		return Misfit
+	}
+	d := decimal.NewFromBigInt(digits, int32(wanted-scale))
+	if !d.IsInteger() {
 		return Misfit
 	}
 	n := d.BigInt()

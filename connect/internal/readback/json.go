@@ -110,7 +110,7 @@ func number(text string, want *envelope.Schema) envelope.Value {
 		}
 	case envelope.TypeBytes:
 		if d, err := decimal.NewFromString(text); err == nil && want.Name == envelope.DecimalName {
-			return unscaled(d, want)
+			return unscaled(d.Coefficient(), -int(d.Exponent()), want)
 		}
 	}
 	return Misfit

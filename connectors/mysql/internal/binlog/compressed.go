@@ -126,7 +126,7 @@ func (p *payload) next() (_ []byte, err error) {
 	}
 	if err == nil {
 		size := uint64(le.Uint32(p.buf[sizeAt:]))
-		if size < headerSize || size > p.left {
+		if size < headerSize || size > min(p.left, largestEvent) {
 			return nil, errMalformed
 		}
 		p.left -= size

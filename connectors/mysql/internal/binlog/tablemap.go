@@ -134,6 +134,7 @@ func (t *TableMap) Details(flavor conn.Flavor) (Details, error) {
 		texts = append(texts, TypeGeometry)
 	}
 	all := cursor{rest: t.optional}
+	var seen [256]bool
 	for len(all.rest) > 0 {
 		field := all.uint(1)
 		c := cursor{rest: all.take(all.packed())}
@@ -167,9 +168,11 @@ func (t *TableMap) Details(flavor conn.Flavor) (Details, error) {
 				c.short = c.short || i >= uint64(len(t.Columns))
 			}
 		}
-		if c.short || all.short {
+		const lastKnown = 11
+		if c.short || all.short || seen[field] && field <= lastKnown {
 			return Details{}, fmt.Errorf("the table map of %s.%s: %w", t.Database, t.Name, errMalformed)
 		}
+		seen[field] = true
 	}
 	return d, nil
 }

@@ -82,6 +82,8 @@ func TestClassification(t *testing.T) {
 func TestDoubtMakesOneTableUnknown(t *testing.T) {
 	for _, c := range []struct{ text, table, reason string }{
 		{"ALTER TABLE t ADD c HYPERCUBE", "t", "unknown type HYPERCUBE"},
+		{"ALTER TABLE t ADD c DECIMAL(5,4000000000)", "t", "a size that no server allows"},
+		{"CREATE TABLE v (a TIME(7))", "v", "a size that no server allows"},
 		{"ALTER TABLE t ADD c INT SHINY", "t", `"SHINY" at byte 24`},
 		{"ALTER TABLE t ADD c INT 'secret'", "t", "the text at byte 24"},
 		{"ALTER TABLE t SHUFFLE COLUMNS, RENAME TO v", "v", `"SHUFFLE"`},

@@ -136,7 +136,9 @@ func (p *parser) dataType(c *columnDef) {
 		}
 		p.expect(")")
 	}
-	c.setSize(p.server)
+	if c.setSize(p.server); !c.sizeIsPossible() {
+		p.fail("column %s has a size that no server allows", c.Name)
+	}
 	c.Debezium.TypeName = name + p.typeModifiers(c)
 	switch {
 	case name == "SERIAL":
@@ -208,6 +210,21 @@ func (c *columnDef) setSize(server Server) {
 	if sized && *d.Length == 0 && !server.MariaDB && c.Type != Time && c.Type != DateTime && c.Type != Timestamp {
 		d.Length = new(10)
 	}
+}
+
+// sizeIsPossible guards the sizes by which values are padded and cut. A history topic can have any text.
+func (c *columnDef) sizeIsPossible() bool {
+	switch c.Type {
+	case Decimal:
+		return c.Length <= 81 && c.Scale <= c.Length // the digits of the servers' arithmetic; DDL allows 65
+	case Bit:
+		return c.Length <= 64
+	case Char, Binary:
+		return c.Length <= 1023 // the most that a table map can say
+	case Time, DateTime, Timestamp:
+		return c.Scale <= 6
+	}
+	return true
 }
 
 // typeModifiers returns the words that Debezium appends to the type's name.

@@ -28,6 +28,7 @@ const (
 // part. before is the column's cell in the old row, and diffs that in the new.
 func PatchJSON(before, diffs []byte, a *envelope.Arena) (envelope.Value, error) {
 	root, size := &jsonNode{value: jsonDocument(before)}, len(before)+len(diffs)
+	budget := size
 	for len(diffs) > 0 {
 		var path, value []byte
 		op, ok := diffs[0], false
@@ -41,7 +42,7 @@ func PatchJSON(before, diffs []byte, a *envelope.Arena) (envelope.Value, error) 
 		if !ok {
 			return envelope.Value{}, errDiff
 		}
-		if !root.apply(op, steps, jsonDocument(value)) {
+		if !root.apply(op, steps, jsonDocument(value), &budget) {
 			return envelope.Value{}, errDiffPlace
 		}
 	}
@@ -112,11 +113,15 @@ type jsonNode struct {
 	children []jsonNode
 }
 
-func (n *jsonNode) open() bool {
+// open takes its children from a budget, as a [jsonWriter] does, and for the same reason.
+func (n *jsonNode) open(budget *int) bool {
 	if n.opened != nil {
 		return true
 	}
 	c, ok := n.value.container()
+	if *budget -= c.count; *budget < 0 {
+		return false
+	}
 	for i := 0; ok && i < c.count; i++ {
 		child := jsonNode{value: c.value(i)}
 		if c.isObject {
@@ -142,18 +147,18 @@ func (n *jsonNode) find(step jsonStep) (i int, found bool) {
 	return min(max(i, 0), len(n.children)), i >= 0 && i < len(n.children)
 }
 
-func (n *jsonNode) apply(op byte, steps []jsonStep, value jsonValue) bool {
+func (n *jsonNode) apply(op byte, steps []jsonStep, value jsonValue, budget *int) bool {
 	if len(steps) == 0 {
 		*n = jsonNode{key: n.key, value: value}
 		return op == diffReplace
 	}
-	if len(steps) > jsonMaxDepth || !n.open() || n.opened.isObject != (steps[0].key != nil) {
+	if len(steps) > jsonMaxDepth || !n.open(budget) || n.opened.isObject != (steps[0].key != nil) {
 		return false
 	}
 	i, found := n.find(steps[0])
 	switch {
 	case len(steps) > 1 || op == diffReplace:
-		return found && n.children[i].apply(op, steps[1:], value)
+		return found && n.children[i].apply(op, steps[1:], value, budget)
 	case op == diffRemove && found:
 		n.children = slices.Delete(n.children, i, i+1)
 	case op == diffRemove || found && n.opened.isObject:
