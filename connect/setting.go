@@ -53,6 +53,8 @@ type Definition struct {
 	// refused.
 	Doc     string
 	Support Support
+	// RefusedValues has the reason for each value of Connect or Debezium that spoor lacks.
+	RefusedValues map[string]string
 
 	family    *regexp.Regexp
 	oldValues map[string]string // by the old one, in lower case
@@ -160,10 +162,14 @@ func (s *Setting[T]) Check(check func(T) error) *Setting[T] {
 // RefuseValue names a value that Connect or Debezium accepts and spoor does
 // not, with the reason and the way out.
 func (s *Setting[T]) RefuseValue(value, why string) *Setting[T] {
+	if s.def.RefusedValues == nil {
+		s.def.RefusedValues = map[string]string{}
+	}
+	s.def.RefusedValues[value] = why
 	parse := s.parse
 	s.parse = func(text string) (v T, err error) {
 		if strings.EqualFold(text, value) {
-			return v, fmt.Errorf("spoor does not support %s: %s", value, why)
+			return v, fmt.Errorf("spoor does not support %s. %s", value, why)
 		}
 		return parse(text)
 	}

@@ -162,3 +162,15 @@ func TestAServerInAnotherZone(t *testing.T) {
 	r.works()
 	r.same("the trail", [][]string{append([]string{"load"}, rows("r", 1)...), rows("c", 2)}, r.transactions(2))
 }
+
+func TestInitialStatements(t *testing.T) {
+	r := standIn(t, testbed.SQLServerOptions{})
+	r.captured()
+	r.Set("database.initial.statements=SET NOCOUNT ON; SELECT id FROM dbo.absent")
+	r.Refused("statement 2 of database.initial.statements", "absent")
+	r.Set("database.initial.statements=SET NOCOUNT ON; SELECT 'a;;b'")
+	r.works()
+	if queries := r.db.Server.Queries(r.db.Name); !slices.Contains(queries, "SELECT 'a;b'") {
+		t.Errorf("the server has had %q", queries)
+	}
+}

@@ -69,9 +69,9 @@ func init() {
 	for _, name := range []string{"key.schema.id.serializer", "value.schema.id.serializer"} {
 		subjects.Refuse(name, connect.Class, "io.confluent.kafka.serializers.schema.id.PrefixSchemaIdSerializer", "The id always goes before the payload.")
 	}
-	subjects.Refuse("context.name.strategy", connect.Class, "io.confluent.kafka.serializers.context.NullContextNameStrategy", "End schema.registry.url in /contexts/NAME.")
+	subjects.Refuse("context.name.strategy", connect.Class, "io.confluent.kafka.serializers.context.NullContextNameStrategy", "It names a Java class, and spoor runs no JVM. End schema.registry.url in /contexts/NAME.")
 	subjects.Refuse("rule.executors", connect.List, "", "A schema's rules, such as the encryption of fields, are Java code.")
-	subjects.Refuse("propagate.schema.tags", connect.Boolean, "false", "Tag the schemas in the registry.")
+	subjects.Refuse("propagate.schema.tags", connect.Boolean, "false", "Tags serve a schema's rules, which are Java code. Tag the schemas in the registry.")
 }
 
 func parseStrategy(class string) (string, error) {

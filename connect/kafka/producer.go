@@ -23,7 +23,7 @@ const (
 	missingTopicTries = 40
 )
 
-const whyAcks = "an offset may be stored only when all in-sync replicas have the records before it; remove the setting"
+const whyAcks = "An offset may be stored only when all in-sync replicas have the records before it; remove the setting."
 
 var producerOnly = declareProducer()
 

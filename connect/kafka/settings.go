@@ -70,13 +70,13 @@ func declareCommon() *connect.Settings {
 func clientSettings(own *connect.Settings) *connect.Settings {
 	s := new(connect.Settings).Include(Common).Include(own)
 	s.NoEffect("enable.metrics.push", connect.Boolean, "", whyJavaMetrics)
-	s.Refuse("config.providers", connect.List, "", "Declare providers at the top level of the worker's properties.")
+	s.Refuse("config.providers", connect.List, "", "The worker resolves every placeholder before a client sees it. Declare providers at the top level of its properties.")
 	return s
 }
 
 var adminOnly = func() *connect.Settings {
 	s := new(connect.Settings).Group("Kafka admin client")
-	s.Refuse("bootstrap.controllers", connect.List, "", "Name brokers in bootstrap.servers instead.")
+	s.Refuse("bootstrap.controllers", connect.List, "", "Controllers serve neither records nor topics. Name brokers in bootstrap.servers instead.")
 	s.NoEffect("default.api.timeout.ms", connect.Int, "60000", "The worker sets a deadline for each operation.")
 	s.NoEffect("retries", connect.Int, "2147483647", "The worker sets a deadline for each operation.")
 	return s

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/jaas"
 	"github.com/spoorcdc/spoor/connect/internal/javatls"
 	"github.com/spoorcdc/spoor/connect/internal/tokens"
 )
@@ -53,7 +54,10 @@ func New(cfg connect.Config) (*Client, error) {
 }
 
 func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
-	user := address.User
+	user, err := userOf(cfg, address)
+	if err != nil {
+		return nil, err
+	}
 	address.User = nil
 	client, err := httpClient(cfg, address.Hostname())
 	if err != nil {
@@ -62,13 +66,6 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 	bearer, err := bearerOf(cfg)
 	if err != nil {
 		return nil, err
-	}
-	if basicSource.Get(cfg) == "USER_INFO" {
-		name, password, ok := strings.Cut(userInfo.Get(cfg), ":")
-		if !ok {
-			return nil, fmt.Errorf("%s=USER_INFO needs %s, as USER:PASSWORD", basicSource.Name(), userInfo.Name())
-		}
-		user = url.UserPassword(name, password)
 	}
 	if user != nil && bearer != nil {
 		return nil, fmt.Errorf("there is a user, and %s too; remove one", bearerSource.Name())
@@ -93,6 +90,32 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 		req.Header.Set("Authorization", "Bearer "+text)
 		return err
 	}))
+}
+
+// userOf gives nil without basic authentication.
+func userOf(cfg connect.Config, address *url.URL) (*url.Userinfo, error) {
+	switch basicSource.Get(cfg) {
+	case "USER_INFO":
+		name, password, ok := strings.Cut(userInfo.Get(cfg), ":")
+		if !ok {
+			return nil, fmt.Errorf("%s=USER_INFO needs %s, as USER:PASSWORD", basicSource.Name(), userInfo.Name())
+		}
+		return url.UserPassword(name, password), nil
+	case "SASL_INHERIT":
+		modules, err := jaas.Parse(jaasConfig.Get(cfg))
+		if err == nil && modules == nil {
+			modules = make([]jaas.Module, 1)
+			modules[0], err = jaas.Entry("KafkaClient")
+		}
+		if err == nil && (len(modules) > 1 || modules[0].Options["username"] == "") {
+			err = errors.New("there must be one login module, with a username")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s=SASL_INHERIT needs %s beside it, or a JAAS file: %w", basicSource.Name(), jaasConfig.Name(), err)
+		}
+		return url.UserPassword(modules[0].Options["username"], modules[0].Options["password"]), nil
+	}
+	return address.User, nil
 }
 
 func httpClient(cfg connect.Config, host string) (*http.Client, error) {

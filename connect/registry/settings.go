@@ -21,13 +21,14 @@ var (
 	proxyPort      = group.Int("proxy.port", connect.Int, -1, math.MaxUint16).Default("-1").Doc("Its port.")
 	tlsKeys        = group.Password("schema.registry.ssl.<setting>").Doc("One of the `ssl.*` settings of a Kafka client, for the registry and its token endpoint.")
 
-	basicSource = group.Enum("basic.auth.credentials.source", "URL", "USER_INFO").Default("URL").
-			RefuseValue("SASL_INHERIT", "set USER_INFO, and basic.auth.user.info").
-			Doc("Where a user and a password come from: the URL, or `basic.auth.user.info`.")
+	basicSource = group.Enum("basic.auth.credentials.source", "URL", "USER_INFO", "SASL_INHERIT").Default("URL").
+			Doc("Where a user and a password come from: the URL, `basic.auth.user.info`, or `sasl.jaas.config`.")
+	jaasConfig = group.Password("sasl.jaas.config").
+			Doc("Under `SASL_INHERIT`, a login module with `username` and `password`. By default, the entry `KafkaClient` of the JAAS file.")
 	userInfo = group.Password("basic.auth.user.info").Formerly("schema.registry.basic.auth.user.info").Doc("`USER:PASSWORD`.")
 
 	bearerSource = group.Enum("bearer.auth.credentials.source", "STATIC_TOKEN", "OAUTHBEARER").
-			RefuseValue("SASL_OAUTHBEARER_INHERIT", "set OAUTHBEARER, and the bearer.auth.* settings").
+			RefuseValue("SASL_OAUTHBEARER_INHERIT", "It does what `OAUTHBEARER` does, under other keys. Set that, and the `bearer.auth.*` settings.").
 			Doc("Where a bearer token comes from: `bearer.auth.token`, or OAuth's client credentials grant.")
 	token        = group.Password("bearer.auth.token").Doc("The token under `STATIC_TOKEN`.")
 	tokenURL     = group.String("bearer.auth.issuer.endpoint.url").Doc("The token endpoint under `OAUTHBEARER`.")

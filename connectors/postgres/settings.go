@@ -74,7 +74,7 @@ var (
 	checkPosition = replication.Bool("internal.log.position.check.enable").Default("true").Doc("`false` has the effect of `offset.mismatch.strategy=trust_slot`.")
 )
 
-const otherPluginCure = "set plugin.name=pgoutput and a new slot.name; docs/postgresql.md has the steps that lose no change"
+const otherPluginCure = "Every server has pgoutput, and it is the one plugin that spoor reads: set plugin.name=pgoutput and a new slot.name; docs/postgresql.md has the steps that lose no change."
 
 var slotCharacters = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
 

@@ -102,7 +102,6 @@ func init() {
 	rest.NoEffect("snapshot.tables.order.by.row.count", str, "disabled", "The order is that of `table.include.list`.")
 	rest.Refuse("internal.change.column.filter.override", flag, "false", "A snapshot has the columns that the stream will have; add a capture instance with the others.")
 	rest.Refuse("database.dbname", str, "", "Debezium replaced it with `database.names` in 2.0, and changed the names of topics.")
-	rest.Refuse("database.initial.statements", str, "", "The session's options are the connector's to set.")
 	rest.Refuse("converters", str, "", capture.NeedsJVM)
 	rest.Refuse("post.processors", str, "", capture.NeedsJVM)
 	rest.Refuse("sourceinfo.struct.maker", connect.Class, "io.debezium.connector.sqlserver.SqlServerSourceInfoStructMaker", capture.NeedsJVM)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -111,18 +112,23 @@ func page() []byte {
 func writeUnsupported(out *bytes.Buffer, heading string, support connect.Support, definitions []connect.Definition) {
 	var reasons []string
 	names := map[string][]string{}
+	add := func(name, reason string) {
+		if names[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		names[reason] = append(names[reason], name)
+	}
 	for _, d := range definitions {
-		if d.Support != support {
-			continue
+		switch {
+		case d.Support == support && support == connect.Refused && d.HasDefault:
+			add("`"+d.Name+"` (unless `"+d.Default+"`)", d.Doc)
+		case d.Support == support:
+			add("`"+d.Name+"`", d.Doc)
+		case support == connect.Refused:
+			for _, value := range slices.Sorted(maps.Keys(d.RefusedValues)) {
+				add("`"+d.Name+"="+value+"`", d.RefusedValues[value])
+			}
 		}
-		if names[d.Doc] == nil {
-			reasons = append(reasons, d.Doc)
-		}
-		name := "`" + d.Name + "`"
-		if support == connect.Refused && d.HasDefault {
-			name += " (unless `" + d.Default + "`)"
-		}
-		names[d.Doc] = append(names[d.Doc], name)
 	}
 	if len(reasons) > 0 {
 		fmt.Fprintf(out, "\n### %s\n\n| Settings | Why |\n|---|---|\n", heading)

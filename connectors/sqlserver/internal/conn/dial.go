@@ -15,13 +15,28 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/keystore"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
 // packetSize is the largest that a server takes under TLS, rounded down.
 const packetSize = 15 << 10
 
-// Dial logs in to one database.
+// Dial logs in to one database, and runs the initial statements.
 func Dial(ctx context.Context, cfg connect.Config, database string) (*Conn, error) {
+	c, err := login(ctx, cfg, database)
+	if err != nil {
+		return nil, err
+	}
+	for i, statement := range capture.SplitStatements(initialStatements.Get(cfg)) {
+		if err := c.Exec(ctx, statement); err != nil {
+			c.Close()
+			return nil, fmt.Errorf("run statement %d of %s: %w", i+1, initialStatements.Name(), err)
+		}
+	}
+	return c, nil
+}
+
+func login(ctx context.Context, cfg connect.Config, database string) (*Conn, error) {
 	config := msdsn.Config{
 		Host: strings.Trim(hostname.Get(cfg), "[]"), Instance: instance.Get(cfg), Protocols: []string{"tcp"},
 		Database: database, User: User.Get(cfg), Password: password.Get(cfg), AppName: application.Get(cfg),

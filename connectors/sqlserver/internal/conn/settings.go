@@ -33,6 +33,8 @@ var (
 
 	advanced = Settings.Group("CONNECTION_ADVANCED")
 
+	initialStatements = advanced.String("database.initial.statements").
+				Doc("Statements to run on each new connection, with `;` between them and `;;` for one inside them.")
 	intent = driverProperty(choice(advanced, "readwrite", "readonly"), "applicationIntent").Default("readwrite").
 		Doc("`ReadOnly` has a listener route to a readable secondary, and makes `snapshot.isolation.mode` `snapshot`.")
 	application = driverProperty(advanced.String, "applicationName").Default("spoor").Doc("The program's name in the server's sessions.")
