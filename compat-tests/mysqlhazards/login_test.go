@@ -65,3 +65,22 @@ func TestDefaultLogin(t *testing.T) {
 		r.captures()
 	})
 }
+
+func TestARotatedPasswordIsReadAgain(t *testing.T) {
+	onBoth(t, func(r *rig) {
+		dir := r.TempDir()
+		keep := func(password string) {
+			r.must(os.WriteFile(filepath.Join(dir, "new"), []byte(password), 0o600))
+			r.must(os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, "password")))
+		}
+		keep(testbed.MySQLPassword)
+		r.captures("database.password=${dir:" + dir + ":password}")
+
+		r.administer("ALTER USER ? IDENTIFIED BY 'rotated'")
+		r.db.Server.EndStreams(r, r.name)
+		r.sql(insert(3))
+		r.Waits("Access denied")
+		keep("rotated")
+		r.expect("item", `r {"id":1,"n":1}`, `c {"id":2,"n":2}`, `c {"id":3,"n":3}`)
+	})
+}

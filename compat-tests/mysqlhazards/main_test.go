@@ -36,6 +36,7 @@ func workerOptions(extra map[string]string) testbed.WorkerOptions {
 	properties["offset.flush.interval.ms"] = "500"
 	// On a busy machine a stop that gave up early would cause repeats, which tests count.
 	properties["task.shutdown.graceful.timeout.ms"] = "60000"
+	properties["config.providers"], properties["config.providers.dir.class"] = "dir", "org.apache.kafka.common.config.provider.DirectoryConfigProvider"
 	maps.Copy(properties, extra)
 	return testbed.WorkerOptions{Properties: properties}
 }
