@@ -16,7 +16,7 @@ RACED := faults
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
 
-.PHONY: build dist demo lint lint-console test test-race test-all replay record compat soak soak-cluster bench docs servers
+.PHONY: build dist demo lint lint-console test test-race test-all fuzz replay record compat soak soak-cluster bench docs servers
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/spoor ./cmd/spoor
@@ -55,6 +55,20 @@ test-all: servers
 	$(GO_TEST) -timeout 60m -tags large ./...
 	SPOOR_TEST_POSTGRES=18 SPOOR_TEST_MYSQL=9 $(GO_TEST) -timeout 30m $(VERSION_BOUND)
 	SPOOR_TEST_MYSQL=mariadb $(GO_TEST) -timeout 30m ./compat-tests/mysql...
+
+FUZZ ?= .
+FUZZTIME ?= 30s
+FUZZFLAGS ?=
+
+# Go fuzzes one target at a time, and by default spends up to a minute on shrinking each input.
+fuzz:
+	@targets=$$(grep -rEo --include='*_test.go' '^func Fuzz\w+' . | sed 's|/[^/]*:func |:|' | grep -E '$(FUZZ)' | sort); \
+	test -n "$$targets" || { echo 'No fuzz target matches $(FUZZ)'; exit 1; }; \
+	for target in $$targets; do \
+		echo "== $$target"; \
+		go test $${target%:*} -vet=off -run '^$$' -fuzz "^$${target#*:}\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(FUZZFLAGS) || failed="$$failed $$target"; \
+	done; \
+	test -z "$$failed" || { echo "Failed:$$failed"; exit 1; }
 
 replay: servers
 	$(CASES)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -82,3 +83,40 @@ func TestEntry(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// FuzzParse writes what it has read, and reads that again.
+func FuzzParse(f *testing.F) {
+	f.Add(`a.B required user="me" password='p\42w\\ //;='; C optional x=1 /* c */ // d`)
+	f.Add("\uFEFFKafkaClient { a.B sufficient \\\n k=v; };\nOther {}")
+	quote := func(s string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"` }
+	f.Fuzz(func(t *testing.T, text string) {
+		entries, fileErr := ParseFile(text)
+		modules, err := Parse(text)
+		for _, err := range []error{err, fileErr} {
+			if err != nil && !placeOnly.MatchString(err.Error()) {
+				t.Fatalf("an error says more than where it is: %v", err)
+			}
+		}
+		if fileErr != nil {
+			clear(entries)
+		}
+		if err == nil {
+			entries[text] = modules
+		}
+		for _, want := range entries {
+			var written strings.Builder
+			for _, m := range want {
+				written.WriteString(quote(m.Class) + " required")
+				for key, value := range m.Options {
+					written.WriteString(" " + quote(key) + "=" + quote(value))
+				}
+				written.WriteString(";")
+			}
+			if got, err := Parse(written.String()); err != nil || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%q reads back as %q, %v", want, got, err)
+			}
+		}
+	})
+}
+
+var placeOnly = regexp.MustCompile(`^expected [a-z ,'=;{}]+ in line \d+ at column \d+$`)

@@ -1,8 +1,11 @@
 package javaprops
 
 import (
+	"fmt"
 	"maps"
+	"strings"
 	"testing"
+	"unicode/utf16"
 )
 
 func TestParse(t *testing.T) {
@@ -26,4 +29,30 @@ func TestParse(t *testing.T) {
 			t.Errorf("%q gave %q", text, got)
 		}
 	}
+}
+
+// FuzzParse writes what it has read as Java would, and reads that again.
+func FuzzParse(f *testing.F) {
+	f.Add([]byte("\uFEFFa=one \\\r\n  two\r\n# note\nb\\ c : \\u00fc\\uD83D\\uDE00\\t\nd"))
+	f.Add([]byte("a=gr\xfc\xdf${x}\\"))
+	escaped := func(s string) string {
+		var text strings.Builder
+		for _, unit := range utf16.Encode([]rune(s)) {
+			fmt.Fprintf(&text, `\u%04X`, unit)
+		}
+		return text.String()
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		want, err := Parse(data)
+		if err != nil {
+			return
+		}
+		var written []byte
+		for key, value := range want {
+			written = fmt.Appendf(written, "%s=%s\n", escaped(key), escaped(value))
+		}
+		if got, err := Parse(written); err != nil || !maps.Equal(got, want) {
+			t.Fatalf("%q reads back as %q, %v", want, got, err)
+		}
+	})
 }

@@ -1,15 +1,18 @@
 package readback_test
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 	"pgregory.net/rapid"
 
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/converters"
 	"github.com/spoorcdc/spoor/connect/internal/readback"
@@ -79,7 +82,7 @@ type format struct {
 	readback.Format
 }
 
-func formats(t *testing.T) map[string]format {
+func formats(t testing.TB) map[string]format {
 	registry := srfake.New()
 	t.Cleanup(registry.Close)
 	const json, avro = "org.apache.kafka.connect.json.JsonConverter", "io.confluent.connect.avro.AvroConverter"
@@ -101,7 +104,7 @@ func formats(t *testing.T) map[string]format {
 	}
 }
 
-func (f format) encoder(t *testing.T, s *envelope.Schema) envelope.Encoder {
+func (f format) encoder(t testing.TB, s *envelope.Schema) envelope.Encoder {
 	encode, err := f.plan(t.Context(), "topic", s)
 	if err != nil {
 		t.Fatal(err)
@@ -146,4 +149,71 @@ func TestReadsRecordsFromBeforeAnAlter(t *testing.T) {
 			t.Errorf("%s: a struct with other fields counts as whole", name)
 		}
 	}
+}
+
+func FuzzDecode(f *testing.F) {
+	const idSize = 5
+	all, names := formats(f), []string{"schemas", "numeric", "avro"}
+	rows := rapid.Custom(func(t *rapid.T) envelope.Value { return draw(t, everything) })
+	var id []byte
+	for i, name := range names {
+		for seed := range 4 {
+			data, err := all[name].encoder(f, everything)([]byte{}, rows.Example(seed))
+			if err != nil {
+				f.Fatal(err)
+			}
+			if name == "avro" {
+				id, data = data[:idSize:idSize], data[idSize:]
+			}
+			f.Add(uint8(i), data)
+		}
+	}
+	f.Add(uint8(1), []byte(`{"field 7":0e2147483646}`))
+	f.Add(uint8(1), []byte(`{"field 10":[`+strings.Repeat("1e260000,", 20)+`1]}`))
+	f.Add(uint8(0), []byte(`{"schema":{"field":"field 7","name":"`+envelope.DecimalName+`","parameters":{"scale":"-2147483646"}},"payload":{"field 7":"AA=="}}`))
+
+	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
+		name := names[int(which)%len(names)]
+		if name == "avro" {
+			data = append(id, data...)
+		}
+		input := bytes.Clone(data)
+		fuzzing.Bounded(t, len(data), func() {
+			v, err := all[name].Decode(t.Context(), input, readback.Want{Schema: everything}, new(envelope.Arena))
+			if err != nil && !errors.Is(err, readback.ErrUnreadable) || err == nil && !fits(everything, v) || !bytes.Equal(input, data) {
+				t.Fatalf("%s: got %v, %v", name, v, err)
+			}
+		})
+	})
+}
+
+// fits reports whether each part of v is null, a misfit, or of the wanted kind.
+func fits(s *envelope.Schema, v envelope.Value) bool {
+	if v.IsNull() || readback.IsMisfit(v) {
+		return true
+	}
+	items, parts := v.Items(), []*envelope.Schema{s.Elem}
+	switch s.Type {
+	case envelope.TypeBoolean:
+		return v.Kind() == envelope.KindBool
+	case envelope.TypeInt16, envelope.TypeInt64:
+		return v.Kind() == envelope.KindInt
+	case envelope.TypeFloat32, envelope.TypeFloat64:
+		return v.Kind() == envelope.KindFloat
+	case envelope.TypeString, envelope.TypeBytes:
+		return v.Kind() == envelope.KindBytes
+	case envelope.TypeMap:
+		parts = []*envelope.Schema{s.Key, s.Elem}
+	case envelope.TypeStruct:
+		parts = nil
+		for _, f := range s.Fields {
+			parts = append(parts, f.Schema)
+		}
+	}
+	for i, item := range items {
+		if !fits(parts[i%len(parts)], item) {
+			return false
+		}
+	}
+	return v.Kind() == envelope.KindList && len(items)%len(parts) == 0
 }

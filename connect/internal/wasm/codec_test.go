@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/wasm/abi"
 	"github.com/spoorcdc/spoor/envelope"
@@ -128,4 +129,32 @@ func TestAValueThatMakesNoSense(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+// FuzzReply hands the records of a reply to a module again, which must give the same.
+func FuzzReply(f *testing.F) {
+	text, small := envelope.Optional(envelope.TypeString), envelope.Required(envelope.TypeInt8)
+	row := envelope.Schema{Type: envelope.TypeStruct, Fields: []envelope.Field{
+		{Name: "note", Schema: text}, {Name: "counts", Schema: envelope.Schema{Type: envelope.TypeMap, Key: text, Elem: small}.Intern()},
+	}}.Intern()
+	counts := envelope.List([]envelope.Value{envelope.String("a"), envelope.Int(1)})
+	seed := connect.Record{
+		Topic: "t", Key: connect.Raw([]byte("k")), Headers: []connect.Header{{Name: "h", Value: connect.Data{Schema: small, Value: envelope.Int(-1)}}},
+		Value: connect.Data{Schema: row, Value: envelope.List([]envelope.Value{envelope.Unchanged(envelope.String("?")), counts})},
+	}
+	f.Add(echo(new(schemas), seed, connect.Record{Pinned: true}))
+	f.Fuzz(func(t *testing.T, reply string) {
+		first := decoder{schemas: new(schemas)}
+		echo(first.schemas, seed) // which numbers its schemas
+		fuzzing.Bounded(t, len(reply), func() {
+			records, err := first.decode(reply)
+			if err != nil {
+				return
+			}
+			second, want := decoder{schemas: first.schemas}, echo(first.schemas, records...)
+			if again, err := second.decode(want); err != nil || echo(first.schemas, again...) != want {
+				t.Fatalf("%+v comes back as %+v: %v", records, again, err)
+			}
+		})
+	})
 }

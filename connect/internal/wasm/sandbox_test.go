@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/tetratelabs/wazero/api"
-	"pgregory.net/rapid"
 
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/wasm/abi"
 )
@@ -234,16 +234,15 @@ func TestAModuleThatCannotStart(t *testing.T) {
 	}
 }
 
-func TestTheMeterTakesAnyBytes(t *testing.T) {
-	whole := tiny{process: forever, prelude: true, helper: "\x41\x00\x41\x00\x41\x00\xfc\x0b\x00"}.bytes()
-	rapid.Check(t, func(t *rapid.T) {
-		module := slices.Clone(whole)
-		for range rapid.IntRange(1, 4).Draw(t, "changes") {
-			module[rapid.IntRange(len(magic), len(module)-1).Draw(t, "at")] = rapid.Byte().Draw(t, "to")
-		}
-		if metered, err := addMeter(module); (err == nil) == (metered == nil) {
-			t.Fatalf("got %d bytes and %v", len(metered), err)
-		}
+func FuzzMeter(f *testing.F) {
+	f.Add(tiny{process: forever, prelude: true, helper: "\x41\x00\x41\x00\x41\x00\xfc\x0b\x00"}.bytes())
+	f.Add(tiny{start: callHelper, reply: "\x01no"}.bytes())
+	f.Fuzz(func(t *testing.T, module []byte) {
+		fuzzing.Bounded(t, len(module), func() {
+			if metered, err := addMeter(module); (err == nil) == (metered == nil) {
+				t.Fatalf("got %d bytes and %v", len(metered), err)
+			}
+		})
 	})
 }
 

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 )
 
 // A listed is a change or an end, with the position after it.
@@ -130,6 +133,54 @@ func TestDamagedEntriesGiveAnErrorAndNoPanic(t *testing.T) {
 		}
 		if _, err := Decode(damaged); err != nil && !errors.Is(err, ErrMalformed) {
 			t.Fatal(err)
+		}
+	})
+}
+
+// FuzzDecode writes the changes of an entry again, and reads the same from that.
+func FuzzDecode(f *testing.F) {
+	w := NewWriter(7, Position{})
+	w.Begin(false, Commit{Low: 1}, true, 1)
+	w.Add("t", 'r', []Ref{{Topic: "a", Offset: 5}})
+	w.Close()
+	w.Begin(true, Commit{1, 2}, false, -3)
+	w.Add("t", 'u', []Ref{{Topic: "a", Offset: 6}, {Topic: "b", Partition: 1}, {Topic: "a", Offset: 9}})
+	w.Add("", 'm', nil)
+	f.Add(w.TakeAll()[0])
+	f.Add(Opening(1))
+	f.Fuzz(func(t *testing.T, value []byte) {
+		var e Entry
+		var err error
+		const recordless = 8 << 10 // stands for the most changes, which take no byte if they have no record
+		if fuzzing.Bounded(t, len(value)+recordless, func() { e, err = Decode(value) }); err != nil {
+			if !errors.Is(err, ErrMalformed) {
+				t.Fatal(err)
+			}
+			return
+		}
+		var want, got []Change
+		w := NewWriter(e.Epoch, e.Previous)
+		for _, p := range e.Pieces {
+			w.Begin(p.Start.Log, p.Start.Commit, p.Load, p.Micros)
+			for _, c := range p.Changes {
+				if slices.ContainsFunc(c.Records, func(r Ref) bool { return r.Partition > 1<<16 }) {
+					return // a writer has a slot for each partition, and gets them from brokers
+				}
+				w.Add(c.Table, c.Op, c.Records)
+			}
+			want = append(want, p.Changes...)
+		}
+		for _, value := range w.TakeAll() {
+			again, err := Decode(value)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, p := range again.Pieces {
+				got = append(got, p.Changes...)
+			}
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %v\nwant %v", got, want)
 		}
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 )
 
 func TestParsesWhatItWrites(t *testing.T) {
@@ -22,14 +24,17 @@ func TestParsesWhatItWrites(t *testing.T) {
 	}
 }
 
-func TestNoPatternOrTextPanics(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		f, err := Compile(rapid.StringOf(rapid.RuneFrom([]rune(letters+"' -:é"))).Draw(t, "pattern"))
-		if err != nil {
-			return
-		}
-		text := string(f.Append(nil, rapid.Int64().Draw(t, "millis")))
-		cut := rapid.IntRange(0, len(text)).Draw(t, "cut")
-		f.Parse(text[:cut] + rapid.StringOf(rapid.RuneFrom([]rune("0123456789+-: GMT"))).Draw(t, "rest"))
+func FuzzParse(f *testing.F) {
+	f.Add("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "2024-02-30T01:02:03.4+05:30", int64(-1<<63))
+	f.Add("G yy MMMM W EEE hh a z ''", "BC 69 February 2 Mon 12 PM GMT-8:00 '", int64(1<<63-1))
+	f.Add("YYYYwwuKkFDZ", "20245311111-0800", int64(0))
+	f.Add(letters, "", int64(-12219292800001))
+	f.Fuzz(func(t *testing.T, pattern, text string, millis int64) {
+		fuzzing.Bounded(t, len(pattern)+len(text), func() {
+			if format, err := Compile(pattern); err == nil {
+				format.Parse(text)
+				format.Parse(string(format.Append(nil, millis)))
+			}
+		})
 	})
 }

@@ -110,11 +110,17 @@ func TestSetsAgreeWithMaps(t *testing.T) {
 	})
 }
 
-func TestAnyTextIsRefusedOrReadsBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.SliceOf(rapid.SampledFrom([]string{a + ":", b, ":", "-", ",", "0", "1", "7", "t", " ", "9223372036854775807"})).Draw(t, "pieces")
-		if s, err := Parse(strings.Join(pieces, "")); err == nil && !parse(t, s.String()).Equal(s) {
-			t.Fatalf("%v does not read back", s)
+func FuzzParse(f *testing.F) {
+	for _, text := range []string{a + ":1-5:7:ZZ:3:aa:1,\n" + b + ":9223372036854775807", a + ":8-9:1-7,", "5-1-9, 0-2-4,0-1-3"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := Parse(text)
+		if err != nil {
+			return
+		}
+		if again := parse(t, s.String()); !again.Equal(s) || again.String() != s.String() || !s.Union(s).Equal(s) || s.Subtract(s).String() != "" {
+			t.Fatalf("%v reads back as %v, has the union %v with itself, and the difference %v", s, again, s.Union(s), s.Subtract(s))
 		}
 	})
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"pgregory.net/rapid"
+
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 )
 
 type datum struct {
@@ -108,7 +110,10 @@ func TestRelation(t *testing.T) {
 func FuzzParsers(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x01N\x00\x02t\xff\xff\xff\xffn"))
 	f.Add([]byte("\xff\xff\xff\xff\x00"))
-	f.Fuzz(func(t *testing.T, body []byte) { parseAll(t, body) })
+	f.Add([]byte("\x00\x00\x00\x01K\x00\x02t\x00\x00\x00\x017nN\x00\x02t\x00\x00\x00\x00u"))
+	f.Add([]byte("\x00\x00\x40\x01s\x00t\x00d\x00\x01\x01a\x00\x00\x00\x00\x17\xff\xff\xff\xff"))
+	f.Add([]byte("\x01\x00\x00\x00\x00\x00\x00\x00\x09p\x00\x00\x00\x00\x02hi"))
+	f.Fuzz(func(t *testing.T, body []byte) { fuzzing.Bounded(t, len(body), func() { parseAll(t, body) }) })
 }
 
 func TestAnyBytesGiveAResultOrErrMalformed(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
 )
@@ -248,14 +249,16 @@ func TestDamagedTextGivesAnErrorOrAValue(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	all, a := subjects(), new(envelope.Arena)
-	for i, s := range all[:2*len(samples)] {
+	for i, s := range all {
 		f.Add(uint16(i), s.text)
 	}
 	f.Fuzz(func(t *testing.T, i uint16, text string) {
 		s := all[int(i)%len(all)]
-		if err := checkAnyText(s, text, a); err != nil {
-			t.Fatalf("%s: %v", s.name, err)
-		}
+		fuzzing.Bounded(t, len(text), func() {
+			if err := checkAnyText(s, text, a); err != nil {
+				t.Fatalf("%s: %v", s.name, err)
+			}
+		})
 	})
 }
 
