@@ -19,13 +19,13 @@ type Overview struct {
 	Worker  string           `json:"worker"`
 	Group   string           `json:"group"`
 	RowData bool             `json:"row_data"`
-	Workers []WorkerOverview `json:"workers"`
+	Workers []PeerOverview `json:"workers"`
 	// Connectors are sorted by name.
 	Connectors []ConnectorOverview `json:"connectors"`
 }
 
-// A WorkerOverview is one worker of an [Overview].
-type WorkerOverview struct {
+// A PeerOverview is one worker of an [Overview].
+type PeerOverview struct {
 	ID         string `json:"id"`
 	Leader     bool   `json:"leader"`
 	Connectors int    `json:"connectors"`
@@ -123,13 +123,13 @@ func (w *Worker) Overview(ctx context.Context) (Overview, error) {
 	return o, nil
 }
 
-func (w *Worker) peers(present map[string]bool) (peers []WorkerOverview) {
+func (w *Worker) peers(present map[string]bool) (peers []PeerOverview) {
 	a, _ := w.seat.now()
 	if a == nil {
-		return []WorkerOverview{{ID: w.env.WorkerID, Error: "it has no session with its group; see that it reaches Kafka"}}
+		return []PeerOverview{{ID: w.env.WorkerID, Error: "it has no session with its group; see that it reaches Kafka"}}
 	}
 	for _, p := range a.Peers {
-		peer := WorkerOverview{ID: p.Worker, Leader: p.Member == a.Leader}
+		peer := PeerOverview{ID: p.Worker, Leader: p.Member == a.Leader}
 		if p.Worker != w.env.WorkerID {
 			if peer.URL = p.URL; present != nil && !present[p.Worker] {
 				continue
@@ -137,7 +137,7 @@ func (w *Worker) peers(present map[string]bool) (peers []WorkerOverview) {
 		}
 		peers = append(peers, peer)
 	}
-	slices.SortFunc(peers, func(a, b WorkerOverview) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(peers, func(a, b PeerOverview) int { return strings.Compare(a.ID, b.ID) })
 	return peers
 }
 
