@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/labstack/echo/v4"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -49,7 +49,7 @@ func (s *Server) pauseReloads(paused bool) echo.HandlerFunc {
 
 func (s *Server) mergeReloads(c echo.Context, serve func(task int) (worker.ReloadList, error)) (worker.ReloadList, error) {
 	lists, err := eachTask(s, c, serve)
-	all := worker.ReloadList{Reloads: []connect.Reload{}}
+	all := worker.ReloadList{Reloads: []tabular.Reload{}}
 	for _, list := range lists {
 		all.Reloads = append(all.Reloads, list.Reloads...)
 	}
@@ -83,12 +83,12 @@ func (s *Server) startReload(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	list.Reloads = slices.DeleteFunc(list.Reloads, func(other connect.Reload) bool { return other.ID != r.ID })
+	list.Reloads = slices.DeleteFunc(list.Reloads, func(other tabular.Reload) bool { return other.ID != r.ID })
 	return reply(c, http.StatusAccepted, list)
 }
 
 // readReload gives the request an id, also in the body that other workers get.
-func readReload(c echo.Context) (r connect.ReloadRequest, err error) {
+func readReload(c echo.Context) (r tabular.ReloadRequest, err error) {
 	const longestID = 200
 	var body json.RawMessage
 	if err := readBody(c, &body); err != nil {

@@ -1,5 +1,7 @@
 // Package restapi serves Kafka Connect's REST API, /metrics and the web console for a worker.
 // It reads requests, asks the worker, and writes its answers in Connect's shapes.
+//
+// This package is not for users, and may change in any release.
 package restapi
 
 import (

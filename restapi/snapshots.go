@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -14,7 +14,7 @@ func (s *Server) getSnapshots(c echo.Context) error {
 	lists, err := eachTask(s, c, func(task int) (worker.SnapshotList, error) {
 		return s.worker.Snapshots(c.Request().Context(), name(c), task)
 	})
-	all := worker.SnapshotList{Snapshots: []connect.Snapshot{}}
+	all := worker.SnapshotList{Snapshots: []tabular.Snapshot{}}
 	for _, list := range lists {
 		all.Snapshots = append(all.Snapshots, list.Snapshots...)
 	}

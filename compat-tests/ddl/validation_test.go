@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	spoor "github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -37,12 +37,12 @@ func (s *subject) validate(settings ...string) (r spoor.Report) {
 }
 
 // expect takes each finding as its severity, its code, and its table's name or else its setting.
-func (s *subject) expect(v []connect.Finding, want ...string) {
+func (s *subject) expect(v []tabular.Finding, want ...string) {
 	s.Helper()
 	expectFindings(s.T, v, want...)
 }
 
-func expectFindings(t *testing.T, findings []connect.Finding, want ...string) {
+func expectFindings(t *testing.T, findings []tabular.Finding, want ...string) {
 	t.Helper()
 	var got []string
 	for _, f := range findings {
@@ -61,10 +61,10 @@ func expectFindings(t *testing.T, findings []connect.Finding, want ...string) {
 	}
 }
 
-func errorsOf(r spoor.Report) []connect.Finding { return r.Findings[:r.Errors] }
+func errorsOf(r spoor.Report) []tabular.Finding { return r.Findings[:r.Errors] }
 
 // cure runs the SQL of the findings.
-func (s *subject) cure(findings []connect.Finding) {
+func (s *subject) cure(findings []tabular.Finding) {
 	for _, f := range findings {
 		for statement := range strings.Lines(f.SQL) {
 			s.db.Exec(s.T, statement)
@@ -238,7 +238,7 @@ func TestValidationOnSQLServer(t *testing.T) {
 	s.db.Exec(t, "ALTER DATABASE CURRENT SET ALLOW_SNAPSHOT_ISOLATION OFF")
 	r := s.validate("table.include.list=dbo.item,dbo.late,dbo.log,dbo.none", "snapshot.isolation.mode=snapshot")
 	s.expect(r.Findings, "error no-capture-instance late", "error server-setting snapshot.isolation.mode", "warning no-key log", "warning no-match table.include.list")
-	if item := r.Tables[0]; item.Topic != s.db.Topic("item") || item.Columns[1] != (connect.SourceColumn{Name: "name", Type: "nvarchar(20)", Nullable: true, Field: "name"}) {
+	if item := r.Tables[0]; item.Topic != s.db.Topic("item") || item.Columns[1] != (tabular.SourceColumn{Name: "name", Type: "nvarchar(20)", Nullable: true, Field: "name"}) {
 		t.Errorf("the table is %+v", item)
 	}
 	s.cure(r.Findings)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/mysql"
 	"github.com/spoorcdc/spoor/connectors/postgres"
 	"github.com/spoorcdc/spoor/connectors/sqlserver"
@@ -128,8 +129,8 @@ func (d *direct) folded(tb *table) *fold {
 	return f
 }
 
-func (d *direct) progress() connect.Snapshot {
-	return d.meter.(connect.SnapshotMeter).Snapshots(false, time.Now())[0]
+func (d *direct) progress() tabular.Snapshot {
+	return d.meter.(tabular.SnapshotMeter).Snapshots(false, time.Now())[0]
 }
 
 func (d *direct) Offset(context.Context, offsets.Partition) (offsets.Offset, error) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/link"
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/offsets/trail"
 )
 
@@ -87,10 +87,10 @@ func (r *rig) awaitRows(tb *table, rows int) {
 	})
 }
 
-func (r *rig) progress() (s connect.Snapshot) {
+func (r *rig) progress() (s tabular.Snapshot) {
 	r.Helper()
 	r.Await(func() error {
-		var reply struct{ Snapshots []connect.Snapshot }
+		var reply struct{ Snapshots []tabular.Snapshot }
 		r.Worker.Do(r, http.MethodGet, r.Path("/snapshot"), nil).Decode(r, &reply)
 		if len(reply.Snapshots) != 1 || len(reply.Snapshots[0].Tables) == 0 {
 			return fmt.Errorf("the snapshots are %+v", reply)

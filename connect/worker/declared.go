@@ -6,6 +6,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // Declarations are all settings of a plugin, with what Connect's [Definition] has no room for.
@@ -38,7 +39,7 @@ func (w *Worker) Declarations(plugin string) (Declarations, error) {
 		return Declarations{}, refuse(ErrNotFound, "Unknown plugin %s.", plugin)
 	}
 	all, definitions := Declarations{Class: p.Info().Class, Settings: []Declaration{}}, assembly.SettingsOf(p).Definitions()
-	_, all.HasTables = p.(connect.Surveyor)
+	_, all.HasTables = p.(tabular.Surveyor)
 	if _, ok := p.(connect.Connector); ok {
 		definitions = slices.Concat(definitions, assembly.Settings.Definitions())
 	}

@@ -12,4 +12,6 @@
 //
 // The methods are those of Connect's REST API, and their results marshal to its
 // replies. All are safe for concurrent use.
+//
+// This package is not for users, and may change in any release.
 package worker

@@ -7,18 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/examine"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // An Overview is the whole cluster at a glance. docs/rest-api.md describes its fields.
 type Overview struct {
-	Worker  string           `json:"worker"`
-	Group   string           `json:"group"`
-	RowData bool             `json:"row_data"`
+	Worker  string         `json:"worker"`
+	Group   string         `json:"group"`
+	RowData bool           `json:"row_data"`
 	Workers []PeerOverview `json:"workers"`
 	// Connectors are sorted by name.
 	Connectors []ConnectorOverview `json:"connectors"`
@@ -77,7 +77,7 @@ type Progress struct {
 	Snapshots  []SnapshotProgress `json:"snapshots"`
 }
 
-// SnapshotProgress is a [connect.Snapshot] without its list of tables.
+// SnapshotProgress is a [tabular.Snapshot] without its list of tables.
 type SnapshotProgress struct {
 	Database        string   `json:"database,omitempty"`
 	State           string   `json:"state"`
@@ -203,7 +203,7 @@ func (w *Worker) Progress() []TaskProgress {
 			At: now.UnixMilli(), Started: r.Started.UnixMilli(), Records: r.Written, Bytes: r.Bytes, LagSeconds: r.Lag.Seconds(), Trail: r.Trail,
 			Snapshots: []SnapshotProgress{},
 		}
-		if meter, ok := r.Meter.(connect.SnapshotMeter); ok {
+		if meter, ok := r.Meter.(tabular.SnapshotMeter); ok {
 			for _, s := range meter.Snapshots(r.Reading, now) {
 				p.Snapshots = append(p.Snapshots, SnapshotProgress{
 					s.Database, s.State, s.Ratio, s.Rows, s.ExpectedRows, s.RowsPerSecond, s.SecondsLeft, len(s.Tables), s.RemainingTables,

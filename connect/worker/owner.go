@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/supervisor"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // attemptPatience is how long a request waits for a task that is between two attempts.
@@ -46,7 +46,7 @@ func (w *Worker) atTask(ctx context.Context, name string, task int) (running *su
 	err = w.atOwner(ctx, u, func() (err error) {
 		for began := time.Now(); ; time.Sleep(attemptPatience / 100) {
 			running, err = w.supervisor.Running(u)
-			if !errors.Is(err, connect.ErrNotStreaming) || time.Since(began) > attemptPatience || ctx.Err() != nil {
+			if !errors.Is(err, tabular.ErrNotStreaming) || time.Since(began) > attemptPatience || ctx.Err() != nil {
 				return err
 			}
 		}
@@ -56,7 +56,7 @@ func (w *Worker) atTask(ctx context.Context, name string, task int) (running *su
 		return nil, refuse(ErrInvalid, "Connector %s captures no tables", name)
 	case errors.Is(err, supervisor.ErrFailed):
 		return nil, refuse(ErrConflict, "Task %s-%d has failed; see its status", name, task)
-	case errors.Is(err, connect.ErrNotStreaming):
+	case errors.Is(err, tabular.ErrNotStreaming):
 		return nil, notStreaming(name, err)
 	}
 	return running, err

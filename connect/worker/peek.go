@@ -17,6 +17,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/internal/peek"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 	"github.com/spoorcdc/spoor/connect/kafka"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/offsets/trail"
 )
 
@@ -48,7 +49,7 @@ func (w *Worker) Transactions(ctx context.Context, name string, q TransactionQue
 			sources = append(sources, pipeline.TrailTopics(e.a.Parts.Config, task)...)
 			return nil
 		})
-		switch _, isDatabase := e.a.Connector.(connect.Surveyor); {
+		switch _, isDatabase := e.a.Connector.(tabular.Surveyor); {
 		case err != nil:
 			return err
 		case len(sources) == 0 && isDatabase:
@@ -80,9 +81,9 @@ func (w *Worker) Transactions(ctx context.Context, name string, q TransactionQue
 
 // DDL does the same for the history of a connector's tables.
 func (w *Worker) DDL(ctx context.Context, name string, limit int) (DDLHistory, error) {
-	history := DDLHistory{Events: []connect.DDL{}}
+	history := DDLHistory{Events: []tabular.DDL{}}
 	unavailable, err := w.peek(ctx, name, func(ctx context.Context, e estate, reader peek.Reader) error {
-		chronicler, ok := e.a.Connector.(connect.Chronicler)
+		chronicler, ok := e.a.Connector.(tabular.Chronicler)
 		if !ok {
 			return errors.New("this connector's source has no tables; use a consumer to read its topics")
 		}

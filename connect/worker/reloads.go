@@ -5,13 +5,13 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/supervisor"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // ReloadList is the reloads of a task, or of a connector.
 type ReloadList struct {
-	Reloads []connect.Reload `json:"reloads"`
+	Reloads []tabular.Reload `json:"reloads"`
 }
 
 // Reloads lists those of a task.
@@ -24,9 +24,9 @@ func (w *Worker) Reloads(ctx context.Context, name string, task int) (ReloadList
 }
 
 // CheckReload returns the request's names that match no table of a task.
-func (w *Worker) CheckReload(ctx context.Context, name string, task int, r connect.ReloadRequest) ([]string, error) {
+func (w *Worker) CheckReload(ctx context.Context, name string, task int, r tabular.ReloadRequest) ([]string, error) {
 	unmatched := slices.Clone(r.Tables)
-	_, err := w.changeReloads(ctx, name, task, func(source connect.Tables) error {
+	_, err := w.changeReloads(ctx, name, task, func(source tabular.Tables) error {
 		here, err := source.CheckReload(ctx, r)
 		unmatched = slices.DeleteFunc(unmatched, func(table string) bool { return !slices.Contains(here, table) })
 		return err
@@ -35,21 +35,21 @@ func (w *Worker) CheckReload(ctx context.Context, name string, task int, r conne
 }
 
 // StartReload queues those tables of a task that a request matches.
-func (w *Worker) StartReload(ctx context.Context, name string, task int, r connect.ReloadRequest) (ReloadList, error) {
-	return w.changeReloads(ctx, name, task, func(source connect.Tables) error { return source.StartReload(ctx, r) })
+func (w *Worker) StartReload(ctx context.Context, name string, task int, r tabular.ReloadRequest) (ReloadList, error) {
+	return w.changeReloads(ctx, name, task, func(source tabular.Tables) error { return source.StartReload(ctx, r) })
 }
 
 // StopReloads ends those of a task's reloads whose tables are matched, or all.
 func (w *Worker) StopReloads(ctx context.Context, name string, task int, tables []string) (ReloadList, error) {
-	return w.changeReloads(ctx, name, task, func(source connect.Tables) error { return source.StopReloads(ctx, tables) })
+	return w.changeReloads(ctx, name, task, func(source tabular.Tables) error { return source.StopReloads(ctx, tables) })
 }
 
 // PauseReloads holds a task's reloads, or lets them go on.
 func (w *Worker) PauseReloads(ctx context.Context, name string, task int, paused bool) (ReloadList, error) {
-	return w.changeReloads(ctx, name, task, func(source connect.Tables) error { return source.PauseReloads(ctx, paused) })
+	return w.changeReloads(ctx, name, task, func(source tabular.Tables) error { return source.PauseReloads(ctx, paused) })
 }
 
-func (w *Worker) changeReloads(ctx context.Context, name string, task int, change func(connect.Tables) error) (ReloadList, error) {
+func (w *Worker) changeReloads(ctx context.Context, name string, task int, change func(tabular.Tables) error) (ReloadList, error) {
 	running, err := w.atTask(ctx, name, task)
 	if err != nil {
 		return ReloadList{}, err
@@ -65,14 +65,14 @@ func (w *Worker) changeReloads(ctx context.Context, name string, task int, chang
 }
 
 func listReloads(name string, running *supervisor.Running) (ReloadList, error) {
-	list := ReloadList{Reloads: []connect.Reload{}}
+	list := ReloadList{Reloads: []tabular.Reload{}}
 	for _, source := range running.Sources {
 		reloads, err := source.Reloads()
 		if err != nil {
 			return list, tablesError(name, running, err)
 		}
 		for _, r := range reloads {
-			if r.Error, r.Waiting = running.Redact(r.Error), running.Redact(r.Waiting); running.Paused && r.State == connect.ReloadRunning {
+			if r.Error, r.Waiting = running.Redact(r.Error), running.Redact(r.Waiting); running.Paused && r.State == tabular.ReloadRunning {
 				r.Waiting = "the connector is paused"
 			}
 			list.Reloads = append(list.Reloads, r)
@@ -81,12 +81,12 @@ func listReloads(name string, running *supervisor.Running) (ReloadList, error) {
 	return list, nil
 }
 
-// tablesError words an error of [connect.Tables] for a caller.
+// tablesError words an error of [tabular.Tables] for a caller.
 func tablesError(name string, running *supervisor.Running, err error) error {
 	switch {
-	case errors.Is(err, connect.ErrNotStreaming):
+	case errors.Is(err, tabular.ErrNotStreaming):
 		return notStreaming(name, err)
-	case connect.IsRefused(err):
+	case tabular.IsRefused(err):
 		return refuse(ErrInvalid, "%s", running.Redact(err.Error()))
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return err

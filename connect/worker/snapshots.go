@@ -3,18 +3,18 @@ package worker
 import (
 	"context"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/balance"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // A SnapshotList has the latest initial snapshot of each source.
 type SnapshotList struct {
-	Snapshots []connect.Snapshot `json:"snapshots"`
+	Snapshots []tabular.Snapshot `json:"snapshots"`
 }
 
 // Snapshots tells of those of a task that runs here, or returns an [ElsewhereError].
 func (w *Worker) Snapshots(ctx context.Context, name string, task int) (SnapshotList, error) {
-	list := SnapshotList{Snapshots: []connect.Snapshot{}}
+	list := SnapshotList{Snapshots: []tabular.Snapshot{}}
 	if err := w.requireTask(ctx, name, task); err != nil {
 		return list, err
 	}

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/supervisor"
 	"github.com/spoorcdc/spoor/connect/internal/verify"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // docs/verify.md describes the fields of these.
@@ -95,7 +95,7 @@ func (w *Worker) CheckVerification(ctx context.Context, name string, task int, r
 			return nil, tablesError(name, running, err)
 		}
 		unmatched = slices.DeleteFunc(unmatched, func(wanted string) bool {
-			return slices.ContainsFunc(tables, func(t connect.Table) bool { return verify.Matches(wanted, t.Name) })
+			return slices.ContainsFunc(tables, func(t tabular.Table) bool { return verify.Matches(wanted, t.Name) })
 		})
 	}
 	return unmatched, nil
@@ -148,7 +148,7 @@ func (w *Worker) awaitStreaming(ctx context.Context, u balance.Unit) (verify.Tas
 	for began := time.Now(); ; {
 		running, err := w.supervisor.Running(u)
 		for i := 0; err == nil && i < len(running.Sources); i++ {
-			if _, err = running.Sources[i].List(ctx); err != nil && !errors.Is(err, connect.ErrNotStreaming) {
+			if _, err = running.Sources[i].List(ctx); err != nil && !errors.Is(err, tabular.ErrNotStreaming) {
 				return verify.Task{}, errors.New(running.Redact(err.Error()))
 			}
 		}
@@ -157,7 +157,7 @@ func (w *Worker) awaitStreaming(ctx context.Context, u balance.Unit) (verify.Tas
 			return verify.Task{Config: running.Config, Sources: running.Sources, Redact: running.Redact}, nil
 		case errors.Is(err, supervisor.ErrNotOwned):
 			return verify.Task{}, errors.New("the task has stopped, or moved to another worker; verify it again")
-		case !errors.Is(err, connect.ErrNotStreaming) || time.Since(began) > streamPatience:
+		case !errors.Is(err, tabular.ErrNotStreaming) || time.Since(began) > streamPatience:
 			return verify.Task{}, fmt.Errorf("cannot go on: %s", err.Error()) // not wrapped, or the job would wait again
 		}
 		select {

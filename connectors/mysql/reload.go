@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
@@ -16,7 +16,7 @@ import (
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-func (t *task) Tables() connect.Tables { return t.reloads }
+func (t *task) Tables() tabular.Tables { return t.reloads }
 
 // reloadSource is the stream, as a [reload.Source]. A table's version is the stream's
 // definition of it, so that its rows have the schemas of its changes.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/survey"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
@@ -17,7 +18,7 @@ import (
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-var _ connect.Surveyor = forMySQL
+var _ tabular.Surveyor = forMySQL
 
 // A surveyor is a task that only looks.
 type surveyor struct {
@@ -29,15 +30,15 @@ type surveyor struct {
 
 func (*connector) Additions(cfg connect.Config) []string { return capture.Additions(cfg) }
 
-func (c *connector) Tables(ctx context.Context, cfg connect.Config) connect.Survey {
+func (c *connector) Tables(ctx context.Context, cfg connect.Config) tabular.Survey {
 	return c.surveyWith(ctx, cfg, (*surveyor).list)
 }
 
-func (c *connector) Survey(ctx context.Context, cfg connect.Config) connect.Survey {
+func (c *connector) Survey(ctx context.Context, cfg connect.Config) tabular.Survey {
 	return c.surveyWith(ctx, cfg, (*surveyor).run)
 }
 
-func (c *connector) surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, context.Context) error) connect.Survey {
+func (c *connector) surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, context.Context) error) tabular.Survey {
 	found := survey.New(cfg)
 	t, problems := c.newTask(cfg, found.Log())
 	if !found.MayAsk(problems, "database.hostname", "database.user") {
@@ -45,7 +46,7 @@ func (c *connector) surveyWith(ctx context.Context, cfg connect.Config, ask func
 	}
 	switch err := found.Dial(ctx, t.open); {
 	case conn.HasCode(err, conn.CodeLoginDenied):
-		found.Fail(connect.Finding{Code: "database-login", Setting: "database.password", Message: "The database refuses the login: " + err.Error(),
+		found.Fail(tabular.Finding{Code: "database-login", Setting: "database.password", Message: "The database refuses the login: " + err.Error(),
 			Cure: "Check database.user and database.password, and that the account's host admits this one"})
 	case err != nil:
 		found.Unreachable(err, "database.ssl.mode")
@@ -157,10 +158,10 @@ func (s *surveyor) checkServer(ctx context.Context) (err error) {
 	}
 	if s.mode.Streams {
 		for _, f := range s.server.faults() {
-			s.found.Fail(connect.Finding{Code: "server-setting", Message: "The " + strings.TrimPrefix(f.text, "the "), SQL: f.sql})
+			s.found.Fail(tabular.Finding{Code: "server-setting", Message: "The " + strings.TrimPrefix(f.text, "the "), SQL: f.sql})
 		}
 		if fmt.Sprint(s.dialer.ServerID) == s.server.variables["server_id"] {
-			s.found.Warn(connect.Finding{Code: "server-id", Setting: "database.server.id", Message: "database.server.id is the server's own",
+			s.found.Warn(tabular.Finding{Code: "server-id", Setting: "database.server.id", Message: "database.server.id is the server's own",
 				Cure: "Choose a number that no server, replica or other connector has"})
 		}
 	}
@@ -168,7 +169,7 @@ func (s *surveyor) checkServer(ctx context.Context) (err error) {
 }
 
 func (s *surveyor) lacks(what, right string) {
-	s.found.Fail(connect.Finding{Code: "right", Setting: "database.user", Message: "The user may not " + what, Cure: "Have an administrator run this",
+	s.found.Fail(tabular.Finding{Code: "right", Setting: "database.user", Message: "The user may not " + what, Cure: "Have an administrator run this",
 		SQL: "GRANT " + right + " ON *.* TO " + s.account + ";"})
 }
 
@@ -204,7 +205,7 @@ func (s *surveyor) addTable(ctx context.Context, catalog *ddl.Catalog, name ddl.
 	case err != nil && (conn.MayPass(err) && !conn.HasCode(err, conn.CodeLockTimeout) || ctx.Err() != nil):
 		return err
 	case conn.HasCode(err, conn.CodeTableDenied, conn.CodeColumnDenied):
-		s.found.Fail(connect.Finding{Code: "right", Setting: "database.user", Table: name.String(), Message: "The user may not read " + name.String(),
+		s.found.Fail(tabular.Finding{Code: "right", Setting: "database.user", Table: name.String(), Message: "The user may not read " + name.String(),
 			Cure: "Have an administrator run this, or leave the table out", SQL: "GRANT SELECT ON " + quoted(name) + " TO " + s.account + ";"})
 	case err != nil:
 		s.found.Refuse(idOf(name), err)
@@ -220,7 +221,7 @@ func (s *surveyor) addTable(ctx context.Context, catalog *ddl.Catalog, name ddl.
 	}
 	p.Columns = p.Def.Names()
 	if s.found.Add(p); s.mode.Streams && s.server.hasLog() && !s.server.logs(name.Database) {
-		s.found.Warn(connect.Finding{Code: "server-setting", Table: name.String(), Message: "The server keeps database " + name.Database + " out of its binlog, so changes will not arrive",
+		s.found.Warn(tabular.Finding{Code: "server-setting", Table: name.String(), Message: "The server keeps database " + name.Database + " out of its binlog, so changes will not arrive",
 			Cure: "Change the server's binlog_do_db or binlog_ignore_db, and restart it"})
 	}
 	return nil
@@ -253,7 +254,7 @@ var cascadingKey = regexp.MustCompile(`(?m)^  CONSTRAINT .* FOREIGN KEY .* ON (D
 
 func (s *surveyor) checkCascades(name ddl.Name, text string) {
 	if s.mode.Streams && cascadingKey.MatchString(text) {
-		s.found.Warn(connect.Finding{Code: "cascade", Table: name.String(), Cure: "Change the rows in the application or a trigger instead, or apply the same foreign key to the replica",
+		s.found.Warn(tabular.Finding{Code: "cascade", Table: name.String(), Cure: "Change the rows in the application or a trigger instead, or apply the same foreign key to the replica",
 			Message: "A foreign key of " + name.String() + " cascades, and the binlog may lack the changes that it makes, so a replica would keep those rows as they were"})
 	}
 }

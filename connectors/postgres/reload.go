@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
@@ -13,7 +13,7 @@ import (
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-func (t *task) Tables() connect.Tables { return t.reloads }
+func (t *task) Tables() tabular.Tables { return t.reloads }
 
 // reloadSource is the stream, as a [reload.Source].
 type reloadSource struct{ s *streamer }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/envelope"
@@ -62,7 +62,7 @@ func (r *rereader) prepare(ctx context.Context, surrogate string) error {
 	if err != nil {
 		return err
 	} else if !strings.HasPrefix(r.version, fmt.Sprint(r.source.oid, ":")) {
-		return connect.ErrAltered
+		return tabular.ErrAltered
 	}
 	// ORDER BY goes by the key's operator class. So must a comparison, also where the class
 	// is an extension's, in a schema of its own.
@@ -176,7 +176,7 @@ func (r *rereader) locked(ctx context.Context, read func() error) error {
 	results, err := r.db.PgConn().Exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SELECT FROM "+r.source.alone()+" LIMIT 0; "+r.versionQuery()).ReadAll()
 	switch {
 	case hasCode(err, codeUndefinedTable, codeInvalidSchema), err == nil && string(results[2].Rows[0][0]) != r.version:
-		return connect.ErrAltered
+		return tabular.ErrAltered
 	case err == nil:
 		err = read()
 	}
@@ -224,7 +224,7 @@ func (r *rereader) decode(fields []int, values [][]byte) (reload.Row, error) {
 	}
 	err := tb.decodeSelected(row.Values, fields, values, r.emitter.Arena())
 	if m, ok := errors.AsType[misfit](err); ok && !m.null {
-		return row, connect.ErrAltered // an enum has gained a label
+		return row, tabular.ErrAltered // an enum has gained a label
 	} else if ok {
 		err = capture.BadChange{Err: fmt.Errorf("column %s is NULL, which its definition does not allow", tb.columns[m.column].Name)}
 	}

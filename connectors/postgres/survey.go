@@ -9,12 +9,13 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/survey"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-var _ connect.Surveyor = connector{}
+var _ tabular.Surveyor = connector{}
 
 // A surveyor is a task that only looks.
 type surveyor struct {
@@ -25,15 +26,15 @@ type surveyor struct {
 
 func (connector) Additions(cfg connect.Config) []string { return capture.Additions(cfg) }
 
-func (connector) Tables(ctx context.Context, cfg connect.Config) connect.Survey {
+func (connector) Tables(ctx context.Context, cfg connect.Config) tabular.Survey {
 	return surveyWith(ctx, cfg, (*surveyor).list)
 }
 
-func (connector) Survey(ctx context.Context, cfg connect.Config) connect.Survey {
+func (connector) Survey(ctx context.Context, cfg connect.Config) tabular.Survey {
 	return surveyWith(ctx, cfg, (*surveyor).run)
 }
 
-func surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, context.Context) error) connect.Survey {
+func surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, context.Context) error) tabular.Survey {
 	found := survey.New(cfg)
 	t, problems := newTask(cfg, found.Log())
 	if !found.MayAsk(problems, hostname.Name(), user.Name(), databaseName.Name()) {
@@ -41,10 +42,10 @@ func surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, con
 	}
 	switch err := found.Dial(ctx, t.open); {
 	case hasCode(err, "28000", "28P01"):
-		found.Fail(connect.Finding{Code: "database-login", Setting: password.Name(), Message: "The database refuses the login: " + err.Error(),
+		found.Fail(tabular.Finding{Code: "database-login", Setting: password.Name(), Message: "The database refuses the login: " + err.Error(),
 			Cure: "Check database.user and database.password, and that pg_hba.conf admits them from here with this database.sslmode"})
 	case hasCode(err, "3D000", codeInsufficientPrivilege):
-		found.Fail(connect.Finding{Code: "database-login", Setting: databaseName.Name(), Message: "Cannot enter the database: " + err.Error(),
+		found.Fail(tabular.Finding{Code: "database-login", Setting: databaseName.Name(), Message: "Cannot enter the database: " + err.Error(),
 			Cure: "Check database.dbname, and that the user has CONNECT on it"})
 	case err != nil:
 		found.Unreachable(err, "database.sslmode")
@@ -209,7 +210,7 @@ func (s *surveyor) checkRights(source *catalogTable, tb *table, a access) {
 	if read, _ := s.rules.SnapshotOrder([]capture.TableID{source.id}); len(read) == 0 || s.rules.SnapshotOverride(databaseName.Get(s.cfg), source.id) != "" {
 		return
 	}
-	f := connect.Finding{Code: "right", Setting: user.Name(), Table: source.id.String(), Cure: "Have the table's owner run this, or leave the table out"}
+	f := tabular.Finding{Code: "right", Setting: user.Name(), Table: source.id.String(), Cure: "Have the table's owner run this, or leave the table out"}
 	var grants []string
 	if !a.entersSchema {
 		grants = append(grants, fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s;", quoteName(source.id.Schema), s.role()))
@@ -231,7 +232,7 @@ func (s *surveyor) checkOldRows(tb *table, a access, identity string) {
 	if identity == "f" || tb.events.Skips(capture.OpUpdate) && tb.events.Skips(capture.OpDelete) {
 		return
 	}
-	f := connect.Finding{Table: tb.id.String(), Cure: "Have the server log whole old rows", SQL: tb.identityCure() + ";"}
+	f := tabular.Finding{Table: tb.id.String(), Cure: "Have the server log whole old rows", SQL: tb.identityCure() + ";"}
 	for _, r := range tb.events.Readings() {
 		unlogged := slices.DeleteFunc(slices.Clone(r.Columns), func(name string) bool { return tb.columns[tb.indexOf(name)].inIdentity })
 		large := slices.DeleteFunc(slices.Clone(unlogged), func(name string) bool { return !slices.Contains(a.large, name) })

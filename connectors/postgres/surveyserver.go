@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
@@ -21,20 +21,20 @@ func (s *surveyor) checkServer(ctx context.Context) error {
 	}
 	const restart = "Have a superuser run this, and restart the server"
 	if level != "logical" {
-		s.found.Fail(connect.Finding{Code: "server-setting", Message: "The server's wal_level is " + level + ", so its log lacks the rows", Cure: restart, SQL: "ALTER SYSTEM SET wal_level = logical;"})
+		s.found.Fail(tabular.Finding{Code: "server-setting", Message: "The server's wal_level is " + level + ", so its log lacks the rows", Cure: restart, SQL: "ALTER SYSTEM SET wal_level = logical;"})
 	}
 	if s.catalog.standby && s.catalog.version < 160000 {
-		s.found.Fail(connect.Finding{Code: "server-setting", Setting: hostname.Name(), Message: "The server is a standby, which can decode its log only from version 16", Cure: "Connect to the primary"})
+		s.found.Fail(tabular.Finding{Code: "server-setting", Setting: hostname.Name(), Message: "The server is a standby, which can decode its log only from version 16", Cure: "Connect to the primary"})
 	}
 	switch err := s.found.Dial(ctx, s.openReplication); {
 	case hasCode(err, codeInsufficientPrivilege):
-		s.found.Fail(connect.Finding{Code: "right", Setting: user.Name(), Message: "The user may not replicate",
+		s.found.Fail(tabular.Finding{Code: "right", Setting: user.Name(), Message: "The user may not replicate",
 			Cure: "Have a superuser run this; on Amazon RDS, grant rds_replication", SQL: "ALTER ROLE " + s.role() + " REPLICATION;"})
 	case err != nil:
-		s.found.Fail(connect.Finding{Code: "server-setting", Message: "Cannot open a replication connection: " + err.Error(), Cure: "Raise max_wal_senders if all are in use, and connect past any pooler"})
+		s.found.Fail(tabular.Finding{Code: "server-setting", Message: "Cannot open a replication connection: " + err.Error(), Cure: "Raise max_wal_senders if all are in use, and connect past any pooler"})
 	}
 	s.closeReplication()
-	f := connect.Finding{Code: "slot", Setting: slotName.Name()}
+	f := tabular.Finding{Code: "slot", Setting: slotName.Name()}
 	switch slot, err := s.readSlot(ctx); {
 	case err != nil && (s.db.IsClosed() || ctx.Err() != nil):
 		return err
@@ -59,12 +59,12 @@ func (s *surveyor) checkTrigger(ctx context.Context) error {
 		return nil
 	}
 	if strings.EqualFold(s.cfg.Raw()["trail.mode"], "off") {
-		s.found.Warn(connect.Finding{Code: "ddl-without-state", Setting: "trail.mode", Cure: "Remove trail.mode=off",
+		s.found.Warn(tabular.Finding{Code: "ddl-without-state", Setting: "trail.mode", Cure: "Remove trail.mode=off",
 			Message: "Without a trail the definitions are not stored, so DDL gives no event if it runs while the connector is stopped"})
 	}
 	has, err := s.catalog.hasTrigger(ctx)
 	if !has && err == nil && s.catalog.version >= 140000 && capture.DDLStatements.Get(s.cfg) {
-		s.found.Warn(connect.Finding{Code: "ddl-without-trigger", Setting: capture.DDLEvents.Name(), SQL: triggerScript,
+		s.found.Warn(tabular.Finding{Code: "ddl-without-trigger", Setting: capture.DDLEvents.Name(), SQL: triggerScript,
 			Message: "The event trigger is not installed, so DDL events have no statements, and the places at which they are noticed",
 			Cure:    "Have a superuser run this, or set " + capture.DDLStatements.Name() + "=false"})
 	}
@@ -73,7 +73,7 @@ func (s *surveyor) checkTrigger(ctx context.Context) error {
 
 func (s *surveyor) checkPublication(ctx context.Context, tables tableList, access map[uint32]access) error {
 	mode := publicationMode.Get(s.cfg)
-	f := connect.Finding{Code: "publication", Setting: publicationMode.Name()}
+	f := tabular.Finding{Code: "publication", Setting: publicationMode.Name()}
 	if !s.traits.exists {
 		return s.checkNewPublication(ctx, tables, access)
 	}
@@ -82,7 +82,7 @@ func (s *surveyor) checkPublication(ctx context.Context, tables tableList, acces
 		s.checkPublishable(tables.all, filter(tables.captured, isPublished), s.found.Warn)
 	}
 	if capture.DDLEvents.Get(s.cfg) && !s.traits.actions[3] {
-		s.found.Warn(connect.Finding{Code: "truncates-skipped", Setting: publicationName.Name(), Message: "Publication " + s.publication + " leaves truncates out, so they give no DDL event",
+		s.found.Warn(tabular.Finding{Code: "truncates-skipped", Setting: publicationName.Name(), Message: "Publication " + s.publication + " leaves truncates out, so they give no DDL event",
 			SQL: "ALTER PUBLICATION " + quoteName(s.publication) + " SET (publish = 'insert, update, delete, truncate');"})
 	}
 	covered := relatives(tables.all, tables.captured, isPublished)
@@ -120,7 +120,7 @@ func ownsAll(tables []*catalogTable, access map[uint32]access) bool {
 
 func (s *surveyor) checkNewPublication(ctx context.Context, tables tableList, access map[uint32]access) error {
 	mode := publicationMode.Get(s.cfg)
-	f := connect.Finding{Code: "publication", Setting: publicationMode.Name()}
+	f := tabular.Finding{Code: "publication", Setting: publicationMode.Name()}
 	statement, identified, err := s.planPublication(mode, tables)
 	if err != nil {
 		f.Setting, f.Message = "table.include.list", "The publication cannot be created: "+err.Error()
@@ -130,7 +130,7 @@ func (s *surveyor) checkNewPublication(ctx context.Context, tables tableList, ac
 	s.checkPublishable(tables.all, identified, s.found.Fail)
 	for _, t := range tables.captured {
 		if !t.publishable && t.oid >= firstUserOID {
-			s.found.Warn(connect.Finding{Code: "publication", Table: t.id.String(), Message: "Table " + t.id.String() + " is unlogged, so its changes will not arrive",
+			s.found.Warn(tabular.Finding{Code: "publication", Table: t.id.String(), Message: "Table " + t.id.String() + " is unlogged, so its changes will not arrive",
 				Cure: "Run this, or leave the table out", SQL: "ALTER TABLE " + t.quoted() + " SET LOGGED;"})
 		}
 	}
@@ -155,7 +155,7 @@ func (s *surveyor) checkNewPublication(ctx context.Context, tables tableList, ac
 }
 
 // checkPublishable finds the members, and their partitions, whose updates and deletes a publication makes fail.
-func (s *surveyor) checkPublishable(all, members []*catalogTable, report func(connect.Finding)) {
+func (s *surveyor) checkPublishable(all, members []*catalogTable, report func(tabular.Finding)) {
 	isMember := map[uint32]bool{}
 	for _, m := range members {
 		isMember[m.oid] = true
@@ -165,7 +165,7 @@ func (s *surveyor) checkPublishable(all, members []*catalogTable, report func(co
 			continue
 		}
 		if identity, isSet := s.identityOf(t); !isSet || identity == "d" {
-			report(connect.Finding{Code: "no-identity", Table: t.id.String(), SQL: "ALTER TABLE " + t.quoted() + " REPLICA IDENTITY FULL;",
+			report(tabular.Finding{Code: "no-identity", Table: t.id.String(), SQL: "ALTER TABLE " + t.quoted() + " REPLICA IDENTITY FULL;",
 				Message: "Table " + t.id.String() + " has no replica identity, so UPDATE and DELETE fail on it while it is published",
 				Cure:    "Give it a primary key, or run this, or leave it out with " + publicationMode.Name() + "=filtered"})
 		}

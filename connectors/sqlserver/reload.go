@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-func (r *reader) Tables() connect.Tables { return r.reloads }
+func (r *reader) Tables() tabular.Tables { return r.reloads }
 
 // reloadSource is the stream, as a [reload.Source]. A table's version is the plan of the
 // feed that its changes now come by.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/survey"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/conn"
@@ -18,7 +19,7 @@ import (
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-var _ connect.Surveyor = connector{}
+var _ tabular.Surveyor = connector{}
 
 // A surveyor is a reader that only looks.
 type surveyor struct {
@@ -28,7 +29,7 @@ type surveyor struct {
 
 func (connector) Additions(cfg connect.Config) []string { return capture.Additions(cfg) }
 
-func (connector) Tables(ctx context.Context, cfg connect.Config) connect.Survey {
+func (connector) Tables(ctx context.Context, cfg connect.Config) tabular.Survey {
 	found := survey.New(cfg)
 	if readers, err := surveyEach(ctx, cfg, found, (*surveyor).list); readers != nil {
 		return found.End(err)
@@ -36,7 +37,7 @@ func (connector) Tables(ctx context.Context, cfg connect.Config) connect.Survey 
 	return found.Survey
 }
 
-func (connector) Survey(ctx context.Context, cfg connect.Config) connect.Survey {
+func (connector) Survey(ctx context.Context, cfg connect.Config) tabular.Survey {
 	found := survey.New(cfg)
 	readers, err := surveyEach(ctx, cfg, found, (*surveyor).run)
 	if readers == nil {
@@ -68,10 +69,10 @@ func surveyEach(ctx context.Context, cfg connect.Config, found *survey.Survey, a
 		r, _ := newReader(cfg, name, found.Log())
 		switch err := found.Dial(ctx, r.open); {
 		case conn.Has(err, conn.DatabaseRefused):
-			found.Fail(connect.Finding{Code: "database-login", Setting: databaseNames.Name(), Message: "The login cannot enter database " + name,
+			found.Fail(tabular.Finding{Code: "database-login", Setting: databaseNames.Name(), Message: "The login cannot enter database " + name,
 				Cure: "Check its name, or have its owner run this", SQL: fmt.Sprintf("USE %s; CREATE USER %s FOR LOGIN %[2]s;", tsql.Name(name), tsql.Name(conn.User.Get(cfg)))})
 		case conn.Has(err, conn.LoginFailed):
-			found.Fail(connect.Finding{Code: "database-login", Setting: "database.password", Message: "The database refuses the login: " + err.Error(), Cure: "Check database.user and database.password"})
+			found.Fail(tabular.Finding{Code: "database-login", Setting: "database.password", Message: "The database refuses the login: " + err.Error(), Cure: "Check database.user and database.password"})
 			return readers, failure // another try could lock it
 		case err != nil:
 			found.Unreachable(err, "driver.encrypt")
@@ -120,21 +121,21 @@ func (s *surveyor) in(statement string) string {
 }
 
 func (s *surveyor) denied(table, what, object string) {
-	s.found.Fail(connect.Finding{Code: "right", Setting: conn.User.Name(), Table: table, Message: "The login may not read " + what,
+	s.found.Fail(tabular.Finding{Code: "right", Setting: conn.User.Name(), Table: table, Message: "The login may not read " + what,
 		Cure: "Have the database's owner run this", SQL: s.in("GRANT SELECT ON " + object + " TO " + tsql.Name(s.database.user))})
 }
 
 func (s *surveyor) run(ctx context.Context) error {
 	s.emitter = s.found.Emitter(s.rules)
 	if snapshot := (&snapshotter{reader: s.reader, rows: s.mode.Snapshots}); snapshot.checkIsolation() != nil {
-		s.found.Fail(connect.Finding{Code: "server-setting", Setting: isolationMode.Name(), Message: "Database " + s.database.name + " does not allow snapshot isolation",
+		s.found.Fail(tabular.Finding{Code: "server-setting", Setting: isolationMode.Name(), Message: "Database " + s.database.name + " does not allow snapshot isolation",
 			Cure: "Have its owner run this, or choose another mode", SQL: "ALTER DATABASE " + tsql.Name(s.database.name) + " SET ALLOW_SNAPSHOT_ISOLATION ON;"})
 	}
 	h, list, err := s.survey(ctx)
 	seesInstances := err == nil || !s.database.hasCDC
 	switch {
 	case err != nil && !s.database.hasCDC:
-		s.found.Fail(connect.Finding{Code: "server-setting", Setting: databaseNames.Name(), Message: "Database " + s.database.name + " has no change data capture",
+		s.found.Fail(tabular.Finding{Code: "server-setting", Setting: databaseNames.Name(), Message: "Database " + s.database.name + " has no change data capture",
 			Cure: "Have a sysadmin run this", SQL: s.in("EXEC sys.sp_cdc_enable_db")})
 	case conn.Has(err, conn.ObjectDenied, conn.ColumnDenied):
 		s.denied("", "the change tables of database "+s.database.name, allOfCDC)
@@ -150,7 +151,7 @@ func (s *surveyor) run(ctx context.Context) error {
 		newest[in.source] = &list[i]
 	}
 	if err := s.admitSources(ctx, list); err != nil {
-		s.found.Fail(connect.Finding{Code: "right", Setting: conn.User.Name(), Message: "The " + strings.TrimPrefix(err.Error(), "the ")})
+		s.found.Fail(tabular.Finding{Code: "right", Setting: conn.User.Name(), Message: "The " + strings.TrimPrefix(err.Error(), "the ")})
 	}
 	return s.each(ctx, len(list) > 0, func(c catalog, object int64, id capture.TableID, captured bool) error {
 		if !captured {
@@ -169,7 +170,7 @@ func (s *surveyor) lacksInstance(id capture.TableID) {
 	if len(s.rules.IncludeList()) > 0 {
 		report = s.found.Fail
 	}
-	report(connect.Finding{Code: "no-capture-instance", Table: id.String(), Message: "Table " + id.String() + " has no capture instance, so its changes will not arrive",
+	report(tabular.Finding{Code: "no-capture-instance", Table: id.String(), Message: "Table " + id.String() + " has no capture instance, so its changes will not arrive",
 		Cure: "Have the database's owner run this, or leave the table out", SQL: s.in(enableTable(id))})
 }
 
@@ -177,7 +178,7 @@ func (s *surveyor) checkJob(ctx context.Context, h head) error {
 	st := &streamer{reader: s.reader, head: h}
 	scan, err := st.lastScan(ctx)
 	if d, stopped := silence(scan, h, math.MaxInt64, stallTimeout.Get(s.cfg)); err == nil && stopped && (scan != nil || !h.lsn.isZero()) {
-		f := connect.Finding{Code: "capture-job", Message: fmt.Sprintf("The capture job of database %s has shown no life for %v, so changes will not arrive", s.database.name, d.Round(time.Second))}
+		f := tabular.Finding{Code: "capture-job", Message: fmt.Sprintf("The capture job of database %s has shown no life for %v, so changes will not arrive", s.database.name, d.Round(time.Second))}
 		f.Cure, err = st.jobCure(ctx, scan)
 		s.found.Warn(f)
 	}

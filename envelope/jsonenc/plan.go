@@ -3,6 +3,8 @@
 // A schema is compiled into a tree of nodes. Each holds, ready to copy, all
 // the text that goes before its value and what stands for a null, so that per
 // value only the value itself is left to print.
+//
+// This package is not for users, and may change in any release.
 package jsonenc
 
 import (

@@ -1,5 +1,7 @@
 // Package console holds the files of the web console, and serves them. The page
 // knows the worker only through the REST API.
+//
+// This package is not for users, and may change in any release.
 package console
 
 import (

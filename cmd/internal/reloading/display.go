@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/spoorcdc/spoor/cmd/internal/terminal"
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 const (
@@ -27,7 +27,7 @@ type display struct {
 	out            io.Writer
 	json, terminal bool
 
-	shown map[int]connect.Reload // by its place in the list
+	shown map[int]tabular.Reload // by its place in the list
 	// first is when the table at hand was first seen to run, and how far it was then.
 	first struct {
 		table string
@@ -40,10 +40,10 @@ type display struct {
 }
 
 func newDisplay(o Options) *display {
-	return &display{out: o.Out, json: o.JSON, terminal: terminal.Is(o.Out) && os.Getenv("TERM") != "dumb", shown: map[int]connect.Reload{}}
+	return &display{out: o.Out, json: o.JSON, terminal: terminal.Is(o.Out) && os.Getenv("TERM") != "dumb", shown: map[int]tabular.Reload{}}
 }
 
-func (d *display) list(reloads []connect.Reload) (err error) {
+func (d *display) list(reloads []tabular.Reload) (err error) {
 	if len(reloads) == 0 && !d.json {
 		return d.println("There are no reloads.")
 	}
@@ -53,7 +53,7 @@ func (d *display) list(reloads []connect.Reload) (err error) {
 	return err
 }
 
-func (d *display) print(r connect.Reload) error {
+func (d *display) print(r tabular.Reload) error {
 	if d.json {
 		return json.NewEncoder(d.out).Encode(r)
 	}
@@ -79,15 +79,15 @@ func (d *display) close() {
 }
 
 // show takes the same reloads each time. outage, if set, says why they are out of date.
-func (d *display) show(reloads []connect.Reload, outage error, now time.Time) error {
-	var current *connect.Reload
+func (d *display) show(reloads []tabular.Reload, outage error, now time.Time) error {
+	var current *tabular.Reload
 	for i, r := range reloads {
 		if was := d.shown[i]; d.json && was != r || r.State.HasEnded() && !was.State.HasEnded() {
 			if err := d.print(r); err != nil {
 				return err
 			}
 		}
-		if d.shown[i] = r; !r.State.HasEnded() && (current == nil || current.State == connect.ReloadQueued && r.State == connect.ReloadRunning) {
+		if d.shown[i] = r; !r.State.HasEnded() && (current == nil || current.State == tabular.ReloadQueued && r.State == tabular.ReloadRunning) {
 			current = &reloads[i]
 		}
 	}
@@ -119,9 +119,9 @@ func (d *display) draw(line string, now time.Time) (err error) {
 }
 
 // progress stays short of the end, since the total is an estimate.
-func (d *display) progress(r connect.Reload, now time.Time) string {
+func (d *display) progress(r tabular.Reload, now time.Time) string {
 	line, first := r.Table+" ", &d.first
-	if first.table != r.Table || r.State != connect.ReloadRunning || r.Rows < first.rows {
+	if first.table != r.Table || r.State != tabular.ReloadRunning || r.Rows < first.rows {
 		first.table, first.at, first.rows = r.Table, now, r.Rows
 	}
 	if r.EstimatedRows > 0 {
@@ -129,7 +129,7 @@ func (d *display) progress(r connect.Reload, now time.Time) string {
 		filled := int(done * barWidth)
 		line += fmt.Sprintf("[%s%s] %2d%% ", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), int(100*done))
 	}
-	if line += grouped(r.Rows) + " rows"; r.State != connect.ReloadRunning {
+	if line += grouped(r.Rows) + " rows"; r.State != tabular.ReloadRunning {
 		return line + ", " + strings.ToLower(string(r.State))
 	}
 	if elapsed := now.Sub(first.at).Seconds(); elapsed >= 1 && r.Rows > first.rows {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/spoorcdc/spoor/cmd/internal/restclient"
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -28,14 +28,14 @@ const (
 type Options struct {
 	Client    *restclient.Client
 	Connector string
-	Request   connect.ReloadRequest
+	Request   tabular.ReloadRequest
 	// Detach does not wait for reloads to end.
 	Detach bool
 	JSON   bool
 	Out    io.Writer
 }
 
-func (o Options) call(ctx context.Context, method, route string, body any) ([]connect.Reload, error) {
+func (o Options) call(ctx context.Context, method, route string, body any) ([]tabular.Reload, error) {
 	var list worker.ReloadList
 	err := o.Client.Do(ctx, method, restclient.Path(o.Connector, "/reloads"+route), body, &list)
 	if refusal, ok := errors.AsType[*restclient.Error](err); ok && refusal.Message == "HTTP 404 Not Found" {
@@ -62,8 +62,8 @@ func Status(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(slices.Clone(reloads), func(r connect.Reload) bool { return r.State.HasEnded() })
-	if o.Detach || !slices.ContainsFunc(pending, func(r connect.Reload) bool { return r.State != connect.ReloadPaused }) {
+	pending := slices.DeleteFunc(slices.Clone(reloads), func(r tabular.Reload) bool { return r.State.HasEnded() })
+	if o.Detach || !slices.ContainsFunc(pending, func(r tabular.Reload) bool { return r.State != tabular.ReloadPaused }) {
 		return o.list(reloads, nil)
 	}
 	return o.follow(ctx, pending)
@@ -84,7 +84,7 @@ func Resume(ctx context.Context, o Options) error {
 	return o.list(o.call(ctx, http.MethodPut, "/resume", nil))
 }
 
-func (o Options) list(reloads []connect.Reload, err error) error {
+func (o Options) list(reloads []tabular.Reload, err error) error {
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (o Options) list(reloads []connect.Reload, err error) error {
 }
 
 // follow shows some reloads until they have ended.
-func (o Options) follow(ctx context.Context, reloads []connect.Reload) error {
+func (o Options) follow(ctx context.Context, reloads []tabular.Reload) error {
 	if o.Detach {
 		return o.list(reloads, nil)
 	}
@@ -102,7 +102,7 @@ func (o Options) follow(ctx context.Context, reloads []connect.Reload) error {
 	for heard := time.Now(); ; {
 		if err := d.show(reloads, outage, time.Now()); err != nil {
 			return err
-		} else if !slices.ContainsFunc(reloads, func(r connect.Reload) bool { return !r.State.HasEnded() }) {
+		} else if !slices.ContainsFunc(reloads, func(r tabular.Reload) bool { return !r.State.HasEnded() }) {
 			return verdict(reloads)
 		}
 		select {
@@ -110,7 +110,7 @@ func (o Options) follow(ctx context.Context, reloads []connect.Reload) error {
 		case <-ctx.Done():
 			return fmt.Errorf("the reload goes on; see spoor reload %s --status, or end it with --stop", o.Connector)
 		}
-		var now []connect.Reload
+		var now []tabular.Reload
 		switch now, outage = o.call(ctx, http.MethodGet, "", nil); {
 		case outage == nil:
 			if heard = time.Now(); !update(reloads, now) {
@@ -125,8 +125,8 @@ func (o Options) follow(ctx context.Context, reloads []connect.Reload) error {
 }
 
 // update is false if one that had not ended is gone.
-func update(reloads, now []connect.Reload) bool {
-	latest := map[[2]string]connect.Reload{}
+func update(reloads, now []tabular.Reload) bool {
+	latest := map[[2]string]tabular.Reload{}
 	for _, r := range now {
 		latest[[2]string{r.ID, r.Table}] = r
 	}
@@ -140,8 +140,8 @@ func update(reloads, now []connect.Reload) bool {
 	return true
 }
 
-func verdict(reloads []connect.Reload) error {
-	short := slices.DeleteFunc(slices.Clone(reloads), func(r connect.Reload) bool { return r.State == connect.ReloadCompleted })
+func verdict(reloads []tabular.Reload) error {
+	short := slices.DeleteFunc(slices.Clone(reloads), func(r tabular.Reload) bool { return r.State == tabular.ReloadCompleted })
 	if len(short) > 0 {
 		return fmt.Errorf("%d of %d tables were not reloaded in full", len(short), len(reloads))
 	}

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/spoorcdc/spoor/cmd/internal/terminal"
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -86,9 +86,9 @@ func writeTables(b *strings.Builder, r worker.Report, opts Options) {
 
 func shown(value json.RawMessage) string { return plain(cmp.Or(string(value), "null")) }
 
-func writeFindings(b *strings.Builder, findings []connect.Finding, opts Options) {
+func writeFindings(b *strings.Builder, findings []tabular.Finding, opts Options) {
 	type kind struct {
-		severity connect.Severity
+		severity tabular.Severity
 		code     string
 	}
 	seen, hidden := map[kind]int{}, 0

@@ -16,8 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // dialTimeout is for the first broker, and again for the others.
@@ -147,7 +147,7 @@ func (a *attempt) run(ctx context.Context) {
 		a.client, err = kgo.NewClient(append(opts, kgo.RetryTimeout(time.Second))...)
 	}
 	if err != nil {
-		a.fail(connect.Finding{Code: "kafka-settings", Setting: a.Key("security.protocol"), Message: fmt.Sprintf("The %s client cannot be set up: %v", a.Client, err)})
+		a.fail(tabular.Finding{Code: "kafka-settings", Setting: a.Key("security.protocol"), Message: fmt.Sprintf("The %s client cannot be set up: %v", a.Client, err)})
 		return
 	}
 	resp, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}).RequestWith(first, a.client)
@@ -162,7 +162,7 @@ func (a *attempt) run(ctx context.Context) {
 }
 
 func (a *attempt) refused(err error) {
-	f := connect.Finding{Code: "kafka-login", Setting: a.Key("sasl.jaas.config"), Message: fmt.Sprintf("The %s client is refused: %v", a.Client, err)}
+	f := tabular.Finding{Code: "kafka-login", Setting: a.Key("sasl.jaas.config"), Message: fmt.Sprintf("The %s client is refused: %v", a.Client, err)}
 	f.Cure = fmt.Sprintf("Check %s and %s", f.Setting, a.Key("sasl.mechanism"))
 	if text := err.Error(); strings.Contains(text, "tls:") || strings.Contains(text, "TLS") {
 		f.Code, f.Setting = "kafka-tls", a.Key("ssl.truststore.location")
@@ -173,7 +173,7 @@ func (a *attempt) refused(err error) {
 
 func (a *attempt) unreachable(err error) {
 	c := Describe(a.Login)
-	f := connect.Finding{Code: "kafka-unreachable", Setting: a.Key("bootstrap.servers"),
+	f := tabular.Finding{Code: "kafka-unreachable", Setting: a.Key("bootstrap.servers"),
 		Message: fmt.Sprintf("The %s client gets no answer from %s over %s: %v", a.Client, c.Servers, c.Protocol, err)}
 	f.Cure = fmt.Sprintf("Check %s, and that the brokers are up and can be reached from here", f.Setting)
 	if op, ok := errors.AsType[*net.OpError](err); !ok || op.Op != "dial" {
@@ -201,7 +201,7 @@ func (a *attempt) visit(ctx context.Context, resp *kmsg.MetadataResponse) {
 	for i, broker := range resp.Brokers {
 		address := net.JoinHostPort(broker.Host, fmt.Sprint(broker.Port))
 		if a.cluster.Brokers = append(a.cluster.Brokers, Broker{broker.NodeID, address, errs[i] == nil}); errs[i] != nil {
-			a.fail(connect.Finding{Code: "broker-unreachable", Setting: a.Key("bootstrap.servers"),
+			a.fail(tabular.Finding{Code: "broker-unreachable", Setting: a.Key("bootstrap.servers"),
 				Message: fmt.Sprintf("Broker %d advertises %s, where the %s client gets no answer: %v", broker.NodeID, address, a.Client, errs[i]),
 				Cure:    "Give the broker an advertised.listeners that can be reached from here, or bootstrap from another of its listeners"})
 		}

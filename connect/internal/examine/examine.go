@@ -14,6 +14,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 const (
@@ -97,10 +98,10 @@ var (
 )
 
 // survey asks until the connector finds no more settings that contradict each other.
-func (x *examination) survey(ctx context.Context, ask func(context.Context, connect.Config) connect.Survey) (s connect.Survey, err error) {
+func (x *examination) survey(ctx context.Context, ask func(context.Context, connect.Config) tabular.Survey) (s tabular.Survey, err error) {
 	for round := 0; round < mostRounds && !x.spoilt(sourceKeys...); round++ {
 		cfg, before := x.a.Own, len(x.config)
-		s, err = contain.Call(ctx, func() (connect.Survey, error) {
+		s, err = contain.Call(ctx, func() (tabular.Survey, error) {
 			bounded, cancel := context.WithTimeout(ctx, sourceTimeout)
 			defer cancel()
 			return ask(bounded, cfg), nil
@@ -117,18 +118,18 @@ func (x *examination) survey(ctx context.Context, ask func(context.Context, conn
 	return s, err
 }
 
-func (x *examination) surveySource(ctx context.Context) (connect.Survey, error) {
-	if surveyor, ok := x.a.Connector.(connect.Surveyor); ok {
+func (x *examination) surveySource(ctx context.Context) (tabular.Survey, error) {
+	if surveyor, ok := x.a.Connector.(tabular.Surveyor); ok {
 		return x.survey(ctx, surveyor.Survey)
 	}
 	validator, ok := x.a.Connector.(connect.Validator)
 	if usable := len(x.setAside) == 0 && x.a.Failure() == nil; !ok || !usable {
-		return connect.Survey{Complete: usable}, nil
+		return tabular.Survey{Complete: usable}, nil
 	}
-	return x.survey(ctx, func(ctx context.Context, cfg connect.Config) connect.Survey {
+	return x.survey(ctx, func(ctx context.Context, cfg connect.Config) tabular.Survey {
 		var found findings
 		found.addProblems(validator.Validate(ctx, cfg))
-		return connect.Survey{Findings: found, Complete: true}
+		return tabular.Survey{Findings: found, Complete: true}
 	})
 }
 
@@ -181,7 +182,7 @@ func (e Examiner) Examine(ctx context.Context, config map[string]string) (Report
 	return r, ctx.Err()
 }
 
-func (x *examination) plan(s connect.Survey, tables []Table) *plan {
+func (x *examination) plan(s tabular.Survey, tables []Table) *plan {
 	p := &plan{tables: tables, side: s.Topics, reserved: x.a.Parts.Reserved, mayCreate: x.CreateTopics, proxied: x.a.Parts.Proxy != nil}
 	if s.Complete {
 		p.trail = pipeline.PlanTrail(x.a.Parts.Config, x.task())
@@ -198,16 +199,16 @@ func (e Examiner) Tables(ctx context.Context, config map[string]string) (Listing
 	if err != nil {
 		return Listing{}, err
 	}
-	var s connect.Survey
-	if surveyor, ok := x.a.Connector.(connect.Surveyor); !ok {
-		x.fail(connect.Finding{Code: "no-tables", Setting: "connector.class", Message: "This connector's source has no tables", Cure: "Choose the class of a database's connector"})
+	var s tabular.Survey
+	if surveyor, ok := x.a.Connector.(tabular.Surveyor); !ok {
+		x.fail(tabular.Finding{Code: "no-tables", Setting: "connector.class", Message: "This connector's source has no tables", Cure: "Choose the class of a database's connector"})
 	} else if s, err = x.survey(ctx, surveyor.Tables); err != nil {
 		return Listing{}, err
 	}
-	x.findings = slices.DeleteFunc(x.findings, func(f connect.Finding) bool {
-		return f.Code == "setting" && (s.Complete || f.Severity != connect.SeverityError)
+	x.findings = slices.DeleteFunc(x.findings, func(f tabular.Finding) bool {
+		return f.Code == "setting" && (s.Complete || f.Severity != tabular.SeverityError)
 	})
-	return Listing{x.verdict(e.Scope.Redact), append([]connect.SourceTable{}, s.Tables...)}, nil
+	return Listing{x.verdict(e.Scope.Redact), append([]tabular.SourceTable{}, s.Tables...)}, nil
 }
 
 // Connection tests each of the worker's logins, with the overrides that config has.
@@ -227,7 +228,7 @@ func (e Examiner) Connection(ctx context.Context, config map[string]string) Conn
 // Blocking returns the errors of the settings that Kafka Connect would not know, as far
 // as they show before ctx ends. It asks nothing about a valid configuration without any.
 func (e Examiner) Blocking(ctx context.Context, a *assembly.Assembly) (problems []connect.Problem) {
-	surveyor, ok := a.Connector.(connect.Surveyor)
+	surveyor, ok := a.Connector.(tabular.Surveyor)
 	if !ok {
 		return nil
 	}
@@ -249,7 +250,7 @@ func (e Examiner) Blocking(ctx context.Context, a *assembly.Assembly) (problems 
 	const mostOfOneKey = 10
 	count := map[string]int{}
 	for _, f := range found.verdict(e.Scope.Redact).Findings {
-		if f.Severity == connect.SeverityError && slices.Contains(own, f.Setting) && count[f.Setting] < mostOfOneKey {
+		if f.Severity == tabular.SeverityError && slices.Contains(own, f.Setting) && count[f.Setting] < mostOfOneKey {
 			count[f.Setting]++
 			problems = append(problems, connect.Problem{Key: f.Setting, Message: f.Message + ". " + f.Cure})
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // facts are what the brokers say of the planned topics.
@@ -53,7 +53,7 @@ func (x *examination) examineTopics(ctx context.Context, b *brokers, p *plan) bo
 	}
 	if err != nil {
 		if len(b.findings) == 0 { // else one of those is the cause
-			x.fail(connect.Finding{Code: "kafka-unreachable", Message: fmt.Sprintf("The brokers did not tell about the topics: %v", err), Cure: "Check that all brokers are up, and validate again"})
+			x.fail(tabular.Finding{Code: "kafka-unreachable", Message: fmt.Sprintf("The brokers did not tell about the topics: %v", err), Cure: "Check that all brokers are up, and validate again"})
 		}
 		return false
 	}
@@ -69,13 +69,13 @@ func (x *examination) examineTopics(ctx context.Context, b *brokers, p *plan) bo
 func (x *examination) checkTrailOwner(ctx context.Context) (err error) {
 	name, opts := x.config["name"], pipeline.Options{Config: x.a.Parts.Config, Log: slog.New(slog.DiscardHandler)}
 	if opts.Producer, opts.Admin, err = x.a.TaskClients(name); err != nil {
-		x.fail(connect.Finding{Code: "kafka-settings", Message: err.Error()})
+		x.fail(tabular.Finding{Code: "kafka-settings", Message: err.Error()})
 		return nil
 	}
 	trails, err := pipeline.FindTrails(ctx, opts, x.task())
 	for _, t := range trails {
 		if t.Connector != "" && t.Connector != name {
-			x.warn(connect.Finding{Code: "prefix-taken", Setting: "topic.prefix", Topic: t.Topics[0],
+			x.warn(tabular.Finding{Code: "prefix-taken", Setting: "topic.prefix", Topic: t.Topics[0],
 				Message: fmt.Sprintf("Topic %s was last written by connector %s. If that still exists, this one gets no trail, and may write to the same topics", t.Topics[0], t.Connector),
 				Cure:    "Give each connector a topic.prefix of its own"})
 		}

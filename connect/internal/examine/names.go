@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
 // A plan is all that a connector would write to.
 type plan struct {
 	tables   []Table
-	side     []connect.SideTopic
+	side     []tabular.SideTopic
 	trail    pipeline.TrailPlan
 	reserved []string // the worker's own
 	// creation is nil if the brokers are to create the topics of tables.
@@ -28,18 +28,18 @@ type plan struct {
 type use struct {
 	topic  string
 	tables []*Table
-	side   connect.SideTopic // if it has no tables
+	side   tabular.SideTopic // if it has no tables
 	trail  bool
 	// creation is nil unless spoor creates it.
 	creation *pipeline.Creation
 }
 
 // about starts a finding.
-func (u use) about(code string) connect.Finding {
+func (u use) about(code string) tabular.Finding {
 	if len(u.tables) == 0 {
-		return connect.Finding{Code: code, Topic: u.topic, Setting: u.side.Setting}
+		return tabular.Finding{Code: code, Topic: u.topic, Setting: u.side.Setting}
 	}
-	return connect.Finding{Code: code, Topic: u.topic, Table: u.tables[0].ID, Setting: u.tables[0].TopicSetting}
+	return tabular.Finding{Code: code, Topic: u.topic, Table: u.tables[0].ID, Setting: u.tables[0].TopicSetting}
 }
 
 // allUses has each topic once, those of tables first.
@@ -85,7 +85,7 @@ func (p *plan) judgeNames() (fs findings) {
 	uses, folded := p.allUses(), map[string]use{}
 	own := slices.Concat(p.side, p.trail.Topics)
 	for _, name := range p.reserved {
-		own = append(own, connect.SideTopic{Name: name, Holds: "the worker's own state"})
+		own = append(own, tabular.SideTopic{Name: name, Holds: "the worker's own state"})
 	}
 	for _, u := range uses {
 		fs.judgeSharing(u)
@@ -105,7 +105,7 @@ func (p *plan) judgeNames() (fs findings) {
 }
 
 // taken blames the rule that sends a table there, unless the user has named the trail so.
-func taken(u use, side connect.SideTopic, named bool) connect.Finding {
+func taken(u use, side tabular.SideTopic, named bool) tabular.Finding {
 	f, what := u.about("topic-reserved"), "It would also get "+u.side.Holds
 	if f.Cure = "Send the table to another topic, or leave it out"; len(u.tables) > 0 {
 		what = "Table " + f.Table + " would go there too"
@@ -124,7 +124,7 @@ func taken(u use, side connect.SideTopic, named bool) connect.Finding {
 // fold gives the name that Kafka's metrics have for a topic. No two may share one.
 func fold(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
 
-func colliding(u use, other string) connect.Finding {
+func colliding(u use, other string) tabular.Finding {
 	f := u.about("topic-collision")
 	f.Message = fmt.Sprintf("Topics %s and %s differ only in '.' and '_', and Kafka refuses to have both", u.topic, other)
 	f.Cure = "Give one of them another name, or leave its table out"
@@ -146,7 +146,7 @@ func (fs *findings) judgeSharing(u use) {
 	first := u.tables[0]
 	for _, t := range u.tables[1:] {
 		if setting, differs := cmp.Or(t.TopicSetting, first.TopicSetting), difference(first.Fields, t.Fields); setting != "" && differs != "" {
-			fs.fail(connect.Finding{Code: "topic-mixed", Setting: setting, Table: t.ID, Topic: u.topic,
+			fs.fail(tabular.Finding{Code: "topic-mixed", Setting: setting, Table: t.ID, Topic: u.topic,
 				Message: fmt.Sprintf("%s sends %s and %s to topic %s, and they differ in column %s", setting, first.ID, t.ID, u.topic, differs),
 				Cure:    "Leave out or rename the columns that differ, or give each table its own topic"})
 		}

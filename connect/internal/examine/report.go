@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // A Verdict is the part that all reports share.
@@ -23,7 +24,7 @@ type Verdict struct {
 	Errors   int `json:"error_count"`
 	Warnings int `json:"warning_count"`
 	// Findings have the errors first.
-	Findings []connect.Finding `json:"findings"`
+	Findings []tabular.Finding `json:"findings"`
 }
 
 // A Report is the result of a whole validation.
@@ -37,7 +38,7 @@ type Report struct {
 
 // A Table is a captured one. Its Topic is that after the transforms.
 type Table struct {
-	connect.SourceTable
+	tabular.SourceTable
 	// TopicExists is nil if that is not known.
 	TopicExists *bool `json:"topic_exists,omitempty"`
 	// Sample is nil if the made-up change gave no record.
@@ -67,7 +68,7 @@ type Sample struct {
 // A Listing is the tables of a source.
 type Listing struct {
 	Verdict
-	Tables []connect.SourceTable `json:"tables"`
+	Tables []tabular.SourceTable `json:"tables"`
 }
 
 // A Connection is the result of a test of the brokers.
@@ -77,21 +78,21 @@ type Connection struct {
 }
 
 // findings collects them.
-type findings []connect.Finding
+type findings []tabular.Finding
 
-func (fs *findings) fail(f connect.Finding) {
-	f.Severity = connect.SeverityError
+func (fs *findings) fail(f tabular.Finding) {
+	f.Severity = tabular.SeverityError
 	*fs = append(*fs, f)
 }
 
-func (fs *findings) warn(f connect.Finding) {
-	f.Severity = connect.SeverityWarning
+func (fs *findings) warn(f tabular.Finding) {
+	f.Severity = tabular.SeverityWarning
 	*fs = append(*fs, f)
 }
 
 func (fs *findings) addProblems(problems []connect.Problem) {
 	for _, p := range problems {
-		if f := (connect.Finding{Code: "setting", Setting: p.Key, Message: p.Message}); p.Warning {
+		if f := (tabular.Finding{Code: "setting", Setting: p.Key, Message: p.Message}); p.Warning {
 			fs.warn(f)
 		} else {
 			fs.fail(f)
@@ -121,7 +122,7 @@ func capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-func withCure(f connect.Finding) connect.Finding {
+func withCure(f tabular.Finding) tabular.Finding {
 	if at := cureStart.FindStringSubmatchIndex(f.Message); f.Cure == "" && at != nil {
 		f.Message, f.Cure = f.Message[:at[0]], f.Message[at[2]:]
 	}
@@ -143,7 +144,7 @@ func withCure(f connect.Finding) connect.Finding {
 }
 
 func (fs findings) verdict(redact func(string) string) Verdict {
-	v, seen := Verdict{Findings: []connect.Finding{}}, map[connect.Finding]bool{}
+	v, seen := Verdict{Findings: []tabular.Finding{}}, map[tabular.Finding]bool{}
 	for _, f := range fs {
 		for _, text := range []*string{&f.Message, &f.Cure, &f.SQL, &f.Topic} {
 			*text = redact(*text)
@@ -151,12 +152,12 @@ func (fs findings) verdict(redact func(string) string) Verdict {
 		if f = withCure(f); seen[f] {
 			continue
 		}
-		if seen[f], v.Findings = true, append(v.Findings, f); f.Severity == connect.SeverityError {
+		if seen[f], v.Findings = true, append(v.Findings, f); f.Severity == tabular.SeverityError {
 			v.Errors++
 		} else {
 			v.Warnings++
 		}
 	}
-	slices.SortStableFunc(v.Findings, func(a, b connect.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(v.Findings, func(a, b tabular.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return v
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/jsonenc"
 )
@@ -33,7 +34,7 @@ func planJSON(_ context.Context, _ string, schema *envelope.Schema) (envelope.En
 }
 
 // follow takes each table's sample through the processor and the transforms.
-func (x *examination) follow(ctx context.Context, s connect.Survey) []Table {
+func (x *examination) follow(ctx context.Context, s tabular.Survey) []Table {
 	opts := x.a.Parts
 	opts.Key, opts.Value, opts.Header, opts.Log = planJSON, planJSON, planJSON, slog.New(slog.DiscardHandler)
 	// With a transform in doubt, so are the topics.
@@ -56,7 +57,7 @@ func (x *examination) follow(ctx context.Context, s connect.Survey) []Table {
 	err := contain.Panics(func() error {
 		return pipeline.Preview(ctx, opts, s.Samples, func(c connect.Change, records []kgo.Record, err error) {
 			if t := byID[c.Table]; err != nil {
-				x.warn(connect.Finding{Code: "sample-failed", Setting: setting, Table: c.Table, Message: fmt.Sprintf("A made-up insert into %s fails: %v", c.Table, err),
+				x.warn(tabular.Finding{Code: "sample-failed", Setting: setting, Table: c.Table, Message: fmt.Sprintf("A made-up insert into %s fails: %v", c.Table, err),
 					Cure: "If that does not come from the made-up values, real rows will fail the task: correct the " + setting + ", or limit a transform with a predicate"})
 			} else if t != nil && len(records) > 0 {
 				x.keep(t, &records[0])
@@ -65,7 +66,7 @@ func (x *examination) follow(ctx context.Context, s connect.Survey) []Table {
 	})
 	if err != nil && ctx.Err() == nil {
 		message, _, _ := strings.Cut(err.Error(), "\n") // without a panic's stack
-		x.fail(connect.Finding{Code: "sample-failed", Setting: setting, Message: message})
+		x.fail(tabular.Finding{Code: "sample-failed", Setting: setting, Message: message})
 	}
 	return tables
 }
@@ -106,7 +107,7 @@ func (x *examination) warnOfDefaults(tables []Table) {
 				}
 			}
 			if names != nil {
-				x.warn(connect.Finding{Code: "default-for-null", Setting: key, Table: t.ID, Cure: fmt.Sprintf("Set %s=%s%s", key, cure, where),
+				x.warn(tabular.Finding{Code: "default-for-null", Setting: key, Table: t.ID, Cure: fmt.Sprintf("Set %s=%s%s", key, cure, where),
 					Message: fmt.Sprintf("Where %s has NULL, its events have the column's default instead: %s", t.ID, excerpt(names))})
 			}
 		}

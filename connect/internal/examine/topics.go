@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // judgeTopics holds the plan to what the brokers have said.
@@ -45,7 +45,7 @@ func (p *plan) judgeTopics(f *facts) (fs findings) {
 }
 
 // obstacle has no code if records can be written to the topic.
-func (p *plan) obstacle(u use, t *topicFacts, f *facts) (found connect.Finding) {
+func (p *plan) obstacle(u use, t *topicFacts, f *facts) (found tabular.Finding) {
 	const creationCure = "Create it, or set topic.creation.default.partitions and topic.creation.default.replication.factor"
 	switch {
 	case t.hidden || t.readOnly:
@@ -87,7 +87,7 @@ func withDefaults(u use, defaults map[string]string) map[string]string {
 }
 
 func (p *plan) judgeConfigs(fs *findings, u use, exists bool, configs map[string]string) {
-	about := func(code, config, value string) connect.Finding {
+	about := func(code, config, value string) tabular.Finding {
 		f := u.about(code)
 		if f.Setting, f.Cure = "", fmt.Sprintf("Set the topic's %s to %s", config, value); !exists {
 			f.Setting = "topic.creation.default." + config
@@ -111,7 +111,7 @@ func (p *plan) judgeConfigs(fs *findings, u use, exists bool, configs map[string
 			f.Cure += ", or give the table a key"
 			fs.fail(f)
 		} else if t.Truncates && compacted {
-			fs.warn(connect.Finding{Code: "truncate-compacted", Setting: "skipped.operations", Table: t.ID, Topic: u.topic,
+			fs.warn(tabular.Finding{Code: "truncate-compacted", Setting: "skipped.operations", Table: t.ID, Topic: u.topic,
 				Message: fmt.Sprintf("A truncate of %s gives an event with no key, and topic %s is compacted, so the brokers would refuse it", t.ID, u.topic),
 				Cure:    "Have skipped.operations or a rule skip t, and delete rows instead of truncating"})
 		}

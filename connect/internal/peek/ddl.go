@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 const (
@@ -26,12 +26,12 @@ type History struct {
 	// More is set if the topic has older records.
 	More        bool          `json:"more"`
 	Unavailable *Unavailable  `json:"unavailable,omitempty"`
-	Events      []connect.DDL `json:"events"`
+	Events      []tabular.DDL `json:"events"`
 }
 
 // DDL reads the end of a chronicle. A topic that does not exist yet has no events.
-func (r Reader) DDL(ctx context.Context, c connect.Chronicle, limit int) (History, error) {
-	h, size := History{Topic: c.Topic, Events: []connect.DDL{}}, 0
+func (r Reader) DDL(ctx context.Context, c tabular.Chronicle, limit int) (History, error) {
+	h, size := History{Topic: c.Topic, Events: []tabular.DDL{}}, 0
 	older, err := r.readEnd(ctx, c.Topic, int64(offsetsPerEvent*limit), func(record *kgo.Record) error {
 		events, err := r.parseDDL(ctx, c, record.Value)
 		if err != nil {
@@ -53,7 +53,7 @@ func (r Reader) DDL(ctx context.Context, c connect.Chronicle, limit int) (Histor
 	return h, nil
 }
 
-func (r Reader) parseDDL(ctx context.Context, c connect.Chronicle, value []byte) ([]connect.DDL, error) {
+func (r Reader) parseDDL(ctx context.Context, c tabular.Chronicle, value []byte) ([]tabular.DDL, error) {
 	value, err := r.Value.apply(ctx, value)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (r Reader) parseDDL(ctx context.Context, c connect.Chronicle, value []byte)
 	return c.Parse(value)
 }
 
-func bounded(e connect.DDL) connect.DDL {
+func bounded(e tabular.DDL) tabular.DDL {
 	e.Time, e.Changes, e.Statements = e.Time.UTC(), append([]string{}, e.Changes...), append([]string{}, e.Statements...)
 	for i, sql := range e.Statements {
 		if start, cut := shorten(sql, longestSQL); cut {
@@ -74,7 +74,7 @@ func bounded(e connect.DDL) connect.DDL {
 	return e
 }
 
-func sizeOf(e connect.DDL) (bytes int) {
+func sizeOf(e tabular.DDL) (bytes int) {
 	for _, text := range slices.Concat(e.Changes, e.Statements) {
 		bytes += len(text)
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 const (
@@ -103,13 +103,13 @@ func (t *census) copy() map[string]TableCount {
 // A listing is the captured tables as the sources last gave them.
 type listing struct {
 	mu     sync.Mutex
-	tables []connect.Table
+	tables []tabular.Table
 	known  bool
 	next   time.Time
 }
 
 // captured gives the previous answer if the sources do not stream, or are slow.
-func (p *Pipeline) captured(ctx context.Context) (_ []connect.Table, known bool) {
+func (p *Pipeline) captured(ctx context.Context) (_ []tabular.Table, known bool) {
 	l := &p.counts.listing
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -119,7 +119,7 @@ func (p *Pipeline) captured(ctx context.Context) (_ []connect.Table, known bool)
 	}
 	ctx, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
-	var all []connect.Table
+	var all []tabular.Table
 	for _, source := range sources {
 		tables, err := source.List(ctx)
 		if err != nil {

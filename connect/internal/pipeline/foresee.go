@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // A Creation is how a task would create a missing topic.
@@ -32,7 +33,7 @@ func Creations(cfg connect.Config) func(topic string) (Creation, error) {
 
 // A TrailPlan is the trail that the settings ask for.
 type TrailPlan struct {
-	Topics   []connect.SideTopic
+	Topics   []tabular.SideTopic
 	Required bool
 	// RetentionMillis is below 0 for ever.
 	RetentionMillis int64
@@ -45,8 +46,8 @@ func PlanTrail(cfg connect.Config, task connect.Task) TrailPlan {
 	plan := TrailPlan{Required: trailMode.Get(cfg) == "required", RetentionMillis: trailRetention.Get(cfg)}
 	for _, t := range trailsOf(&Pipeline{opts: Options{Config: cfg}}, task) {
 		if t.wanted {
-			plan.Topics = append(plan.Topics, connect.SideTopic{Name: t.topic, Holds: "the trail", Setting: trailTopic.Name()},
-				connect.SideTopic{Name: t.state, Holds: "the trail's state", Setting: stateTopic.Name()})
+			plan.Topics = append(plan.Topics, tabular.SideTopic{Name: t.topic, Holds: "the trail", Setting: trailTopic.Name()},
+				tabular.SideTopic{Name: t.state, Holds: "the trail's state", Setting: stateTopic.Name()})
 		}
 	}
 	for _, s := range []*connect.Setting[string]{trailTopic, stateTopic} {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // A partOutput is that of one source of a [connect.Bundle].
@@ -57,12 +58,12 @@ func (o *partOutput) Meter(create func() connect.Meter) connect.Meter {
 	return m.meters[slices.Index(m.names, o.name)]
 }
 
-func (m *partMeters) Snapshots(reading bool, now time.Time) (all []connect.Snapshot) {
+func (m *partMeters) Snapshots(reading bool, now time.Time) (all []tabular.Snapshot) {
 	m.mu.Lock()
 	meters := m.meters
 	m.mu.Unlock()
 	for _, meter := range meters {
-		if meter, ok := meter.(connect.SnapshotMeter); ok {
+		if meter, ok := meter.(tabular.SnapshotMeter); ok {
 			all = append(all, meter.Snapshots(reading, now)...)
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/balance"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
-// The reasons, beside [ErrNotOwned] and [connect.ErrNotStreaming], why a task is not
+// The reasons, beside [ErrNotOwned] and [tabular.ErrNotStreaming], why a task is not
 // [Running].
 var (
 	ErrFailed   = errors.New("the task has failed; see its status")
@@ -20,7 +20,7 @@ type Running struct {
 	// Config is the task's, with its secrets unresolved.
 	Config map[string]string
 	// Sources has one item for each database.
-	Sources []connect.Tables
+	Sources []tabular.Tables
 	// Paused is set while the connector is, so that nothing can be published.
 	Paused bool
 	// Redact takes the task's secrets out of a message.
@@ -37,7 +37,7 @@ func (s *Supervisor) Running(u balance.Unit) (*Running, error) {
 	}
 	t := r.task.Load()
 	if t == nil {
-		return nil, connect.ErrNotStreaming
+		return nil, tabular.ErrNotStreaming
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -49,9 +49,9 @@ func (s *Supervisor) Running(u balance.Unit) (*Running, error) {
 	case t.failure != "":
 		return nil, ErrFailed
 	case !inAttempt && t.paused:
-		return nil, fmt.Errorf("%w, since the connector is paused", connect.ErrNotStreaming)
+		return nil, fmt.Errorf("%w, since the connector is paused", tabular.ErrNotStreaming)
 	case !inAttempt:
-		return nil, connect.ErrNotStreaming
+		return nil, tabular.ErrNotStreaming
 	case len(running.Sources) == 0:
 		return nil, ErrNoTables
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -86,7 +86,7 @@ func (c *comparison) run(ctx context.Context) error {
 // look takes its steps in the one order that is sound. Only once the stream has passed the
 // read must the topic have all that the rows show.
 func (c *comparison) look(ctx context.Context, old map[int32]int64) error {
-	marks := map[connect.Tables]format.Commit{}
+	marks := map[tabular.Tables]format.Commit{}
 	for i, t := range c.tables {
 		if !c.present.scans && c.present.ids[i] == nil {
 			continue
@@ -126,7 +126,7 @@ func (c *comparison) readTable(ctx context.Context, table int) (mark format.Comm
 		return mark, err
 	}
 	defer reader.Close()
-	add := func(id connect.RowID, rec *envelope.Record) error {
+	add := func(id tabular.RowID, rec *envelope.Record) error {
 		entry, err := c.rows.entryOf(table, id, rec)
 		if c.meter.rows.Add(1); entry == nil {
 			return err
@@ -148,18 +148,18 @@ func (c *comparison) readTable(ctx context.Context, table int) (mark format.Comm
 	return reader.Mark(ctx)
 }
 
-type rowFunc = func(connect.RowID, *envelope.Record) error
+type rowFunc = func(tabular.RowID, *envelope.Record) error
 
-func scan(ctx context.Context, reader connect.TableReader, each rowFunc) (err error) {
-	for after := connect.RowID(nil); ; {
+func scan(ctx context.Context, reader tabular.TableReader, each rowFunc) (err error) {
+	for after := tabular.RowID(nil); ; {
 		if after, err = reader.Scan(ctx, after, scanRows, each); after == nil || err != nil {
 			return err
 		}
 	}
 }
 
-func fetch(ctx context.Context, reader connect.TableReader, ids *tape, each rowFunc) error {
-	var batch []connect.RowID
+func fetch(ctx context.Context, reader tabular.TableReader, ids *tape, each rowFunc) error {
+	var batch []tabular.RowID
 	err := ids.each(func(id cursor) (err error) {
 		if batch = append(batch, bytes.Clone(id)); len(batch) == fetchRows {
 			err, batch = reader.Fetch(ctx, batch, each), nil

@@ -10,8 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -273,9 +273,9 @@ func TestARepairPutsBackARowOfAnotherTableThatItsDeleteHasMet(t *testing.T) {
 		}
 	}
 	w.read = map[int32]int64{}
-	of := subjectsOf([]*table{w.setup.survey(t.Context(), w, connect.Table{Name: "a"}), w.setup.survey(t.Context(), other, connect.Table{Name: "b"})})[0]
+	of := subjectsOf([]*table{w.setup.survey(t.Context(), w, tabular.Table{Name: "a"}), w.setup.survey(t.Context(), other, tabular.Table{Name: "b"})})[0]
 	job := NewJob(Options{Request: Request{Repair: true}, Scope: new(secrets.Scope), Log: slog.Default()})
-	r, err := job.compare(t.Context(), w.setup, of, w, map[connect.Tables]bool{})
+	r, err := job.compare(t.Context(), w.setup, of, w, map[tabular.Tables]bool{})
 	must(t, err)
 	if w.expect(r, Equal, "missing 2"); r.Counts != (Counts{Missing: 1, Repaired: 1}) || len(other.log) != 1 {
 		t.Errorf("got %+v, and %d rows published again", r.Counts, len(other.log))
@@ -301,9 +301,9 @@ func TestWhatCannotBeJudgedSaysWhy(t *testing.T) {
 
 func TestATableIsNotJudgedDuringItsReload(t *testing.T) {
 	w := newWorld(t)
-	w.rows[1], w.reloads = item{}, []connect.Reload{{Table: "item", State: connect.ReloadRunning}}
+	w.rows[1], w.reloads = item{}, []tabular.Reload{{Table: "item", State: tabular.ReloadRunning}}
 	w.expect(w.verify(false), Unjudged)
-	w.reloads[0].State = connect.ReloadStopped
+	w.reloads[0].State = tabular.ReloadStopped
 	w.expect(w.verify(false), Different, "missing 1")
 }
 

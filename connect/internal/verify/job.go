@@ -15,10 +15,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // Options assemble a job, for one task.
@@ -40,7 +40,7 @@ type Options struct {
 type Task struct {
 	// Config has its secrets unresolved.
 	Config  map[string]string
-	Sources []connect.Tables
+	Sources []tabular.Tables
 	Redact  func(string) string
 }
 
@@ -109,7 +109,7 @@ func (j *Job) Run(ctx context.Context) {
 		if err = contain.Panics(func() error { return j.attempt(ctx) }); len(j.report.Topics) > finished {
 			setbacks = 0
 		}
-		if !errors.Is(err, connect.ErrAltered) && !errors.Is(err, connect.ErrNotStreaming) || setbacks == mostSetbacks || ctx.Err() != nil {
+		if !errors.Is(err, tabular.ErrAltered) && !errors.Is(err, tabular.ErrNotStreaming) || setbacks == mostSetbacks || ctx.Err() != nil {
 			break
 		}
 		j.opts.Log.Info("The verification begins its topic again", "cause", j.redact(err.Error()))
@@ -153,7 +153,7 @@ func (j *Job) attempt(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	caughtUp := map[connect.Tables]bool{}
+	caughtUp := map[tabular.Tables]bool{}
 	for _, of := range subjects {
 		j.meter.change(func(p *Progress) { p.Topic = of.topic })
 		result, err := j.compare(ctx, s, of, newKafkaLog(client, of.topic), caughtUp)
@@ -172,7 +172,7 @@ func (j *Job) attempt(ctx context.Context) error {
 }
 
 // plan looks at every table, since any may share a topic with one that was asked for.
-func (j *Job) plan(ctx context.Context, s *setup, sources []connect.Tables) ([]*subject, error) {
+func (j *Job) plan(ctx context.Context, s *setup, sources []tabular.Tables) ([]*subject, error) {
 	var tables []*table
 	var unknown string
 	for _, source := range sources {
@@ -183,7 +183,7 @@ func (j *Job) plan(ctx context.Context, s *setup, sources []connect.Tables) ([]*
 		for _, l := range listed {
 			j.meter.doing("looking at " + l.Name)
 			t := s.survey(ctx, source, l)
-			if errors.Is(t.problem, connect.ErrNotStreaming) || errors.Is(t.problem, connect.ErrAltered) || ctx.Err() != nil {
+			if errors.Is(t.problem, tabular.ErrNotStreaming) || errors.Is(t.problem, tabular.ErrAltered) || ctx.Err() != nil {
 				return nil, cmp.Or(ctx.Err(), t.problem)
 			}
 			if tables = append(tables, t); t.topic == "" && l.Unfit == nil {
@@ -205,7 +205,7 @@ func (j *Job) plan(ctx context.Context, s *setup, sources []connect.Tables) ([]*
 	}), nil
 }
 
-func (j *Job) compare(ctx context.Context, s *setup, of *subject, log topicLog, caughtUp map[connect.Tables]bool) (Result, error) {
+func (j *Job) compare(ctx context.Context, s *setup, of *subject, log topicLog, caughtUp map[tabular.Tables]bool) (Result, error) {
 	c, err := newComparison(ctx, s, of, log, &j.meter)
 	if err != nil {
 		return Result{}, err

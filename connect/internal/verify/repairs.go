@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -21,7 +21,7 @@ type repairs struct {
 }
 
 type repairBatch struct {
-	rows []connect.RowID
+	rows []tabular.RowID
 	gone []envelope.Value
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -67,7 +67,7 @@ type rowPlan struct {
 }
 
 // entryOf lends the entry of a row, or nil if the transforms drop it.
-func (w *rowWriter) entryOf(table int, id connect.RowID, in *envelope.Record) ([]byte, error) {
+func (w *rowWriter) entryOf(table int, id tabular.RowID, in *envelope.Record) ([]byte, error) {
 	w.arena.Reset()
 	w.rec = *in
 	t := w.subject.tables[table]
@@ -144,7 +144,7 @@ func (p *rowPlan) row(rec *envelope.Record) []envelope.Value {
 
 func (w *rowWriter) plan(t *table, in, out *envelope.Shape) (*rowPlan, error) {
 	if in.Key == nil || signature(in.Key) != signature(t.in.Key) || signature(imageOf(in.Value)) != signature(imageOf(t.in.Value)) {
-		return nil, connect.ErrAltered
+		return nil, tabular.ErrAltered
 	}
 	if out.Topic != t.topic || out.Key == nil || out.Value == nil || signature(out.Key) != signature(t.out.Key) || signature(out.Value) != signature(t.out.Value) {
 		return nil, unjudgeable("the transforms treat its rows unalike")

@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
 // A table is a captured one.
 type table struct {
 	name   string
-	source connect.Tables
+	source tabular.Tables
 	// layout has at least the topic, unless the table could not be opened.
 	*layout
 	// keyTag ends each of its keys, unless it is empty.
@@ -26,7 +26,7 @@ type table struct {
 
 // survey finds out what becomes of a table's rows. Only if the transforms fail on one
 // that is made up does it read any.
-func (s *setup) survey(ctx context.Context, source connect.Tables, listed connect.Table) *table {
+func (s *setup) survey(ctx context.Context, source tabular.Tables, listed tabular.Table) *table {
 	t := &table{name: listed.Name, source: source, layout: new(layout)}
 	if listed.Unfit != nil {
 		t.problem = unjudgeable(listed.Unfit.Error())
@@ -57,11 +57,11 @@ func (s *setup) survey(ctx context.Context, source connect.Tables, listed connec
 	return t
 }
 
-func (t *table) layOutFirstRow(ctx context.Context, s *setup, reader connect.TableReader, failure error) error {
+func (t *table) layOutFirstRow(ctx context.Context, s *setup, reader tabular.TableReader, failure error) error {
 	var row *specimen
 	var err error
-	for after := connect.RowID(nil); row == nil; {
-		after, err = reader.Scan(ctx, after, 100, func(_ connect.RowID, rec *envelope.Record) error {
+	for after := tabular.RowID(nil); row == nil; {
+		after, err = reader.Scan(ctx, after, 100, func(_ tabular.RowID, rec *envelope.Record) error {
 			if row == nil {
 				row = new(specimenOf(rec))
 			}
@@ -86,7 +86,7 @@ func (t *table) layOutFirstRow(ctx context.Context, s *setup, reader connect.Tab
 // checkLoaded fails while the table is being reloaded, when its topic is not meant to be whole.
 func (t *table) checkLoaded() error {
 	reloads, err := t.source.Reloads()
-	if slices.ContainsFunc(reloads, func(r connect.Reload) bool { return r.Table == t.name && !r.State.HasEnded() }) {
+	if slices.ContainsFunc(reloads, func(r tabular.Reload) bool { return r.Table == t.name && !r.State.HasEnded() }) {
 		return unjudgeable("table " + t.name + " is being reloaded; verify it when that has ended")
 	}
 	return err

@@ -18,6 +18,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connect/transforms"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -54,7 +55,7 @@ var (
 // A world is one table, a stream that lags behind it, and a topic. It moves only when a
 // comparison calls it.
 type world struct {
-	connect.Tables // for the methods that a comparison does not call
+	tabular.Tables // for the methods that a comparison does not call
 	*testing.T
 	setup *setup
 	// publish is a task's chain.
@@ -69,7 +70,7 @@ type world struct {
 	read       map[int32]int64
 	lost       losses
 	scans      int
-	reloads    []connect.Reload
+	reloads    []tabular.Reload
 	// meanwhile is called between any two things that a comparison does.
 	meanwhile func()
 }
@@ -188,7 +189,7 @@ func (w *world) produce(id int64, r *kgo.Record) {
 	w.partitions[r.Partition] = append(w.partitions[r.Partition], r)
 }
 
-func (w *world) Open(context.Context, string) (connect.TableReader, error) {
+func (w *world) Open(context.Context, string) (tabular.TableReader, error) {
 	w.meanwhile()
 	return reader{w: w}, nil
 }
@@ -199,7 +200,7 @@ func (w *world) Await(_ context.Context, mark format.Commit) error {
 	return nil
 }
 
-func (w *world) Repair(_ context.Context, _ string, rows []connect.RowID, gone []envelope.Value) (_, _ int, _ error) {
+func (w *world) Repair(_ context.Context, _ string, rows []tabular.RowID, gone []envelope.Value) (_, _ int, _ error) {
 	for _, id := range rows {
 		if row, ok := w.rows[idOf(id)]; ok {
 			w.log = append(w.log, w.event("r", idOf(id), row))
@@ -214,7 +215,7 @@ func (w *world) Repair(_ context.Context, _ string, rows []connect.RowID, gone [
 	return 0, 0, nil
 }
 
-func (w *world) Reloads() ([]connect.Reload, error) { return w.reloads, nil }
+func (w *world) Reloads() ([]tabular.Reload, error) { return w.reloads, nil }
 
 func (w *world) ends(context.Context) (map[int32]int64, error) {
 	ends := map[int32]int64{}
@@ -242,11 +243,11 @@ func (w *world) holds(context.Context, stamp) (bool, error) { return false, nil 
 func (w *world) losses() losses { return w.lost }
 
 type reader struct {
-	connect.TableReader
+	tabular.TableReader
 	w *world
 }
 
-func idOf(id connect.RowID) int64 { return int64(binary.BigEndian.Uint64(id)) }
+func idOf(id tabular.RowID) int64 { return int64(binary.BigEndian.Uint64(id)) }
 
 func (reader) Shape() *envelope.Shape { return itemShape }
 func (reader) KeyTag() string         { return "" }
@@ -257,12 +258,12 @@ func (reader) Placeholders() []envelope.Value {
 	return []envelope.Value{envelope.Int(0), envelope.Int(0), envelope.String(unchanged), {}}
 }
 
-func (r reader) Scan(ctx context.Context, after connect.RowID, _ int, each rowFunc) (connect.RowID, error) {
+func (r reader) Scan(ctx context.Context, after tabular.RowID, _ int, each rowFunc) (tabular.RowID, error) {
 	const page = 40
 	if after == nil {
 		r.w.scans++
 	}
-	var ids []connect.RowID
+	var ids []tabular.RowID
 	for _, id := range slices.Sorted(maps.Keys(r.w.rows)) {
 		if (after == nil || id > idOf(after)) && len(ids) < page {
 			ids = append(ids, binary.BigEndian.AppendUint64(nil, uint64(id)))
@@ -274,7 +275,7 @@ func (r reader) Scan(ctx context.Context, after connect.RowID, _ int, each rowFu
 	return ids[page-1], nil
 }
 
-func (r reader) Fetch(_ context.Context, ids []connect.RowID, each rowFunc) error {
+func (r reader) Fetch(_ context.Context, ids []tabular.RowID, each rowFunc) error {
 	for _, id := range ids {
 		if row, ok := r.w.rows[idOf(id)]; ok {
 			if err := each(id, new(r.w.event("r", idOf(id), row))); err != nil {
@@ -295,9 +296,9 @@ func (r reader) Mark(context.Context) (mark format.Commit, _ error) {
 func (w *world) verify(repair bool) Result {
 	w.Helper()
 	w.read, w.scans = map[int32]int64{}, 0
-	of := subjectsOf([]*table{w.setup.survey(w.Context(), w, connect.Table{Name: "item"})})[0]
+	of := subjectsOf([]*table{w.setup.survey(w.Context(), w, tabular.Table{Name: "item"})})[0]
 	job := NewJob(Options{Request: Request{Repair: repair}, Scope: new(secrets.Scope), Log: slog.Default()})
-	result, err := job.compare(w.Context(), w.setup, of, w, map[connect.Tables]bool{})
+	result, err := job.compare(w.Context(), w.setup, of, w, map[tabular.Tables]bool{})
 	if why, ok := errors.AsType[unjudgeable](err); ok {
 		return Result{Verdict: Unjudged, Reason: string(why)}
 	}

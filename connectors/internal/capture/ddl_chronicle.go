@@ -10,16 +10,17 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 )
 
 // Chronicle is the topic of DDL events, if they are on.
-func Chronicle(cfg connect.Config) (connect.Chronicle, error) {
+func Chronicle(cfg connect.Config) (tabular.Chronicle, error) {
 	if !DDLEvents.Get(cfg) {
-		return connect.Chronicle{}, fmt.Errorf("the connector keeps no history of DDL; set %s=true to begin one", DDLEvents.Name())
+		return tabular.Chronicle{}, fmt.Errorf("the connector keeps no history of DDL; set %s=true to begin one", DDLEvents.Name())
 	}
 	n, _ := newNaming(cfg) // its problems concern only the topics of tables
-	return connect.Chronicle{Topic: n.ddlTopic(), Parse: parseDDLEvent}, nil
+	return tabular.Chronicle{Topic: n.ddlTopic(), Parse: parseDDLEvent}, nil
 }
 
 // A toldTable is the before or the after of a DDL event.
@@ -54,7 +55,7 @@ func (t toldTable) definition(column string) string {
 	return text
 }
 
-func parseDDLEvent(value []byte) ([]connect.DDL, error) {
+func parseDDLEvent(value []byte) ([]tabular.DDL, error) {
 	var e struct {
 		Type, Origin  string
 		Before, After toldTable
@@ -67,7 +68,7 @@ func parseDDLEvent(value []byte) ([]connect.DDL, error) {
 	if err := json.Unmarshal(value, &e); err != nil || e.Type == "" {
 		return nil, cmp.Or(err, errors.New("it is no DDL event"))
 	}
-	d := connect.DDL{
+	d := tabular.DDL{
 		Time: time.UnixMilli(e.Source.Millis), Type: e.Type, Table: cmp.Or(e.After.name(), e.Before.name()),
 		Snapshot: e.Origin == "snapshot" || e.Origin == "reload", Statements: e.Statements,
 	}
@@ -91,5 +92,5 @@ func parseDDLEvent(value []byte) ([]connect.DDL, error) {
 			say("Changed the key to %s", cmp.Or(strings.Join(e.After.Key, ", "), "none"))
 		}
 	}
-	return []connect.DDL{d}, nil
+	return []tabular.DDL{d}, nil
 }

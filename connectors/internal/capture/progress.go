@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 type snapshotState string
@@ -43,7 +43,7 @@ type TableOutlook struct {
 	State TableState
 	// Rows have been read. Estimate is the catalog's for all, or below 0.
 	Rows, Estimate int64
-	// StartedAgain is as in [connect.SnapshotTable].
+	// StartedAgain is as in [tabular.SnapshotTable].
 	StartedAgain string
 }
 
@@ -96,18 +96,18 @@ func (p *snapshotProgress) sent(now time.Time) {
 
 // report has a ratio by rows if every remaining table has an estimate, and else by
 // tables. Only the end makes it 1.
-func (p *snapshotProgress) report(now time.Time) connect.Snapshot {
+func (p *snapshotProgress) report(now time.Time) tabular.Snapshot {
 	if p.state != snapshotRunning {
 		now = p.heard
 	}
-	r := connect.Snapshot{
+	r := tabular.Snapshot{
 		State: string(p.state), Resumed: p.Resumed, Readers: p.Readers, Rows: p.KeptRows,
-		Seconds: max(now.Sub(p.began).Seconds(), 0), Tables: make([]connect.SnapshotTable, len(p.Tables)),
+		Seconds: max(now.Sub(p.began).Seconds(), 0), Tables: make([]tabular.SnapshotTable, len(p.Tables)),
 	}
 	var ahead int64
 	estimated := true
 	for i, t := range p.Tables {
-		r.Tables[i] = connect.SnapshotTable{Name: t.Name, State: string(t.State), Rows: t.Rows, StartedAgain: t.StartedAgain}
+		r.Tables[i] = tabular.SnapshotTable{Name: t.Name, State: string(t.State), Rows: t.Rows, StartedAgain: t.StartedAgain}
 		if r.Rows += t.Rows; t.Estimate >= 0 {
 			r.Tables[i].EstimatedRows = new(t.Estimate)
 		}
@@ -134,8 +134,8 @@ func (p *snapshotProgress) report(now time.Time) connect.Snapshot {
 	return r
 }
 
-// Snapshots implements [connect.SnapshotMeter].
-func (m *Metrics) Snapshots(reading bool, now time.Time) []connect.Snapshot {
+// Snapshots implements [tabular.SnapshotMeter].
+func (m *Metrics) Snapshots(reading bool, now time.Time) []tabular.Snapshot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	progress := m.snapshot
@@ -146,7 +146,7 @@ func (m *Metrics) Snapshots(reading bool, now time.Time) []connect.Snapshot {
 	}
 	r := progress.report(now)
 	r.Database = m.labels["database"]
-	return []connect.Snapshot{r}
+	return []tabular.Snapshot{r}
 }
 
 // LogProgress tells how far the snapshot has come.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -73,7 +73,7 @@ func (r *Rules) isReserved(topic string, id TableID) bool {
 	}
 	return slices.Contains([]string{r.naming.heartbeatTopic(), raw["schema.history.internal.kafka.topic"]}, topic) ||
 		topic == cmp.Or(raw["signal.kafka.topic"], r.naming.prefix+"-signal") && strings.Contains(raw["signal.enabled.channels"], "kafka") ||
-		slices.ContainsFunc(r.SideTopics(), func(side connect.SideTopic) bool { return side.Name == topic })
+		slices.ContainsFunc(r.SideTopics(), func(side tabular.SideTopic) bool { return side.Name == topic })
 }
 
 // TopicOf returns the topic of a table's records, before any transform.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // Additions lists the keys of cfg that shape topics, and that Debezium does not have.
@@ -22,18 +23,18 @@ func Additions(cfg connect.Config) (keys []string) {
 }
 
 // SideTopics lists those that the shared settings ask for beside the tables'.
-func (r *Rules) SideTopics() (topics []connect.SideTopic) {
+func (r *Rules) SideTopics() (topics []tabular.SideTopic) {
 	if DDLEvents.Get(r.cfg) {
-		topics = append(topics, connect.SideTopic{Name: r.naming.ddlTopic(), Holds: "DDL events", Setting: ddlTopic.Name(), Journal: true})
+		topics = append(topics, tabular.SideTopic{Name: r.naming.ddlTopic(), Holds: "DDL events", Setting: ddlTopic.Name(), Journal: true})
 	}
 	if heartbeatInterval.Get(r.cfg) > 0 {
-		topics = append(topics, connect.SideTopic{Name: r.naming.heartbeatTopic(), Holds: "heartbeats", Setting: heartbeatName.Name()})
+		topics = append(topics, tabular.SideTopic{Name: r.naming.heartbeatTopic(), Holds: "heartbeats", Setting: heartbeatName.Name()})
 	}
 	if transactionMetadata.Get(r.cfg) {
-		topics = append(topics, connect.SideTopic{Name: r.naming.transactionTopic(), Holds: "transaction metadata", Setting: transactionTopic.Name()})
+		topics = append(topics, tabular.SideTopic{Name: r.naming.transactionTopic(), Holds: "transaction metadata", Setting: transactionTopic.Name()})
 	}
 	if shape := r.newNotifier().shape; shape != nil {
-		topics = append(topics, connect.SideTopic{Name: shape.Topic, Holds: "notifications", Setting: notificationTopic.Name()})
+		topics = append(topics, tabular.SideTopic{Name: shape.Topic, Holds: "notifications", Setting: notificationTopic.Name()})
 	}
 	return topics
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -62,7 +62,7 @@ func (e *Engine) block(ctx context.Context, at format.Commit, id string) error {
 			continue
 		case e.running.Err() != nil:
 			return b.send(ctx) // the next attempt reads the table again
-		case e.look(n).End == "" && (errors.Is(err, connect.ErrAltered) || e.source.MayPass(err)):
+		case e.look(n).End == "" && (errors.Is(err, tabular.ErrAltered) || e.source.MayPass(err)):
 			b.release(capture.MarkLastInTable)
 			e.log.Warn("A blocking reload will read its table again", "table", n.Table, "error", err)
 			return b.send(ctx)
@@ -73,7 +73,7 @@ func (e *Engine) block(ctx context.Context, at format.Commit, id string) error {
 		e.change(func() { e.finish(n, statusOf(err), err) })
 	}
 	b.release(capture.MarkLast)
-	if slices.ContainsFunc(entries, func(n *entry) bool { return e.look(n).End != connect.ReloadCompleted }) {
+	if slices.ContainsFunc(entries, func(n *entry) bool { return e.look(n).End != tabular.ReloadCompleted }) {
 		b.notify("ABORTED")
 	} else {
 		b.notify("COMPLETED")

@@ -1,5 +1,5 @@
 // Package reload publishes tables again while their changes go on streaming. It
-// serves Debezium's signals and [connect.Tables], and writes nothing to the database.
+// serves Debezium's signals and [tabular.Tables], and writes nothing to the database.
 //
 // A loader reads a table in chunks, on a connection of its own (loader.go):
 //

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
@@ -24,7 +25,7 @@ var (
 )
 
 // An Engine has the reloads of one source, during one attempt to run its task. It is
-// a [connect.Tables]. Its other methods are for the stream's goroutine.
+// a [tabular.Tables]. Its other methods are for the stream's goroutine.
 type Engine struct {
 	cfg   connect.Config
 	log   *slog.Logger
@@ -64,7 +65,7 @@ type Engine struct {
 	current   *entry
 }
 
-var _ connect.Tables = (*Engine)(nil)
+var _ tabular.Tables = (*Engine)(nil)
 
 // New does no I/O. The engine is usable if no problem is an error.
 func New(cfg connect.Config, lists Lists, log *slog.Logger) (*Engine, []connect.Problem) {

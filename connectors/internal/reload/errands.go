@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -41,7 +41,7 @@ func (e *Engine) Step(ctx context.Context, at format.Commit) error {
 }
 
 func (x *errand) run(ctx context.Context, at format.Commit) (err error) {
-	err = connect.ErrNotStreaming // after a panic
+	err = tabular.ErrNotStreaming // after a panic
 	defer func() { x.done <- err }()
 	return x.do(ctx, at)
 }
@@ -89,7 +89,7 @@ func (e *Engine) onStream(ctx context.Context, mark *format.Commit, do func(cont
 	e.mu.Lock()
 	if !e.streaming {
 		e.mu.Unlock()
-		return connect.ErrNotStreaming
+		return tabular.ErrNotStreaming
 	}
 	e.errands = append(e.errands, x)
 	e.due.Store(true)
@@ -102,7 +102,7 @@ func (e *Engine) onStream(ctx context.Context, mark *format.Commit, do func(cont
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-e.running.Done():
-		err = connect.ErrNotStreaming
+		err = tabular.ErrNotStreaming
 	}
 	e.mu.Lock()
 	waiting := e.withdraw(x)
@@ -115,7 +115,7 @@ func (e *Engine) onStream(ctx context.Context, mark *format.Commit, do func(cont
 // streamFailure is what others hear of an error that ends the stream, and shows in its status.
 func streamFailure(err error) error {
 	if err != nil {
-		return connect.ErrNotStreaming
+		return tabular.ErrNotStreaming
 	}
 	return nil
 }

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-// A lender is a [connect.TableReader].
+// A lender is a [tabular.TableReader].
 type lender struct {
 	Reader
 	engine *Engine
@@ -21,7 +21,7 @@ type lender struct {
 }
 
 // Open connects to the source anew, to read one table.
-func (e *Engine) Open(ctx context.Context, table string) (connect.TableReader, error) {
+func (e *Engine) Open(ctx context.Context, table string) (tabular.TableReader, error) {
 	_, l, err := e.lend(ctx, table)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (e *Engine) lend(ctx context.Context, table string) (Table, *lender, error)
 	}
 	i := indexOf(tables, table)
 	if i < 0 {
-		return Table{}, nil, &connect.RefusedError{Err: fmt.Errorf("table %s: %w", table, errNotCaptured)}
+		return Table{}, nil, &tabular.RefusedError{Err: fmt.Errorf("table %s: %w", table, errNotCaptured)}
 	}
 	r, err := e.source.Open(ctx, tables[i], "")
 	if err != nil {
@@ -70,7 +70,7 @@ func (l *lender) Read(ctx context.Context, q Query, each func(Row) error) error 
 		return nil
 	})
 	if altered {
-		return connect.ErrAltered
+		return tabular.ErrAltered
 	}
 	return errors.Join(err, failure)
 }
@@ -81,7 +81,7 @@ func (l *lender) Placeholders() []envelope.Value {
 	return l.Layout().Events.ByField(l.Layout().Placeholders)
 }
 
-func (l *lender) Scan(ctx context.Context, after connect.RowID, limit int, each func(connect.RowID, *envelope.Record) error) (connect.RowID, error) {
+func (l *lender) Scan(ctx context.Context, after tabular.RowID, limit int, each func(tabular.RowID, *envelope.Record) error) (tabular.RowID, error) {
 	if l.whole {
 		return nil, l.Read(ctx, Query{}, l.asRecords(each))
 	}
@@ -93,7 +93,7 @@ func (l *lender) Scan(ctx context.Context, after connect.RowID, limit int, each 
 	return last.rowID(), err
 }
 
-func (l *lender) Fetch(ctx context.Context, rows []connect.RowID, each func(connect.RowID, *envelope.Record) error) error {
+func (l *lender) Fetch(ctx context.Context, rows []tabular.RowID, each func(tabular.RowID, *envelope.Record) error) error {
 	keys, err := cursorsOf(rows)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func (l *lender) Fetch(ctx context.Context, rows []connect.RowID, each func(conn
 	return readKeys(ctx, l, Query{}, keys, l.asRecords(each))
 }
 
-func cursorsOf(rows []connect.RowID) (keys []Cursor, err error) {
+func cursorsOf(rows []tabular.RowID) (keys []Cursor, err error) {
 	keys = make([]Cursor, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		if keys[i], err = cursorOf(rows[i]); keys[i] == nil && err == nil {
@@ -111,7 +111,7 @@ func cursorsOf(rows []connect.RowID) (keys []Cursor, err error) {
 	return keys, err
 }
 
-func (l *lender) asRecords(each func(connect.RowID, *envelope.Record) error) func(Row) error {
+func (l *lender) asRecords(each func(tabular.RowID, *envelope.Record) error) func(Row) error {
 	e := l.Layout().Emitter
 	return func(row Row) error {
 		defer e.Discard()

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -62,9 +62,9 @@ func (e *Engine) workOn(ctx context.Context, n *entry) {
 		status := statusOf(err)
 		switch {
 		case err == nil || ctx.Err() != nil:
-		case errors.Is(err, connect.ErrNotStreaming):
+		case errors.Is(err, tabular.ErrNotStreaming):
 			<-ctx.Done()
-		case errors.Is(err, connect.ErrAltered):
+		case errors.Is(err, tabular.ErrAltered):
 			e.waitFor(n, err.Error())
 			_ = capture.Sleep(ctx, retryPause/20) // the loop's condition sees the end of ctx
 		case e.source.MayPass(err):
@@ -125,7 +125,7 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 		if tables, err := e.tables(ctx); err != nil {
 			return err
 		} else if i := indexOf(tables, n.Table); i < 0 || tables[i].Version != t.Version {
-			return connect.ErrAltered
+			return tabular.ErrAltered
 		}
 	}
 	if n.Blocking {

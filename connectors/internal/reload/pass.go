@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -150,7 +150,7 @@ func (p *pass) window(ctx context.Context) error {
 		return p.publish(work, at, w, h)
 	})
 	if err == nil && altered {
-		return connect.ErrAltered
+		return tabular.ErrAltered
 	}
 	return err
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // A Query asks for rows of a table.
@@ -92,7 +92,7 @@ type sqlWriter struct{ err error }
 func (w *sqlWriter) literals(columns []Column, at Cursor) []string {
 	literals := make([]string, len(columns))
 	if len(at) != len(columns) {
-		w.err = connect.ErrAltered
+		w.err = tabular.ErrAltered
 		return literals
 	}
 	for i, c := range columns {

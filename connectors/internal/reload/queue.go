@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 const (
@@ -53,7 +53,7 @@ type entry struct {
 	Total  int64 `json:"total,omitempty"`
 
 	// End is empty until it has ended, at Ended in seconds since the epoch.
-	End   connect.ReloadState `json:"end,omitempty"`
+	End   tabular.ReloadState `json:"end,omitempty"`
 	Ended int64               `json:"ended,omitempty"`
 	Error string              `json:"error,omitempty"`
 
@@ -200,21 +200,21 @@ func decodeQueue(text string) (q queue, err error) {
 	return q, nil
 }
 
-func (q *queue) list() []connect.Reload {
-	var list []connect.Reload
+func (q *queue) list() []tabular.Reload {
+	var list []tabular.Reload
 	next := q.next()
 	for _, n := range q.Entries {
-		r := connect.Reload{ID: n.ID, Table: n.Table, Blocking: n.Blocking, State: n.End, Rows: n.Rows, EstimatedRows: n.Total, Error: n.Error}
+		r := tabular.Reload{ID: n.ID, Table: n.Table, Blocking: n.Blocking, State: n.End, Rows: n.Rows, EstimatedRows: n.Total, Error: n.Error}
 		switch {
 		case n.unstored:
-			r.State, r.Error = connect.ReloadRunning, ""
+			r.State, r.Error = tabular.ReloadRunning, ""
 		case n.End != "":
 		case q.Paused && !n.Blocking:
-			r.State = connect.ReloadPaused
+			r.State = tabular.ReloadPaused
 		case n == next:
-			r.State, r.Waiting = connect.ReloadRunning, n.waiting
+			r.State, r.Waiting = tabular.ReloadRunning, n.waiting
 		default:
-			r.State = connect.ReloadQueued
+			r.State = tabular.ReloadQueued
 		}
 		list = append(list, r)
 	}

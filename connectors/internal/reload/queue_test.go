@@ -7,15 +7,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
 func TestTheOffsetHoldsThousandsOfTablesAndForgetsOldEnds(t *testing.T) {
 	now := time.Now()
 	q := queue{Paused: true, Entries: []*entry{
-		{ID: "long ago", Table: "public.item", End: connect.ReloadCompleted, Ended: now.Add(-time.Hour).Unix()},
-		{ID: "all", Table: "public.first", End: connect.ReloadFailed, Ended: now.Add(-time.Hour).Unix()},
+		{ID: "long ago", Table: "public.item", End: tabular.ReloadCompleted, Ended: now.Add(-time.Hour).Unix()},
+		{ID: "all", Table: "public.first", End: tabular.ReloadFailed, Ended: now.Add(-time.Hour).Unix()},
 		{ID: "all", Table: "public.second", Order: []string{"id"}, After: Cursor{"it's"}, Through: Cursor{"z"}, Strays: []Cursor{{"a"}}},
 	}}
 	for _, more := range []int{0, 5000} {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
@@ -26,8 +26,8 @@ type repair struct {
 	published, deleted int
 }
 
-// Repair implements [connect.Tables].
-func (e *Engine) Repair(ctx context.Context, table string, rows []connect.RowID, gone []envelope.Value) (published, deleted int, err error) {
+// Repair implements [tabular.Tables].
+func (e *Engine) Repair(ctx context.Context, table string, rows []tabular.RowID, gone []envelope.Value) (published, deleted int, err error) {
 	keys, err := cursorsOf(rows)
 	if err != nil {
 		return 0, 0, err
@@ -38,7 +38,7 @@ func (e *Engine) Repair(ctx context.Context, table string, rows []connect.RowID,
 	}
 	defer r.reader.Close()
 	if r.table.Unfit != nil {
-		return 0, 0, &connect.RefusedError{Err: fmt.Errorf("table %s cannot be repaired: %w", table, r.table.Unfit)}
+		return 0, 0, &tabular.RefusedError{Err: fmt.Errorf("table %s cannot be repaired: %w", table, r.table.Unfit)}
 	}
 	for spoilt := 0; err == nil && len(keys)+len(gone) > 0; {
 		left := len(keys) + len(gone)
@@ -78,7 +78,7 @@ func (r *repair) close(ctx context.Context, w *window, publish func(out *run, ma
 		return r.storeIf(ctx, true)
 	})
 	if err == nil && altered {
-		err = connect.ErrAltered
+		err = tabular.ErrAltered
 	}
 	return done, cmp.Or(err, refused)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/pattern"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
@@ -106,7 +106,7 @@ func (e *Engine) stop(names []string, manners ...Manner) {
 			return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return matchesAny(name, spellings...) })
 		})
 		for _, n := range stopped {
-			e.end(n, connect.ReloadStopped)
+			e.end(n, tabular.ReloadStopped)
 			e.log.Info("A reload is stopped", "id", n.ID, "table", n.Table, "rows", n.Rows)
 		}
 		if how == Incremental && len(stopped) > 0 && e.queue.pending(how) == nil {
@@ -115,7 +115,7 @@ func (e *Engine) stop(names []string, manners ...Manner) {
 	}
 }
 
-func (e *Engine) end(n *entry, how connect.ReloadState) {
+func (e *Engine) end(n *entry, how tabular.ReloadState) {
 	n.rewind()
 	n.End, n.Ended, n.unstored, n.Where, n.Statement, n.Surrogate, e.mustStore = how, time.Now().Unix(), true, "", "", "", true
 }
@@ -133,10 +133,10 @@ func (e *Engine) finish(n *entry, status string, cause error) {
 		e.notifyOfAll("TABLE_SCAN_COMPLETED", data...)
 	}
 	if e.queue.Included.noteEnd(n, cause != nil); cause == nil {
-		e.end(n, connect.ReloadCompleted)
+		e.end(n, tabular.ReloadCompleted)
 		e.log.Info("Reloaded a table", "id", n.ID, "table", n.Table, "rows", n.Rows)
 	} else {
-		e.end(n, connect.ReloadFailed)
+		e.end(n, tabular.ReloadFailed)
 		n.Error = refusal(n.Table, cause).Error()
 		e.emitter.Metrics().Value(failures).Add(1)
 		e.log.Error("A reload has failed", "id", n.ID, "table", n.Table, "error", cause)

@@ -5,20 +5,20 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-// List implements [connect.Tables], as do the other methods of this file.
-func (e *Engine) List(ctx context.Context) (list []connect.Table, _ error) {
+// List implements [tabular.Tables], as do the other methods of this file.
+func (e *Engine) List(ctx context.Context) (list []tabular.Table, _ error) {
 	signals := capture.SignalTable(e.cfg) // whose topic no snapshot fills
 	err := e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
 		tables, err := e.source.Tables(ctx)
 		for _, t := range tables {
 			if signals == nil || !signals(t.ID) {
 				topic, _ := e.emitter.TopicOf(t.ID) // the table's first change tells why it has none
-				list = append(list, connect.Table{Name: t.ID.String(), Topic: topic, Unfit: t.Unfit})
+				list = append(list, tabular.Table{Name: t.ID.String(), Topic: topic, Unfit: t.Unfit})
 			}
 		}
 		return err
@@ -32,7 +32,7 @@ func (e *Engine) Await(ctx context.Context, mark format.Commit) error {
 }
 
 // CheckReload also tries the first few tables, so that most mistakes are refused at once.
-func (e *Engine) CheckReload(ctx context.Context, r connect.ReloadRequest) ([]string, error) {
+func (e *Engine) CheckReload(ctx context.Context, r tabular.ReloadRequest) ([]string, error) {
 	const mostTried = 10
 	tables, err := e.tables(ctx)
 	if err != nil {
@@ -45,7 +45,7 @@ func (e *Engine) CheckReload(ctx context.Context, r connect.ReloadRequest) ([]st
 		if err == nil && i < mostTried {
 			if err = e.tryTable(ctx, t, r); ctx.Err() != nil {
 				return nil, ctx.Err()
-			} else if errors.Is(err, connect.ErrAltered) || err != nil && e.source.MayPass(err) {
+			} else if errors.Is(err, tabular.ErrAltered) || err != nil && e.source.MayPass(err) {
 				err = nil
 			}
 		}
@@ -54,12 +54,12 @@ func (e *Engine) CheckReload(ctx context.Context, r connect.ReloadRequest) ([]st
 		}
 	}
 	if refusals != nil {
-		return nil, &connect.RefusedError{Err: errors.Join(refusals...)}
+		return nil, &tabular.RefusedError{Err: errors.Join(refusals...)}
 	}
 	return unmatched, nil
 }
 
-func (e *Engine) tryTable(ctx context.Context, t Table, request connect.ReloadRequest) error {
+func (e *Engine) tryTable(ctx context.Context, t Table, request tabular.ReloadRequest) error {
 	r, err := e.source.Open(ctx, t, "")
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (e *Engine) tryTable(ctx context.Context, t Table, request connect.ReloadRe
 }
 
 // StartReload queues the tables that are matched.
-func (e *Engine) StartReload(ctx context.Context, r connect.ReloadRequest) error {
+func (e *Engine) StartReload(ctx context.Context, r tabular.ReloadRequest) error {
 	tables, err := e.tables(ctx)
 	if err != nil {
 		return err
@@ -90,14 +90,14 @@ func (e *Engine) StartReload(ctx context.Context, r connect.ReloadRequest) error
 	}); err != nil || full == nil {
 		return err
 	}
-	return &connect.RefusedError{Err: full}
+	return &tabular.RefusedError{Err: full}
 }
 
 // StopReloads ends those of the tables that names match, or all.
 func (e *Engine) StopReloads(ctx context.Context, names []string) error {
 	// At once too, since a blocking one may be keeping the stream from its errands.
 	if !e.changeIfStreaming(func() { e.stop(names, Incremental, Blocking) }) {
-		return connect.ErrNotStreaming
+		return tabular.ErrNotStreaming
 	}
 	return e.changeAndStore(ctx, func() {})
 }
@@ -125,11 +125,11 @@ func (e *Engine) changeAndStore(ctx context.Context, f func()) error {
 }
 
 // Reloads lists them.
-func (e *Engine) Reloads() ([]connect.Reload, error) {
+func (e *Engine) Reloads() ([]tabular.Reload, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !e.streaming {
-		return nil, connect.ErrNotStreaming
+		return nil, tabular.ErrNotStreaming
 	}
 	return e.queue.list(), nil
 }

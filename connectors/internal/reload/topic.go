@@ -15,6 +15,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/kafka"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -65,7 +66,7 @@ func newSignalTopic(cfg connect.Config) (*signalTopic, []connect.Problem) {
 func (e *Engine) followTopic(ctx context.Context) {
 	for {
 		err := e.readTopic(ctx)
-		if ctx.Err() != nil || errors.Is(err, connect.ErrNotStreaming) {
+		if ctx.Err() != nil || errors.Is(err, tabular.ErrNotStreaming) {
 			return
 		}
 		e.log.Warn("Signals cannot be read, and will be tried again", "topic", e.topic.name, "error", err)

@@ -8,20 +8,21 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
 // Chronicle prefers DDL events, then the history topic, and then the schema change events
 // that the given setting turns on.
-func Chronicle(cfg connect.Config, schemaChanges *connect.Setting[bool]) (connect.Chronicle, error) {
+func Chronicle(cfg connect.Config, schemaChanges *connect.Setting[bool]) (tabular.Chronicle, error) {
 	events, err := capture.Chronicle(cfg)
 	source := capture.TopicPrefix.Get(cfg)
-	parse := func(value []byte) ([]connect.DDL, error) { return parseChange(value, source) }
+	parse := func(value []byte) ([]tabular.DDL, error) { return parseChange(value, source) }
 	switch {
 	case err != nil && TopicName.Get(cfg) != "":
-		return connect.Chronicle{Topic: TopicName.Get(cfg), Client: clientProperties(cfg, consumerProperties), Parse: parse}, nil
+		return tabular.Chronicle{Topic: TopicName.Get(cfg), Client: clientProperties(cfg, consumerProperties), Parse: parse}, nil
 	case err != nil && schemaChanges.Get(cfg):
-		return connect.Chronicle{Topic: source, Parse: parse}, nil
+		return tabular.Chronicle{Topic: source, Parse: parse}, nil
 	}
 	return events, err
 }
@@ -30,7 +31,7 @@ var unquote = strings.NewReplacer(`"`, "")
 
 // parseChange reads a record of the history or a schema change event, which differ
 // only in how they tell of their source.
-func parseChange(value []byte, source string) (all []connect.DDL, _ error) {
+func parseChange(value []byte, source string) (all []tabular.DDL, _ error) {
 	var r struct {
 		Source struct {
 			Server, Name string
@@ -51,7 +52,7 @@ func parseChange(value []byte, source string) (all []connect.DDL, _ error) {
 		return nil, nil
 	}
 	isSet := func(v any) bool { return v != nil && v != false && v != "false" }
-	d := connect.DDL{Time: time.UnixMilli(cmp.Or(r.Source.Millis, r.Millis)), Type: "other", Snapshot: isSet(r.Source.Snapshot) || isSet(r.Position.Snapshot)}
+	d := tabular.DDL{Time: time.UnixMilli(cmp.Or(r.Source.Millis, r.Millis)), Type: "other", Snapshot: isSet(r.Source.Snapshot) || isSet(r.Position.Snapshot)}
 	if r.DDL != "" {
 		d.Statements = []string{r.DDL}
 	}

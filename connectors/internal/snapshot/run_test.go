@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 var seeds = flag.Uint64("seeds", 16, "how many random worlds to try")
@@ -205,7 +205,7 @@ func TestWhatStartsAgain(t *testing.T) {
 					t.Errorf("%d rows of %s were read again", rereads, tb.name)
 				}
 			}
-			report, why := w.meter.(connect.SnapshotMeter).Snapshots(true, time.Now())[0], ""
+			report, why := w.meter.(tabular.SnapshotMeter).Snapshots(true, time.Now())[0], ""
 			for _, tb := range report.Tables {
 				why += tb.StartedAgain
 			}

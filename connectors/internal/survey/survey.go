@@ -16,13 +16,14 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 )
 
 // A Survey is one under way.
 type Survey struct {
-	connect.Survey
+	tabular.Survey
 	cfg connect.Config
 	// truncatable is set if each table is to be checked for what its truncation gives.
 	truncatable bool
@@ -47,20 +48,20 @@ func (s *Survey) Dial(ctx context.Context, open func(context.Context) error) err
 }
 
 // Fail adds an error.
-func (s *Survey) Fail(f connect.Finding) {
-	f.Severity = connect.SeverityError
+func (s *Survey) Fail(f tabular.Finding) {
+	f.Severity = tabular.SeverityError
 	s.Findings = append(s.Findings, f)
 }
 
 // Warn adds a warning.
-func (s *Survey) Warn(f connect.Finding) {
-	f.Severity = connect.SeverityWarning
+func (s *Survey) Warn(f tabular.Finding) {
+	f.Severity = tabular.SeverityWarning
 	s.Findings = append(s.Findings, f)
 }
 
 // Unreachable reports a failed connection that no more is known of.
 func (s *Survey) Unreachable(err error, tlsSetting string) {
-	f := connect.Finding{Code: "database-unreachable", Setting: "database.hostname", Message: "Cannot connect to the database: " + err.Error(),
+	f := tabular.Finding{Code: "database-unreachable", Setting: "database.hostname", Message: "Cannot connect to the database: " + err.Error(),
 		Cure: "Check database.hostname and database.port, and that the server is up and can be reached from here"}
 	if text := strings.ToLower(err.Error()); strings.Contains(text, "tls") || strings.Contains(text, "x509") || strings.Contains(text, "certificate") {
 		f.Code, f.Setting, f.Cure = "database-tls", tlsSetting, "Check "+tlsSetting+", and that the server's certificate has its name and comes from the authority that the settings trust"
@@ -69,13 +70,13 @@ func (s *Survey) Unreachable(err error, tlsSetting string) {
 }
 
 // End takes the error that has cut the questions short, if any.
-func (s *Survey) End(err error) connect.Survey {
+func (s *Survey) End(err error) tabular.Survey {
 	switch s.Complete = err == nil; {
 	case errors.Is(err, context.DeadlineExceeded):
-		s.Fail(connect.Finding{Code: "database-slow", Message: "The database did not answer all questions in time: " + err.Error(),
+		s.Fail(tabular.Finding{Code: "database-slow", Message: "The database did not answer all questions in time: " + err.Error(),
 			Cure: "Validate again once no migration holds locks on the tables, or narrow table.include.list"})
 	case err != nil:
-		s.Fail(connect.Finding{Code: "database", Message: sentence(err.Error())})
+		s.Fail(tabular.Finding{Code: "database", Message: sentence(err.Error())})
 	}
 	return s.Survey
 }
@@ -91,14 +92,14 @@ func sentence(text string) string {
 func (s *Survey) Refuse(id capture.TableID, err error) {
 	rules := ruleErrors(err)
 	for _, e := range rules {
-		f := connect.Finding{Code: "rule", Setting: e.Key, Table: id.String(), Message: sentence(e.Error())}
+		f := tabular.Finding{Code: "rule", Setting: e.Key, Table: id.String(), Message: sentence(e.Error())}
 		if errors.Is(e, capture.ErrReserved) {
 			f.Code = "topic-reserved"
 		}
 		s.Fail(f)
 	}
 	if len(rules) == 0 {
-		s.Fail(connect.Finding{Code: "table", Table: id.String(), Message: sentence(err.Error())})
+		s.Fail(tabular.Finding{Code: "table", Table: id.String(), Message: sentence(err.Error())})
 	}
 }
 
@@ -117,12 +118,12 @@ func ruleErrors(err error) (found []capture.RuleError) {
 }
 
 // List adds a table that is not planned, and returns it until the next is added.
-func (s *Survey) List(def *tabledef.Table, captured bool) *connect.SourceTable {
+func (s *Survey) List(def *tabledef.Table, captured bool) *tabular.SourceTable {
 	id := capture.TableID(def.ID)
-	t := connect.SourceTable{ID: id.String(), Database: id.Database, Schema: id.Schema, Name: id.Name, Pattern: patternOf(id), Captured: captured,
-		Columns: make([]connect.SourceColumn, len(def.Columns)), Key: append([]string{}, def.Key...)}
+	t := tabular.SourceTable{ID: id.String(), Database: id.Database, Schema: id.Schema, Name: id.Name, Pattern: patternOf(id), Captured: captured,
+		Columns: make([]tabular.SourceColumn, len(def.Columns)), Key: append([]string{}, def.Key...)}
 	for i, c := range def.Columns {
-		t.Columns[i] = connect.SourceColumn{Name: c.Name, Type: c.Type, Nullable: c.Nullable}
+		t.Columns[i] = tabular.SourceColumn{Name: c.Name, Type: c.Type, Nullable: c.Nullable}
 	}
 	s.Tables = append(s.Tables, t)
 	return &s.Tables[len(s.Tables)-1]
@@ -151,7 +152,7 @@ func (l listener) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (l listener) Handle(_ context.Context, r slog.Record) error {
-	f, details := connect.Finding{Code: "notice"}, []string(nil)
+	f, details := tabular.Finding{Code: "notice"}, []string(nil)
 	r = r.Clone()
 	r.AddAttrs(l.attrs...)
 	r.Attrs(func(a slog.Attr) bool {

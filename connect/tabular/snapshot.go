@@ -1,11 +1,11 @@
-package connect
+package tabular
 
 import "time"
 
-// A SnapshotMeter is a [Meter] of a task that takes snapshots.
+// A SnapshotMeter is a [connect.Meter] of a task that takes snapshots.
 type SnapshotMeter interface {
 	// Snapshots tells of the latest of each of the task's sources that has had one.
-	// reading is as in [Standing]. Any goroutine may call it.
+	// reading is as in [connect.Standing]. Any goroutine may call it.
 	Snapshots(reading bool, now time.Time) []Snapshot
 }
 

@@ -1,28 +1,29 @@
-package connect
+package tabular
 
 import (
 	"context"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-// A Surveyor is a [Connector] that can tell what it would do with its source's
+// A Surveyor is a [connect.Connector] that can tell what it would do with its source's
 // tables. None of its methods changes anything, and cfg may lack required settings.
 type Surveyor interface {
 	// Tables lists all that the login sees, captured or not, with their columns.
-	Tables(ctx context.Context, cfg Config) Survey
+	Tables(ctx context.Context, cfg connect.Config) Survey
 	// Survey checks the source, and plans the captured tables.
-	Survey(ctx context.Context, cfg Config) Survey
+	Survey(ctx context.Context, cfg connect.Config) Survey
 	// Additions lists the keys of cfg that Kafka Connect would not know. Only an
 	// error of one of those keeps a connector from being created.
-	Additions(cfg Config) []string
+	Additions(cfg connect.Config) []string
 }
 
 // A Survey is what a [Surveyor] has found.
 type Survey struct {
 	// Problems are those of settings that contradict each other. After an error the
 	// source is not asked.
-	Problems []Problem
+	Problems []connect.Problem
 	Findings []Finding
 	// Complete is set if the source has answered all questions.
 	Complete bool
@@ -30,7 +31,7 @@ type Survey struct {
 	// Topics are those that the connector writes beside its tables'.
 	Topics []SideTopic
 	// Samples has one made-up change for each table that could be planned.
-	Samples *Batch
+	Samples *connect.Batch
 }
 
 // A Severity says whether a [Finding] would stop the connector.
@@ -97,6 +98,6 @@ type SideTopic struct {
 	Name string
 	// Holds says what is in it, as in "heartbeats", and Setting what names it.
 	Holds, Setting string
-	// Journal is as in [Topic].
+	// Journal is as in [connect.Topic].
 	Journal bool
 }

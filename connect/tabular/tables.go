@@ -1,4 +1,4 @@
-package connect
+package tabular
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-// A TableTask is a [Task], or that of a [Part], whose source has tables that can
+// A TableTask is a [connect.Task], or that of a [connect.Part], whose source has tables that can
 // be read again while it streams.
 type TableTask interface {
 	Tables() Tables

@@ -1,12 +1,16 @@
-package connect
+package tabular
 
-import "time"
+import (
+	"time"
 
-// A Chronicler is a [Connector] whose source has DDL.
+	"github.com/spoorcdc/spoor/connect"
+)
+
+// A Chronicler is a [connect.Connector] whose source has DDL.
 type Chronicler interface {
 	// Chronicle says where the best account of it is. It does no I/O. Its error says why
 	// the settings keep none, and the cure.
-	Chronicle(cfg Config) (Chronicle, error)
+	Chronicle(cfg connect.Config) (Chronicle, error)
 }
 
 // A Chronicle is a topic that has DDL in its partition 0.
