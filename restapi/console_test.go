@@ -131,6 +131,33 @@ func TestAMaskStandsForAPasswordOnlyAtItsServer(t *testing.T) {
 	expect(t, host, `PATCH /connectors/a/config {"database.hostname":"moved"}`, http.StatusOK, `"moved","database.password":"s3cret"`)
 }
 
+func TestWhatIsMasked(t *testing.T) {
+	host := startServer(t, startBroker(t), nil).Addr().String()
+	for _, c := range []struct {
+		key, value string
+		masked     bool
+	}{
+		{"x.api.key", "y", true},
+		{"x.passphrase", "y", true},
+		{"x.address", "https://x/?user=x&password=y", true},
+		{"x.address", "jdbc:sqlserver://x;Password=y", true},
+		{"x.address", "https://x/?user=password", false},
+		{"column.mask.hash.SHA-256.with.salt.secret", "public.u.email", false},
+		{"rules.a.rename.column.password", "hash", false},
+		{"rules.a.derive.avatar_url", worker.PasswordMask, false},
+		{"snapshot.select.statement.overrides.public.token", "SELECT 1", false},
+	} {
+		config := func(value string) string { return fmt.Sprintf(`{"connector.class":"Idle",%q:%q}`, c.key, value) }
+		shown := c.value
+		if c.masked {
+			shown = worker.PasswordMask
+		}
+		expect(t, host, "PUT /connectors/a/config?mask=true "+config(c.value), http.StatusCreated, fmt.Sprintf("%q:%q", c.key, shown))
+		expect(t, host, "PUT /connectors/a/config "+config(shown), http.StatusOK, fmt.Sprintf("%q:%q", c.key, c.value))
+		expect(t, host, "DELETE /connectors/a", http.StatusNoContent, "")
+	}
+}
+
 func TestTheConnectionToKafkaIsShownWithoutSecrets(t *testing.T) {
 	broker := startBroker(t)
 	host := startServer(t, broker, map[string]string{

@@ -18,16 +18,24 @@ const PasswordMask = "********"
 var maskPasswords = rest.Bool("rest.mask.passwords").Default("false").
 	Doc("Shows `" + PasswordMask + "` for each password of a connector. Sent back, that stands for the stored one. Strimzi and Terraform need the real text.")
 
-// secretName finds the secrets that no declaration knows, as those of a driver or a converter.
-var secretName = regexp.MustCompile(`(?i)(password|passwd|secret|secret\.?(access\.?)?key|token|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info)$|\.with\.salt\.|request\.header\.`)
+const secretWords = `password|passwd|pwd|passphrase|secret|token|(api|private|secret|secret[._-]?access)[._-]?key`
 
-// withLogin finds a URL that holds a password. The mask stands for all of it.
-var withLogin = regexp.MustCompile(`://[^/@,]*:[^/,]*@`)
+// secretName finds the secrets that no declaration knows, as those of a driver or a converter.
+var secretName = regexp.MustCompile(`(?i)(` + secretWords + `|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info)$|request\.header\.`)
+
+// withLogin finds an address that holds a password, before its host or as a parameter. The mask stands for all of it.
+var withLogin = regexp.MustCompile(`(?i)://[^/@,]*:[^/,]*@|(^|[?&;])\s*[\w.-]*(` + secretWords + `)\s*=`)
+
+// aboutData finds the keys that end in a salt, or in the name of a table or a column. Their values are no secrets.
+var aboutData = regexp.MustCompile(`^(rules|column\.mask\.hash|snapshot\.select\.statement\.overrides)\.`)
 
 // secretKeys returns the keys of config that hold passwords.
 func (w *Worker) secretKeys(config map[string]string) (keys []string) {
 	declared := w.declared(config)
 	for _, key := range slices.Sorted(maps.Keys(config)) {
+		if aboutData.MatchString(key) {
+			continue
+		}
 		if secretName.MatchString(key) || withLogin.MatchString(config[key]) || config[key] == PasswordMask && strings.Contains(key, "url") || slices.ContainsFunc(declared, func(d connect.Definition) bool {
 			return d.Type == connect.Password && (d.Name == key || slices.Contains(d.OldNames, key))
 		}) {
