@@ -66,7 +66,7 @@ type SourceTable struct {
 	Database string `json:"database,omitempty"`
 	Schema   string `json:"schema,omitempty"`
 	Name     string `json:"name"`
-	// Pattern selects this table alone in the connector's lists.
+	// Pattern selects this table alone in a rule.
 	Pattern  string         `json:"pattern"`
 	Captured bool           `json:"captured"`
 	Columns  []SourceColumn `json:"columns"`

@@ -33,6 +33,14 @@ func hasCode(err error, codes ...string) bool {
 	return ok && slices.Contains(codes, pgErr.Code)
 }
 
+// serverMessage leaves out what the driver adds to an error of the server.
+func serverMessage(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Message
+	}
+	return err.Error()
+}
+
 // A startOver is a condition that the next attempt may not meet.
 type startOver struct{ error }
 

@@ -42,10 +42,10 @@ func surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, con
 	}
 	switch err := found.Dial(ctx, t.open); {
 	case hasCode(err, "28000", "28P01"):
-		found.Fail(tabular.Finding{Code: "database-login", Setting: password.Name(), Message: "The database refuses the login: " + err.Error(),
+		found.Fail(tabular.Finding{Code: "database-login", Setting: password.Name(), Message: "The database refuses the login: " + serverMessage(err),
 			Cure: "Check database.user and database.password, and that pg_hba.conf admits them from here with this database.sslmode"})
 	case hasCode(err, "3D000", codeInsufficientPrivilege):
-		found.Fail(tabular.Finding{Code: "database-login", Setting: databaseName.Name(), Message: "Cannot enter the database: " + err.Error(),
+		found.Fail(tabular.Finding{Code: "database-login", Setting: databaseName.Name(), Message: "Cannot enter the database: " + serverMessage(err),
 			Cure: "Check database.dbname, and that the user has CONNECT on it"})
 	case err != nil:
 		found.Unreachable(err, "database.sslmode")

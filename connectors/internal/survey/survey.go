@@ -71,6 +71,7 @@ func (s *Survey) Unreachable(err error, tlsSetting string) {
 
 // End takes the error that has cut the questions short, if any.
 func (s *Survey) End(err error) tabular.Survey {
+	s.tellApart()
 	switch s.Complete = err == nil; {
 	case errors.Is(err, context.DeadlineExceeded):
 		s.Fail(tabular.Finding{Code: "database-slow", Message: "The database did not answer all questions in time: " + err.Error(),
@@ -133,7 +134,22 @@ func patternOf(id capture.TableID) string {
 	if id.Schema != "" {
 		id.Database = ""
 	}
-	return strings.ReplaceAll(regexp.QuoteMeta(id.String()), ",", `\,`)
+	return quoted(id.String())
+}
+
+func quoted(name string) string { return strings.ReplaceAll(regexp.QuoteMeta(name), ",", `\,`) }
+
+// tellApart puts the database into the patterns that would match a table of another too.
+func (s *Survey) tellApart() {
+	uses := map[string]int{}
+	for _, t := range s.Tables {
+		uses[strings.ToLower(t.Pattern)]++
+	}
+	for i, t := range s.Tables {
+		if uses[strings.ToLower(t.Pattern)] > 1 {
+			s.Tables[i].Pattern = quoted(t.ID)
+		}
+	}
 }
 
 // Log returns a logger whose warnings become findings.
