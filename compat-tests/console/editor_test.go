@@ -93,6 +93,7 @@ func TestAPastedConfigurationFillsTheFormAndIsStoredAsItIs(t *testing.T) {
 	u.sees("3 of 4 tables")
 	u.seesRow("public.item", "id", "1 of 2")
 	u.click("public.price")
+	u.click("Rewrite")
 	u.sees("2 of 4 tables")
 	u.click("Validate")
 	u.sees("Ready. 2 tables will be published.")

@@ -103,6 +103,7 @@ export class Checks {
   async connect() {
     const [of, config] = [this.#draft.fingerprint(shapesListing), this.#draft.toConfig()];
     const listing = await api.listTables(config).catch((error) => ({ findings: [findingOf(error)], tables: [] }));
+    this.#draft.captured = new Set(listing.tables.filter(({ captured }) => captured).map(({ pattern }) => pattern));
     this.#listed = listing.findings.some(isError) ? undefined : { of, listing };
     const standing = this.findings.filter((found) => !this.isStale(found) && !found.code.startsWith("database") && !this.#fromListing.has(found));
     this.#fromListing = new Set(listing.findings);

@@ -15,7 +15,10 @@ export class Draft {
   /** A pasted configuration may rely on a default, such as the slot's name, so nothing follows its name. */
   #isPasted = false;
   definitions = new Definitions([]);
-  savedPrefix = "";
+  /** The settings as they were saved. @type {Map<string, string>} */
+  #savedConfig = new Map();
+  /** The patterns of the captured tables, as last listed. @type {Set<string> | undefined} */
+  captured;
   onChange = () => {};
 
   /**
@@ -58,6 +61,20 @@ export class Draft {
     return this.#config.get(this.#spelling(key)) ?? this.definitions.of(key)?.default ?? "";
   }
 
+  /**
+   * Is effective for the settings as they were saved.
+   * @param {string} key
+   */
+  saved(key) {
+    const spelling = [key, ...this.definitions.oldNames(key)].find((one) => this.#savedConfig.has(one));
+    return this.#savedConfig.get(spelling ?? key) ?? this.definitions.of(key)?.default ?? "";
+  }
+
+  /** @param {string} key */
+  has(key) {
+    return this.#config.has(this.#spelling(key));
+  }
+
   keys() {
     return [...this.#config.keys()];
   }
@@ -70,6 +87,16 @@ export class Draft {
   set(key, value) {
     if (key === "name") this.#followName(value);
     this.#store(key, value);
+    this.onChange();
+  }
+
+  /**
+   * Is set, but stores an empty value too.
+   * @param {string} key
+   * @param {string} value
+   */
+  put(key, value) {
+    this.#config.set(this.#spelling(key), value);
     this.onChange();
   }
 
@@ -141,7 +168,7 @@ export class Draft {
   }
 
   markSaved() {
-    this.savedPrefix = this.get("topic.prefix");
+    this.#savedConfig = new Map(this.#config);
     this.#saved = this.fingerprint();
   }
 

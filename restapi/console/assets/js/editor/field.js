@@ -14,6 +14,7 @@ import { isSecret, mask } from "./secrets.js";
  * @property {string} [hint] by default the setting's documentation
  * @property {string} [placeholder] by default the setting's default
  * @property {boolean} [disabled]
+ * @property {boolean} [keepsEmpty] an empty text is a value, and does not remove the setting
  * @property {Child} [beside] follows the input
  * @property {() => void} [onCommit] is called when an edit is finished
  */
@@ -30,9 +31,10 @@ export function field(draft, key, options = {}) {
   const attributes = { id, name: key, "aria-describedby": `${findingsId} ${hintId}`, "aria-required": definition?.required && "true", disabled: options.disabled, onchange: options.onCommit };
   const choices = definition?.type === "BOOLEAN" ? ["true", "false"] : definition?.type === "LIST" ? [] : (definition?.choices ?? []);
   const fallback = definition?.default ?? "";
-  const input = isSecret(key, definition) || draft.hides(key) ? secretInput(draft, key, attributes)
+  const write = (/** @type {string} */ value) => (options.keepsEmpty ? draft.put(key, value) : draft.set(key, value));
+  const input = isSecret(key, definition) || draft.hides(key) ? secretInput(draft, key, attributes, write)
     : choices.length ? choiceInput(draft, key, attributes, choices, fallback)
-    : textInput(draft, key, { ...attributes, placeholder: options.placeholder ?? fallback });
+    : textInput(draft, key, { ...attributes, placeholder: options.placeholder ?? fallback }, write);
   return h("div", { class: "field" },
     h("label", { for: id }, options.label ? [h("span", {}, options.label), h("code", { "aria-hidden": "true" }, key)] : h("span", { class: "mono" }, key)),
     h("div", { class: "row" }, input, options.beside),
@@ -57,10 +59,11 @@ export const plainText = { autocomplete: "off", autocapitalize: "off", spellchec
  * @param {Draft} draft
  * @param {string} key
  * @param {Attributes} attributes
+ * @param {(value: string) => void} write
  */
-function textInput(draft, key, attributes) {
+function textInput(draft, key, attributes, write) {
   const value = draft.get(key);
-  const all = { ...attributes, ...plainText, oninput: (/** @type {Event} */ e) => draft.set(key, valueOf(e)) };
+  const all = { ...attributes, ...plainText, oninput: (/** @type {Event} */ e) => write(valueOf(e)) };
   return value.includes("\n") ? h("textarea", { ...all, rows: 4 }, value) : h("input", { ...all, type: "text", value });
 }
 
@@ -83,15 +86,16 @@ function choiceInput(draft, key, attributes, choices, fallback) {
  * @param {Draft} draft
  * @param {string} key
  * @param {Attributes} attributes
+ * @param {(value: string) => void} write
  */
-function secretInput(draft, key, attributes) {
-  if (draft.get(key) && !draft.hides(key)) return textInput(draft, key, attributes);
+function secretInput(draft, key, attributes, write) {
+  if (draft.get(key) && !draft.hides(key)) return textInput(draft, key, attributes, write);
   let kept = draft.get(key);
   const placeholder = kept && (kept === mask && draft.storedName !== undefined ? "Stored. Type to replace it" : kept === mask ? "Type it again" : "Set. Type to replace it");
-  const input = h("input", { ...attributes, type: "password", autocomplete: "new-password", placeholder, oninput: (e) => draft.set(key, valueOf(e) || kept) });
+  const input = h("input", { ...attributes, type: "password", autocomplete: "new-password", placeholder, oninput: (e) => write(valueOf(e) || kept) });
   const clear = button("Clear", () => {
     kept = input.value = input.placeholder = "";
-    draft.set(key, "");
+    write("");
     input.focus();
     clear.remove();
   }, { label: `Clear ${key}` });

@@ -17,19 +17,35 @@ export function literal(pattern) {
 }
 
 /**
- * Compiles a list. The worker reads Java's dialect, so a pattern that JavaScript refuses matches nothing here.
+ * Is literal for a pattern that may leave its dots bare, as public.item does.
+ * @param {string} pattern
+ */
+export const spelledName = (pattern) => literal(pattern.replace(/\\.|\./gs, (part) => (part === "." ? "\\." : part)));
+
+/**
+ * The worker reads Java's dialect. This gives nothing for what JavaScript refuses, or takes to mean something else.
+ * @param {string} pattern
+ */
+function compile(pattern) {
+  if (/\\|&&|\[[^\]]*\[|\[\^?\]/.test(pattern.replace(/\\[\W_dDwWsSbB]/g, "x"))) return undefined;
+  try {
+    return new RegExp(`^(?:${pattern})$`, "i");
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {string} pattern */
+export const isUnreadable = (pattern) => literal(pattern) === undefined && compile(pattern) === undefined;
+
+/**
+ * Compiles a list. An unreadable pattern matches nothing.
  * @param {string[]} patterns
  * @returns {(name: string) => boolean}
  */
 export function matcher(patterns) {
   const names = new Set(patterns.map((pattern) => literal(pattern)?.toLowerCase()));
-  const wide = patterns.filter((pattern) => literal(pattern) === undefined).flatMap((pattern) => {
-    try {
-      return [new RegExp(`^(?:${pattern})$`, "i")];
-    } catch {
-      return [];
-    }
-  });
+  const wide = patterns.filter((pattern) => literal(pattern) === undefined).flatMap((pattern) => compile(pattern) ?? []);
   return (name) => names.has(name.toLowerCase()) || wide.some((pattern) => pattern.test(name));
 }
 

@@ -37,7 +37,7 @@ export function placeOfSetting(draft, setting) {
  * @param {Api.Finding} finding
  */
 export function hasField(draft, { setting }) {
-  return setting !== undefined && (draft.get(setting) !== "" || draft.definitions.of(setting) !== undefined);
+  return setting !== undefined && (draft.has(setting) || draft.definitions.of(setting) !== undefined);
 }
 
 /**

@@ -30,6 +30,19 @@ export function optionsOf(draft, rule) {
  */
 export const soleTable = (draft, rule) => literal(draft.get(ruleKey(rule, "tables"))) || undefined;
 
+/** @type {(draft: Draft, pattern: string) => string | undefined} */
+const firstRuleFor = (draft, pattern) => ruleNames(draft).find((rule) => draft.get(ruleKey(rule, "tables")) === pattern);
+
+/**
+ * Reports whether a rule is the own one of a captured table. Until the tables are listed, that is a guess.
+ * @param {Draft} draft
+ * @param {string} rule
+ */
+export function isOwnRule(draft, rule) {
+  const pattern = draft.get(ruleKey(rule, "tables"));
+  return (draft.captured?.has(pattern) ?? soleTable(draft, rule) !== undefined) && firstRuleFor(draft, pattern) === rule;
+}
+
 /**
  * Reports whether a setting belongs to the Data filter and not to the Rules.
  * @param {Draft} draft
@@ -37,7 +50,7 @@ export const soleTable = (draft, rule) => literal(draft.get(ruleKey(rule, "table
  */
 export function isFilter(draft, key) {
   const rule = ruleOf(key);
-  return rule !== undefined && soleTable(draft, rule) !== undefined && [ruleKey(rule, "where"), ruleKey(rule, "skip")].includes(key);
+  return rule !== undefined && [ruleKey(rule, "where"), ruleKey(rule, "skip")].includes(key) && isOwnRule(draft, rule);
 }
 
 /**
@@ -58,7 +71,7 @@ export function freeRuleName(draft, stem) {
  * @param {Api.SourceTable} table
  */
 export function ownRule(draft, table) {
-  return ruleNames(draft).find((rule) => draft.get(ruleKey(rule, "tables")) === table.pattern) ?? freeRuleName(draft, listedName(table));
+  return firstRuleFor(draft, table.pattern) ?? freeRuleName(draft, literal(table.pattern) ?? table.id);
 }
 
 /**

@@ -1,6 +1,6 @@
 // @ts-check
 // Turns ticks into Debezium's include and exclude lists.
-import { matcher, quote, split, without } from "./patterns.js";
+import { isUnreadable, literal, matcher, quote, spelledName, split, without } from "./patterns.js";
 
 /** @import { Draft } from "./draft.js" */
 
@@ -37,10 +37,47 @@ export class Selection {
     return this.#draft.get(this.#include) === "";
   }
 
+  /** The list that counts. */
+  get key() {
+    return this.isOpen ? this.#exclude : this.#include;
+  }
+
+  get #entries() {
+    return split(this.#draft.get(this.key));
+  }
+
+  /** The entries whose matches are unknown here. While there is one, the list must not be rewritten. */
+  get unreadable() {
+    return this.#entries.filter(isUnreadable);
+  }
+
+  /** Gives the entries that are more than one name. */
+  patterns() {
+    const entries = this.#entries.filter((entry) => literal(entry) === undefined);
+    const known = new Set(entries.length ? this.#all().map((name) => name.toLowerCase()) : []);
+    return entries.filter((entry) => !known.has(spelledName(entry)?.toLowerCase() ?? ""));
+  }
+
+  /**
+   * Gives the patterns that choose would replace with names.
+   * @param {string[]} names
+   * @param {boolean} wanted
+   */
+  patternsAgainst(names, wanted) {
+    return wanted === this.isOpen ? this.patterns().filter((pattern) => names.some(matcher([pattern]))) : [];
+  }
+
+  /** Reports whether the include list has its names in another order than the database. */
+  hasOwnOrder() {
+    const places = new Map(this.#all().map((name, i) => [name.toLowerCase(), i]));
+    const order = this.#entries.flatMap((entry) => places.get(spelledName(entry)?.toLowerCase() ?? "") ?? []);
+    return !this.isOpen && order.some((place, i) => place < (order[i - 1] ?? 0));
+  }
+
   /** @returns {(name: string) => boolean} */
   admits() {
     const { isOpen } = this;
-    const isListed = matcher(split(this.#draft.get(isOpen ? this.#exclude : this.#include)));
+    const isListed = matcher(this.#entries);
     return (name) => isListed(name) !== isOpen;
   }
 
@@ -52,10 +89,9 @@ export class Selection {
     const { isOpen } = this;
     const admits = this.admits();
     const changing = [...new Set(names)].filter((name) => admits(name) !== wanted);
-    const key = isOpen ? this.#exclude : this.#include;
-    const patterns = split(this.#draft.get(key)).filter((pattern) => pattern !== nothing);
+    const patterns = this.#entries.filter((pattern) => pattern !== nothing);
     const next = wanted === isOpen ? without(patterns, changing, this.#all) : [...patterns, ...changing.map(quote)];
-    this.#draft.set(key, next.join(",") || (isOpen ? "" : nothing));
+    this.#draft.set(this.key, next.join(",") || (isOpen ? "" : nothing));
   }
 
   /**

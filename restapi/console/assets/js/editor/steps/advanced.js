@@ -73,6 +73,8 @@ function freeSettings({ draft, go }, keys) {
   /** @param {string} key */
   function removable(key) {
     const element = field(draft, key, {
+      keepsEmpty: true,
+      placeholder: "Empty",
       beside: button("", () => {
         draft.set(key, "");
         element.remove();
@@ -89,8 +91,10 @@ function freeSettings({ draft, go }, keys) {
     const place = placeOfSetting(draft, key);
     if (place !== "parameters" || draft.definitions.all.some((setting) => setting.name === key && setting.support === "supported")) return go(place, key);
     const selector = `[name="${CSS.escape(key)}"]`;
-    if (!document.querySelector(selector)) shown.append(removable(key));
+    const isNew = !document.querySelector(selector);
+    if (isNew) shown.append(removable(key));
     const input = document.querySelector(selector);
+    if (isNew && input instanceof HTMLInputElement) draft.put(key, draft.get(key));
     if (input instanceof HTMLElement) input.focus();
   }
 

@@ -6,7 +6,7 @@ import { card, hint, prose } from "../../ui/parts.js";
 import { plainText } from "../field.js";
 import { findingsSlot } from "../findings.js";
 import { split } from "../patterns.js";
-import { ownRule, ruleKey, rulesByTable, setForTable } from "../ruleset.js";
+import { isFilter, ownRule, ruleKey, ruleOf, rulesByTable, setForTable } from "../ruleset.js";
 import { unlisted } from "./unlisted.js";
 
 /** @import { Draft } from "../draft.js" */
@@ -14,6 +14,16 @@ import { unlisted } from "./unlisted.js";
 
 const operations = Object.entries({ c: "Inserts", u: "Updates", d: "Deletes", t: "Truncates" });
 const skippedKey = "skipped.operations";
+const truncateKey = "truncate.handling.mode";
+
+/**
+ * Gives the operations that all tables skip. For truncates, the old setting wins.
+ * @param {Draft} draft
+ */
+function skippedByAll(draft) {
+  const [list, mode] = [draft.effective(skippedKey), draft.get(truncateKey).trim().toLowerCase()];
+  return mode ? changed(list, "t", mode !== "skip") : list;
+}
 
 /**
  * @param {string} list of operations that are skipped
@@ -29,6 +39,7 @@ const changed = (list, op, wanted) => operations.map(([one]) => one).filter((one
 export async function filterStep(editor, focus) {
   const { draft, checks } = editor;
   const listing = await checks.listing();
+  if (focus && ruleOf(focus) && !isFilter(draft, focus)) return editor.go("rules", focus).then(() => []);
   const tables = listing.tables.filter(({ captured }) => captured);
   const list = new List({
     noun: "tables",
@@ -42,8 +53,9 @@ export async function filterStep(editor, focus) {
   const focused = focus && tables.find((table) => focus.startsWith(ruleKey(ownRule(draft, table), "")));
   if (focused) list.search(focused.id);
 
-  const everywhere = operations.map(([op, title]) => checkbox(title, !split(draft.effective(skippedKey)).includes(op), (wanted) => {
+  const everywhere = operations.map(([op, title]) => checkbox(title, !split(skippedByAll(draft)).includes(op), (wanted) => {
     draft.set(skippedKey, changed(draft.effective(skippedKey), op, wanted) || "none");
+    if (op === "t") draft.set(truncateKey, "");
     list.draw();
   }));
   return [
@@ -61,7 +73,7 @@ function row(draft, table) {
   const rule = ownRule(draft, table);
   const [skipKey, whereKey, findingsId] = [ruleKey(rule, "skip"), ruleKey(rule, "where"), newId()];
   const others = rulesByTable(draft)(table).filter((other) => other !== rule);
-  const barred = [draft.effective(skippedKey), ...others.map((other) => draft.get(ruleKey(other, "skip")))].flatMap(split);
+  const barred = [skippedByAll(draft), ...others.map((other) => draft.get(ruleKey(other, "skip")))].flatMap(split);
   const skipped = () => draft.get(ruleKey(ownRule(draft, table), "skip"));
   const conditions = others.filter((other) => draft.get(ruleKey(other, "where")));
   return h("tr", { "data-key": table.id },

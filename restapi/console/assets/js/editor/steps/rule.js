@@ -3,7 +3,7 @@ import { fill, h } from "../../lib/dom.js";
 import { button } from "../../ui/controls.js";
 import { hint } from "../../ui/parts.js";
 import { field, plainText } from "../field.js";
-import { appliesTo, isFilter, optionsOf, ruleKey, soleTable } from "../ruleset.js";
+import { appliesTo, isFilter, isOwnRule, optionsOf, ruleKey, soleTable } from "../ruleset.js";
 
 /** @import { Editor } from "../steps.js" */
 
@@ -25,7 +25,7 @@ const further = {
   "columns.exclude": { label: "Without these columns", hint: "Regular expressions. A key keeps its columns." },
 };
 
-/** A single table has these in the Data filter. @type {Options} */
+/** The own rule of a table has these in the Data filter. @type {Options} */
 const forSeveral = { where: { label: "Only rows where" }, skip: { label: "Skip operations" }, exclude: { label: "Leave the tables out" } };
 
 /**
@@ -51,7 +51,7 @@ export function ruleCard(editor, rule, tables, open) {
     element.remove();
   }
 
-  const more = { ...further, ...(!table && forSeveral) };
+  const more = { ...further, ...(!isOwnRule(draft, rule) && forSeveral) };
   const rest = own().filter((option) => !Object.hasOwn({ ...main, ...more }, option) && !/^(rename\.column|derive)\./.test(option));
   const hasFinding = checks.findings.some(({ setting }) => setting?.startsWith(ruleKey(rule, "")));
   const element = h("details", { class: "card rule", open: open || hasFinding },

@@ -13,6 +13,7 @@ import { ruleCard } from "./rule.js";
 export async function rulesStep(editor, focus) {
   const { draft, checks } = editor;
   const tables = (await checks.listing()).tables.filter(({ captured }) => captured);
+  if (focus && isFilter(draft, focus)) return editor.go("filter", focus).then(() => []);
   /** @param {string} rule */
   const isOnlyFilter = (rule) => optionsOf(draft, rule).length > 0 && optionsOf(draft, rule).every((option) => isFilter(draft, ruleKey(rule, option)));
   const names = ruleNames(draft).filter((rule) => !isOnlyFilter(rule) || rule === ruleOf(focus ?? ""));

@@ -2,15 +2,17 @@
 import { h, patch } from "../../lib/dom.js";
 import { count, number } from "../../lib/format.js";
 import { button, checkbox } from "../../ui/controls.js";
+import { dialog } from "../../ui/dialog.js";
 import { List } from "../../ui/list.js";
 import { badge, card, hint } from "../../ui/parts.js";
 import { isError } from "../checks.js";
 import { field } from "../field.js";
 import { findingList } from "../findings.js";
-import { matcher, split } from "../patterns.js";
+import { isUnreadable, matcher, split } from "../patterns.js";
 import { listKeys } from "../places.js";
 import { ruleAgainst, ruleKey, rulesByTable } from "../ruleset.js";
 import { listedName, Selection } from "../selection.js";
+import { laterTables, lossOfOrder, lossOfPatterns, unreadableNotice } from "./listwords.js";
 import { unlisted } from "./unlisted.js";
 
 /** @import { Editor } from "../steps.js" */
@@ -33,6 +35,7 @@ class Picker {
   /** The tables whose columns are shown. @type {Set<string>} */
   #opened = new Set();
   #tools = h("div", { class: "row" });
+  #locks = h("div", { class: "stack" });
   #later = h("div", { class: "switch" });
   #fields = h("div", { class: "stack" });
   #editor;
@@ -60,7 +63,7 @@ class Picker {
       draw: (table) => this.#rows(table),
       tools: this.#tools,
     });
-    this.element = card(null, this.#list.element, this.#later);
+    this.element = card(null, this.#locks, this.#list.element, this.#later);
     const hasFinding = checks.findings.some(({ setting }) => listKeys.includes(draft.definitions.canonical(setting ?? "")));
     this.patterns = h("details", { class: "card", open: hasFinding }, h("summary", {}, "The same as patterns"), this.#fields);
     this.#draw();
@@ -77,15 +80,20 @@ class Picker {
     const { draft, checks } = this.#editor;
     const [admitsTable, rulesOf] = [this.#tables.admits(), rulesByTable(draft)];
     const outerLists = listKeys.filter((key) => /^(database|schema)\./.test(key) && draft.get(key) && draft.definitions.supports(key))
-      .map((key) => ({ key, matches: matcher(split(draft.get(key))) }));
+      .map((key) => ({ key, matches: matcher(split(draft.get(key))), unreadable: split(draft.get(key)).filter(isUnreadable) }));
+    const unreadable = [...outerLists.flatMap((list) => list.unreadable), ...this.#tables.unreadable];
+    const isLocked = unreadable.length > 0;
     /** @param {Api.SourceTable} table */
     const barredBy = (table) =>
       outerLists.find(({ key, matches }) => matches((key.startsWith("schema") ? table.schema : table.database) ?? "") === key.includes("exclude"))?.key ??
       rulesOf(table).map((rule) => ruleKey(rule, "exclude")).find((key) => draft.get(key).trim().toLowerCase() === "true");
     return {
-      barredBy,
+      unreadable,
+      isLocked,
+      areColumnsLocked: this.#columns.unreadable.length > 0,
+      barredBy: isLocked ? () => undefined : barredBy,
       rulesOf,
-      isChosen: (/** @type {Api.SourceTable} */ table) => admitsTable(listedName(table)) && !barredBy(table),
+      isChosen: (/** @type {Api.SourceTable} */ table) => (isLocked ? table.captured : admitsTable(listedName(table)) && !barredBy(table)),
       admitsColumn: this.#columns.admits(),
       findings: Map.groupBy(checks.findings, ({ table }) => table),
     };
@@ -103,17 +111,21 @@ class Picker {
     this.#view = this.#look();
     this.#list.show(this.#all);
     const chosen = this.#all.filter(this.#view.isChosen).length;
+    const { unreadable, isLocked: disabled, areColumnsLocked } = this.#view;
+    this.#locks.hidden = !disabled && !areColumnsLocked;
+    patch(this.#locks,
+      unreadableNotice(unreadable, "the ticks of tables are disabled, and show what the worker chose when this step was opened"),
+      unreadableNotice(this.#columns.unreadable, "the ticks of columns are disabled, and only Validate shows which are published"));
     patch(this.#tools,
       h("span", { class: "hint", role: "status" }, `${number(chosen)} of ${count(this.#all.length, "table")}`),
-      button("All", () => this.#choose(this.#list.matching(), true), { label: "Tick all that are listed" }),
-      button("None", () => this.#choose(this.#list.matching(), false), { label: "Untick all that are listed" }));
+      button("All", () => this.#choose(this.#list.matching(), true), { label: "Tick all that are listed", disabled }),
+      button("None", () => this.#choose(this.#list.matching(), false), { label: "Untick all that are listed", disabled }));
     const { draft } = this.#editor;
     const { isOpen } = this.#tables;
     patch(this.#later,
-      checkbox("Also publish tables that are created later", isOpen, (open) => {
-        this.#tables.setOpen(open);
-        this.#draw();
-      }),
+      checkbox("Also publish tables that are created later", isOpen,
+        (open) => this.#change([lossOfPatterns(this.#tables, this.#tables.patterns()), lossOfOrder(this.#tables)], () => this.#tables.setOpen(open)), { disabled }),
+      laterTables(this.#tables),
       isOpen && draft.effective("publication.autocreate.mode") === "filtered" && hint("Such a table joins the publication when the connector is restarted. Reload it then, for its earlier rows."),
       draft.storedName !== undefined && draft.effective("reload.new.tables") !== "true" && hint("A table that you tick now is published from its next change. Reload it for its earlier rows."));
   }
@@ -123,8 +135,22 @@ class Picker {
    * @param {boolean} wanted
    */
   #choose(tables, wanted) {
-    if (!wanted && tables.length === this.#all.length && tables.length > 1) this.#tables.setOpen(false);
-    this.#tables.choose(tables.map(listedName), wanted);
+    const [selection, names] = [this.#tables, tables.map(listedName)];
+    const isNone = !wanted && tables.length === this.#all.length && tables.length > 1;
+    return this.#change([lossOfPatterns(selection, isNone ? selection.patterns() : selection.patternsAgainst(names, wanted))], () => {
+      if (isNone) selection.setOpen(false);
+      selection.choose(names, wanted);
+    });
+  }
+
+  /**
+   * Changes the lists, and asks first if that loses something.
+   * @param {(HTMLElement | false)[]} losses
+   * @param {() => void} action
+   */
+  async #change(losses, action) {
+    if (losses.some(Boolean)) await dialog("Rewrite the list?", losses, { verb: "Rewrite", danger: true, action });
+    else action();
     this.#draw();
   }
 
@@ -144,12 +170,12 @@ class Picker {
     return [
       h("tr", { "data-key": table.id },
         h("td", {}, h("div", { class: "row" },
-          checkbox(h("span", { class: "name" }, table.id), isChosen(table), (wanted) => this.#choose([table], wanted), { disabled: barred !== undefined }),
+          checkbox(h("span", { class: "name" }, table.id), isChosen(table), (wanted) => this.#choose([table], wanted), { disabled: barred !== undefined || this.#view.isLocked }),
           barred && badge("neutral", `Left out by ${barred}`),
           found.length > 0 && badge(found.some(isError) ? "error" : "warning", count(found.length, "finding")))),
         h("td", { class: "wide-only" }, table.key.length ? h("code", {}, table.key.join(", ")) : h("span", { class: "hint" }, "None")),
         h("td", { class: "end" }, h("button", { type: "button", class: "quiet fold", "aria-expanded": String(isOpen), "aria-label": `Columns of ${table.id}`, onclick: toggle },
-          chosen === columns.length ? `All ${chosen}` : `${chosen} of ${columns.length}`))),
+          this.#view.areColumnsLocked ? `? of ${columns.length}` : chosen === columns.length ? `All ${chosen}` : `${chosen} of ${columns.length}`))),
       isOpen && h("tr", { class: "detail", "data-key": `columns of ${table.id}` }, h("td", { colspan: 3 }, h("div", { class: "stack" },
         h("div", { class: "columns" }, columns.map((column) => this.#column(table, column))),
         columns.some((column) => !column.isChosen && table.key.includes(column.name)) && hint("A key keeps its columns, also those that rows leave out."),
@@ -164,8 +190,8 @@ class Picker {
   #column(table, column) {
     const text = [h("span", { class: "name" }, column.name), " ", h("span", { class: "hint" }, column.rule ? `left out by rule ${column.rule}` : column.type)];
     return checkbox(text, column.isChosen, (wanted) => {
-      this.#columns.choose([columnName(table, column)], wanted);
-      this.#draw();
-    }, { label: `${column.name} of ${table.id}`, disabled: column.rule !== undefined });
+      const [selection, names] = [this.#columns, [columnName(table, column)]];
+      return this.#change([lossOfPatterns(selection, selection.patternsAgainst(names, wanted))], () => selection.choose(names, wanted));
+    }, { label: `${column.name} of ${table.id}`, disabled: column.rule !== undefined || this.#view.areColumnsLocked });
   }
 }
