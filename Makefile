@@ -10,8 +10,8 @@ TYPESCRIPT := $(TOOLS)/typescript-$(TYPESCRIPT_VERSION)
 GO_TEST := go test -count=1 -p 2 -vet=off
 # By default the race detector has every process sleep for a second before it exits.
 RACE_TEST := GORACE=atexit_sleep_ms=0 $(GO_TEST) -race
-# The black-box suites that `make test` runs with the race detector, which is too slow for all.
-RACED := faults
+# The black-box suites that `make test` leaves to `make test-all`, for want of time.
+DEFERRED := internal/testbed monitoring move mysqltypes processors restproxy security
 # The tests whose outcome turns on the version of the database.
 VERSION_BOUND := ./compat-tests ./compat-tests/types ./compat-tests/hazards ./compat-tests/mysql... ./connectors/postgres/... ./connectors/mysql/...
 CASES := go test ./compat-tests -count=1 -timeout 60m -v -run 'TestCases$(if $(CASE),/^($(CASE))$$)'
@@ -44,14 +44,13 @@ lint-console:
 	@! grep -rnE '@ts-(ignore|nocheck|expect-error)|[{<:,|>] ?any[][}>;,)]' restapi/console/assets/js restapi/console/types
 
 test: servers
-	$(RACE_TEST) -timeout 15m $$(go list ./... | grep -v /compat-tests) $(RACED:%=./compat-tests/%)
-	$(GO_TEST) -timeout 15m $$(go list ./compat-tests/... | grep -v $(RACED:%=-e '/%$$'))
+	$(GO_TEST) -timeout 15m $$(go list ./... | grep -v $(DEFERRED:%=-e '/compat-tests/%$$'))
 
 test-race: servers
-	$(RACE_TEST) -timeout 40m ./...
+	$(RACE_TEST) -timeout 20m $$(go list ./... | grep -v /compat-tests) ./compat-tests/faults
 
-# Without the race detector, which multiplies the time and memory of the large cases.
-test-all: servers
+# The large cases go without the race detector, which multiplies their time and memory.
+test-all: test-race
 	$(GO_TEST) -timeout 60m -tags large ./...
 	SPOOR_TEST_POSTGRES=18 SPOOR_TEST_MYSQL=9 $(GO_TEST) -timeout 30m $(VERSION_BOUND)
 	SPOOR_TEST_MYSQL=mariadb $(GO_TEST) -timeout 30m ./compat-tests/mysql...
