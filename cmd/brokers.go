@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -36,8 +37,9 @@ func (b *brokerFlags) properties() (ofKafka, ofRegistry map[string]string, err e
 	}
 	for key, value := range ofKafka {
 		if registry.Settings.Declares(key) {
-			ofRegistry[key] = value
-			delete(ofKafka, key)
+			if ofRegistry[key] = value; !strings.HasPrefix(key, "sasl.") { // those the registry inherits
+				delete(ofKafka, key)
+			}
 		}
 	}
 	ofKafka["bootstrap.servers"] = cmp.Or(b.servers, ofKafka["bootstrap.servers"], "localhost:9092")
