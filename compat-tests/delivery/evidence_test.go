@@ -201,8 +201,7 @@ func (r *rig) createTopic(name string, partitions int32, configs settings) {
 
 func (r *rig) deleteTopic(name string) {
 	r.Helper()
-	_, err := r.kafka.Admin(r).DeleteTopic(r.Context(), name)
-	r.must(err)
+	r.kafka.DeleteTopic(r, name)
 }
 
 func (r *rig) awaitTopic(name string, exists bool) {

@@ -119,8 +119,7 @@ func noticesWhatIsNew(r *rig) {
 	}
 	r.awaitCopy(a, a)
 
-	_, err = r.from.Admin(r.t).DeleteTopic(context.Background(), b)
-	r.must(err)
+	r.from.DeleteTopic(r.t, b)
 	r.write(&kgo.Record{Topic: a, Value: []byte("the others go on")})
 	r.awaitCopy(a, a)
 	for _, topic := range r.to.Topics(r.t) {
@@ -190,8 +189,7 @@ func aNewTopicIsAnError(r *rig) {
 	r.write(records[0])
 	r.Submit()
 	r.awaitCopy(r.name, r.name)
-	_, err := r.from.Admin(r.t).DeleteTopic(context.Background(), r.name)
-	r.must(err)
+	r.from.DeleteTopic(r.t, r.name)
 	r.create(r.name, 1)
 	r.write(records[1:]...)
 	r.Fails("deleted and made anew")

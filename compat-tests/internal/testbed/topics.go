@@ -25,6 +25,33 @@ func (k *Kafka) Topics(t T) []string {
 	return names
 }
 
+// DeleteTopic returns once a broker no longer has the topic, which can be well after the
+// controller has answered. By then a client may have made another of the same name.
+func (k *Kafka) DeleteTopic(t T, name string) {
+	t.Helper()
+	id := func() (id kadm.TopicID) {
+		k.administer(t, func(admin *kadm.Client) error {
+			ctx, cancel := patiently()
+			defer cancel()
+			topics, err := admin.ListTopics(ctx)
+			id = topics[name].ID
+			return err
+		})
+		return id
+	}
+	old := id()
+	ctx, cancel := patiently()
+	defer cancel()
+	_, err := k.Admin(t).DeleteTopic(ctx, name)
+	must(t, err, "delete topic "+name)
+	Eventually(t, func() error {
+		if id() == old {
+			return fmt.Errorf("topic %s is still there", name)
+		}
+		return nil
+	})
+}
+
 // Count returns the sum of the topics' end offsets, which is their number of
 // records unless they were written in transactions. A missing topic counts as empty.
 func (k *Kafka) Count(t T, topics ...string) int64 {
