@@ -145,7 +145,8 @@ func (u *user) click(name string) {
 	u.clickAmong(controls, name)
 }
 
-// clickAmong uses the mouse, so it fails on a control that something covers.
+// clickAmong uses the mouse, so it fails on a control that something covers. The page can
+// move between the aim and the click; such a click is swallowed, and made again.
 func (u *user) clickAmong(among, name string) {
 	u.t.Helper()
 	var at struct {
@@ -158,14 +159,26 @@ func (u *user) clickAmong(among, name string) {
 			if (!e || e.disabled || e.ariaBusy) return {Problem: e ? "is disabled or busy" : "is not there"};
 			e.scrollIntoView({block: "center", inline: "center"});
 			const box = e.getClientRects()[0], X = box.x + box.width / 2, Y = box.y + box.height / 2;
-			return {X, Y, Problem: e.contains(document.elementFromPoint(X, Y)) ? "" : "is covered"};
+			if (!e.contains(document.elementFromPoint(X, Y))) return {Problem: "is covered"};
+			window.missed = true;
+			addEventListener("click", window.judge = (click) => {
+				if (!(window.missed = !e.contains(click.target) && !named(name, among)?.contains(click.target))) return;
+				click.preventDefault();
+				click.stopImmediatePropagation();
+			}, {capture: true, once: true});
+			return {X, Y, Problem: ""};
 		}`, name, among), &at)
-		if err == nil && at.Problem != "" {
+		if err != nil {
+			return err
+		} else if at.Problem != "" {
 			return errors.New(name + " " + at.Problem)
 		}
-		return err
+		u.do(chromedp.MouseClickXY(at.X, at.Y))
+		if ask[bool](u, `() => { removeEventListener("click", window.judge, true); return window.missed === true }`) {
+			return errors.New(name + " has moved away from the click")
+		}
+		return nil
 	})
-	u.do(chromedp.MouseClickXY(at.X, at.Y))
 }
 
 // fill replaces the text of an input.
