@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 )
 
 // ClaimPort returns a loopback TCP port that stays the caller's own until it
@@ -23,13 +24,24 @@ func ClaimPort() (port int, claim io.Closer, err error) {
 		if err != nil {
 			continue
 		}
-		trial, err := net.Listen("tcp", address)
-		if err != nil {
+		if !canBind(port) {
 			_ = claim.Close()
 			continue
 		}
-		_ = trial.Close()
 		return port, claim, nil
 	}
 	return 0, nil, fmt.Errorf("no free port from %d to %d", first, first+count)
+}
+
+// canBind does not listen. A child that is forked meanwhile holds the socket until it
+// runs its program, and a listening one would keep the caller's server out.
+func canBind(port int) bool {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = syscall.Close(fd) }()
+	syscall.CloseOnExec(fd)
+	return syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) == nil &&
+		syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }
