@@ -27,15 +27,23 @@ type Running struct {
 	Redact func(string) string
 }
 
-// Running returns the attempt that a task is in.
-func (s *Supervisor) Running(u balance.Unit) (*Running, error) {
+// taskOf returns nil for a task that this worker owns, and that is not up.
+func (s *Supervisor) taskOf(u balance.Unit) (*task, error) {
 	s.mu.Lock()
 	r := s.runners[u.Connector][u.Task]
 	s.mu.Unlock()
 	if r == nil {
 		return nil, ErrNotOwned
 	}
-	t := r.task.Load()
+	return r.task.Load(), nil
+}
+
+// Running returns the attempt that a task is in.
+func (s *Supervisor) Running(u balance.Unit) (*Running, error) {
+	t, err := s.taskOf(u)
+	if err != nil {
+		return nil, err
+	}
 	if t == nil {
 		return nil, tabular.ErrNotStreaming
 	}

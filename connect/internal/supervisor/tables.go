@@ -18,15 +18,9 @@ type TableReport struct {
 
 // Tables answers in any state of a task that this worker owns.
 func (s *Supervisor) Tables(ctx context.Context, u balance.Unit) (report TableReport, _ error) {
-	s.mu.Lock()
-	r := s.runners[u.Connector][u.Task]
-	s.mu.Unlock()
-	if r == nil {
-		return report, ErrNotOwned
-	}
-	t := r.task.Load()
+	t, err := s.taskOf(u)
 	if t == nil {
-		return report, nil
+		return report, err
 	}
 	t.mu.Lock()
 	pipe := t.pipe
