@@ -199,11 +199,6 @@ func (r *rig) createTopic(name string, partitions int32, configs settings) {
 	r.awaitTopic(name, true)
 }
 
-func (r *rig) deleteTopic(name string) {
-	r.Helper()
-	r.kafka.DeleteTopic(r, name)
-}
-
 func (r *rig) awaitTopic(name string, exists bool) {
 	r.Helper()
 	testbed.Eventually(r, func() error {

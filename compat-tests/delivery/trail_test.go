@@ -107,7 +107,7 @@ func TestK10ALostTrailIsAnErrorWithACure(t *testing.T) {
 			if !c.whileRunning {
 				r.stop()
 			}
-			r.deleteTopic(c.topic(r))
+			r.kafka.DeleteTopic(r, c.topic(r))
 			r.awaitTopic(c.topic(r), false)
 			if c.policyAnew != "" {
 				r.createTopic(c.topic(r), 1, settings{"cleanup.policy": c.policyAnew})

@@ -197,14 +197,7 @@ func TestK11MissingAndCollidingTopics(t *testing.T) {
 		r.sql(createItem, "INSERT INTO item VALUES (1, 1)")
 		r.start()
 		r.catchUp()
-		_, err := r.kafka.Admin(r).DeleteTopic(r.Context(), r.topic("item"))
-		r.must(err)
-		testbed.Eventually(r, func() error {
-			if r.count("item") > 0 {
-				return fmt.Errorf("%s is still there", r.topic("item"))
-			}
-			return nil
-		})
+		r.kafka.DeleteTopic(r, r.topic("item"))
 		r.sql("INSERT INTO item VALUES (2, 2)")
 		r.expect("item", `c {"id":2,"n":2}`)
 	})
