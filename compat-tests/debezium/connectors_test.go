@@ -13,7 +13,7 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-// TestOnOneWorker has the failures that leave the worker itself alone.
+// TestOnOneWorker has the failures and the differences that leave the worker itself alone.
 func TestOnOneWorker(t *testing.T) {
 	t.Parallel()
 	options := workerOptions(t, settings{
@@ -34,6 +34,10 @@ func TestOnOneWorker(t *testing.T) {
 	run("patched", patchedOffset)
 	run("rotated-postgres", rotatedOnPostgres)
 	run("rotated-mysql", rotatedOnMySQL)
+	run("requests", doubtfulRequests)
+	for _, s := range scripts {
+		run(s.name, s.run)
+	}
 }
 
 func oversizeRow(t *testing.T, worker *testbed.Worker) {
@@ -128,6 +132,20 @@ func patchedOffset(t *testing.T, worker *testbed.Worker) {
 	r.db.Exec(t, "INSERT INTO item VALUES (4, 'the-end')")
 	if n := strings.Count(values(r.through("item", "the-end")), `"once"`); n != 1 {
 		t.Errorf("the row after the offset has %d events", n)
+	}
+}
+
+func doubtfulRequests(t *testing.T, worker *testbed.Worker) {
+	r := newRig(t, worker, testbed.SharedPostgres(t), createItem)
+	r.start("padding="+strings.Repeat("x", 910<<10), "database.password=********")
+	if config := worker.Do(t, http.MethodGet, r.Path("/config"), nil).String(); !strings.Contains(config, `"********"`) {
+		t.Error("the mask is not stored")
+	}
+
+	r.Stop()
+	offset := map[string]any{"partition": settings{"server": "another"}, "offset": map[string]int64{"lsn": 1}}
+	if reply := worker.CallSettled(t, http.MethodPatch, r.Path("/offsets"), map[string]any{"offsets": []any{offset}}); reply.Status != http.StatusOK {
+		t.Errorf("a PATCH of a partition that is never read gives %s", reply)
 	}
 }
 

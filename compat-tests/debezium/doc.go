@@ -1,4 +1,4 @@
-// Package debezium shows the failures of the real Kafka Connect and Debezium that
-// docs/compatibility.md tells of. No spoor runs here, and a test that fails means that the
-// page is out of date. The tests are behind the build tag large.
+// Package debezium shows those failures and differences of the real Kafka Connect and
+// Debezium in docs/compatibility.md that no recorded case does. No spoor runs here, and a
+// test that fails means that the page is out of date. The tests are behind the build tag large.
 package debezium

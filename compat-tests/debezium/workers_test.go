@@ -3,6 +3,7 @@
 package debezium
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,13 +16,21 @@ func TestAKillLeavesPartOfATransaction(t *testing.T) {
 	t.Parallel()
 	const rows = 300_000
 	kafka := testbed.SharedKafka(t)
-	r := newRig(t, testbed.StartWorker(t, workerOptions(t, exactlyOnce)), testbed.SharedPostgres(t), createItem)
+	options := workerOptions(t, exactlyOnce)
+	r := newRig(t, testbed.StartWorker(t, options), testbed.SharedPostgres(t), createItem)
 	r.start("exactly.once.support=required")
 	r.db.Exec(t, "INSERT INTO item SELECT generate_series(1, $1::int)", rows)
 	kafka.AwaitRecords(t, r.topic("item"), 1)
 	r.Worker.Kill(t)
 	if got := len(kafka.Read(t, r.topic("item"))); got >= rows {
 		t.Errorf("a consumer that reads committed has %d of %d rows", got, rows)
+	}
+
+	// Fencing across a move, and ACLs, rely on spoor's having the same ids.
+	group := options.Properties["group.id"]
+	listed, err := kafka.Admin(t).ListTransactions(t.Context(), nil, nil)
+	if ids := listed.TransactionalIDs(); !slices.Contains(ids, "connect-cluster-"+group) || !slices.Contains(ids, group+"-"+r.db.Name+"-0") {
+		t.Errorf("the transactional ids are %q, %v", ids, err)
 	}
 }
 
