@@ -1,4 +1,5 @@
-// Package examples runs the worked examples of docs/rules.md as they stand there.
+// Package examples runs the worked examples of docs/rules.md, and of the other pages
+// that its test lists, as they stand there.
 //
 // An example is the fenced blocks under one heading, if one of them is properties. It
 // runs on an empty PostgreSQL database, or on the server that a line such as

@@ -28,20 +28,24 @@ func TestMain(m *testing.M) {
 	})
 }
 
+var pages = []string{"rules", "ordered-dialect", "net-changes", "oversize-rows", "compacted-topics", "ddl-events"}
+
 func TestExamples(t *testing.T) {
-	page, err := os.ReadFile("../../docs/rules.md")
-	examples := parsePage(string(page))
-	if len(examples) == 0 {
-		t.Fatalf("the page has no examples: %v", err)
-	}
-	for _, e := range examples {
-		t.Run(e.title, func(t *testing.T) {
-			t.Parallel()
-			r := start(t, e.server)
-			for _, b := range e.blocks {
-				r.step(block{b.kind, shop.ReplaceAllString(b.body, r.db.Name)})
-			}
-		})
+	for _, name := range pages {
+		page, err := os.ReadFile("../../docs/" + name + ".md")
+		examples := parsePage(string(page))
+		if len(examples) == 0 {
+			t.Fatalf("%s.md has no examples: %v", name, err)
+		}
+		for _, e := range examples {
+			t.Run(name+"/"+e.title, func(t *testing.T) {
+				t.Parallel()
+				r := start(t, e.server)
+				for _, b := range e.blocks {
+					r.step(block{b.kind, shop.ReplaceAllString(b.body, r.db.Name)})
+				}
+			})
+		}
 	}
 }
 

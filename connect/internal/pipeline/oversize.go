@@ -20,7 +20,7 @@ import (
 )
 
 var oversizeMode = errorSettings.Enum("oversize.handling.mode", "fail", "truncate").Default("fail").
-	Doc("What a record does that is too large for the producer or its topic: `fail` the task, or have its longest strings [cut](rules.md#oversize-rows) until it fits.")
+	Doc("What a record does that is too large for the producer or its topic: `fail` the task, or have its longest strings [cut](oversize-rows.md) until it fits.")
 
 const (
 	// cutHeader lists the fields that were cut, as a JSON array.

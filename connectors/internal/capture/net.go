@@ -11,7 +11,7 @@ import (
 )
 
 var netChanges = shaping.Bool("net.changes").Default("false").
-	Doc("Publish only the [net change](rules.md#net-changes) of each row within a batch.")
+	Doc("Publish only the [net change](net-changes.md) of each row within a batch.")
 
 // A netter reduces each row's events in a batch to one, in the place of its last.
 // netspans.go decides which changes it may take together.

@@ -13,7 +13,7 @@ import (
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
-// A trailReader follows the reader's rules of docs/trail.md.
+// A trailReader follows the reader's rules of docs/trail-format.md.
 type trailReader struct {
 	at    format.Position
 	rows  replica

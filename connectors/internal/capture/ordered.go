@@ -9,7 +9,7 @@ import (
 )
 
 var dialect = shaping.Enum("envelope.dialect", "debezium", "ordered").Default("debezium").
-	Doc("The form of change events: Debezium's, or the [ordered](rules.md#the-ordered-dialect) one, which is the same for all databases.")
+	Doc("The form of change events: Debezium's, or the [ordered](ordered-dialect.md) one, which is the same for all databases.")
 
 // Ordered reports whether events are in the ordered dialect.
 func (r *Rules) Ordered() bool { return dialect.Get(r.cfg) == "ordered" }

@@ -1,6 +1,6 @@
 // Package format writes and reads the entries of a trail topic, which lists a
 // source's transactions and where their records landed. It does no I/O.
-// docs/trail.md specifies the bytes; applications use package trail instead.
+// docs/trail-format.md specifies the bytes; applications use package trail instead.
 //
 // But for [Commit], this package is not for users, and may change in any release.
 package format

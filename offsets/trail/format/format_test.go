@@ -103,7 +103,7 @@ func TestALargeTransactionIsCutIntoEntriesOfAboutAByteAChange(t *testing.T) {
 	}
 }
 
-// The example of docs/trail.md. What a release has stored must stay readable.
+// The example of docs/trail-format.md. What a release has stored must stay readable.
 func TestTheBytesOfVersion1(t *testing.T) {
 	w := NewWriter(7, Position{Log: true, Commit: Commit{Low: 100}, Count: 1, Closed: true})
 	w.Begin(true, Commit{Low: 164}, false, 1000)
