@@ -51,6 +51,14 @@ func ReadIdentity(file, password, keyPassword string) (tls.Certificate, error) {
 	})
 }
 
+// ReadKey returns the first private key of a file in PEM, which needs no certificate.
+func ReadKey(file, password string) (any, error) {
+	return read(file, func(data []byte) (any, error) {
+		s, err := guarded(func() (store, error) { return readPair(nil, data, password) })
+		return s.key, err
+	})
+}
+
 // Trusted is [ReadTrusted] for the content of a store.
 func Trusted(data []byte, password string) (*x509.CertPool, error) {
 	s, err := guarded(func() (store, error) {

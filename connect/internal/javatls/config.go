@@ -148,3 +148,12 @@ func restrict(config *tls.Config, cfg connect.Config) error {
 	}
 	return nil
 }
+
+// NewClientOf is [NewClient] for the ssl.* keys among the options of a login module.
+func NewClientOf(options map[string]string) (Client, error) {
+	cfg, problems := Settings.Parse(options)
+	if err := connect.Failure(problems); err != nil {
+		return nil, err
+	}
+	return NewClient(cfg)
+}

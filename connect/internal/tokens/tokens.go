@@ -19,10 +19,17 @@ const largestToken = 1 << 20
 // A Source gives a token that is good now.
 type Source func(context.Context) (string, error)
 
-// A Grant is OAuth's client credentials grant.
+// Fixed always gives text.
+func Fixed(text string) Source { return func(context.Context) (string, error) { return text, nil } }
+
+// A Grant is a request for a token; with no Form, OAuth's client credentials grant.
 type Grant struct {
-	URL                         *url.URL
-	ID, Secret, Scope, Audience string
+	URL *url.URL
+	// ID and Secret go in a header, unless ID is empty.
+	ID, Secret      string
+	Scope, Audience string
+	// Form has further parameters, such as another grant_type. They are read for each request.
+	Form map[string]Source
 }
 
 // Source asks the endpoint through client, which it takes over.
@@ -44,11 +51,20 @@ func (g Grant) fetch(ctx context.Context, client *http.Client) (token string, ex
 			form.Set(key, value)
 		}
 	}
+	for key, source := range g.Form {
+		value, err := source(ctx)
+		if err != nil {
+			return "", expiry, err
+		}
+		form.Set(key, value)
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, g.URL.String(), strings.NewReader(form.Encode()))
 	if err != nil {
 		return "", expiry, err
 	}
-	req.SetBasicAuth(g.ID, g.Secret)
+	if g.ID != "" {
+		req.SetBasicAuth(g.ID, g.Secret)
+	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header.Set("Accept", "application/json")
 	resp, err := client.Do(req)
@@ -63,7 +79,7 @@ func (g Grant) fetch(ctx context.Context, client *http.Client) (token string, ex
 	}
 	_ = json.NewDecoder(io.LimitReader(resp.Body, largestToken)).Decode(&reply) // any other reply has no token
 	if resp.StatusCode != http.StatusOK || reply.Token == "" {
-		return "", expiry, fmt.Errorf("it answers %d %.40q and no token; check the client's id, secret and scope", resp.StatusCode, reply.Error)
+		return "", expiry, fmt.Errorf("it answers %d %.40q and no token; check the client's credentials and scope", resp.StatusCode, reply.Error)
 	}
 	seconds, _ := reply.ExpiresIn.Int64() // without it, a token serves one connection
 	return reply.Token, time.Now().Add(time.Duration(seconds) * time.Second), nil

@@ -7,10 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,8 +15,6 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/jaas"
-	"github.com/spoorcdc/spoor/connect/internal/javatls"
 	"github.com/spoorcdc/spoor/connect/internal/tokens"
 )
 
@@ -33,10 +27,7 @@ func newOAuth(cfg connect.Config, o options) (sasl.Mechanism, error) {
 	switch loginHandler.Get(cfg) {
 	case kafkaHandler:
 		prefix = "extension_"
-		source, err = grant{
-			url: tokenURL.Get(cfg), id: cmp.Or(oauthID.Get(cfg), o["clientId"]), secret: cmp.Or(oauthSecret.Get(cfg), o["clientSecret"]),
-			scope: cmp.Or(oauthScope.Get(cfg), o["scope"]),
-		}.source(cfg, o)
+		source, err = kafkaGrant(cfg, o)
 	case strimziHandler:
 		prefix = "oauth.sasl.extension."
 		source, err = strimzi(cfg, o)
@@ -61,23 +52,6 @@ func (o options) under(prefix string) options {
 		}
 	}
 	return found
-}
-
-func strimzi(cfg connect.Config, all options) (tokens.Source, error) {
-	o := all.under("oauth.")
-	for _, key := range []string{"refresh.token", "refresh.token.location", "password.grant.username", "client.assertion", "client.assertion.location"} {
-		if o[key] != "" {
-			return nil, fmt.Errorf("spoor does not support oauth.%s in %s; use oauth.client.secret or oauth.access.token.location", key, jaasConfig.Name())
-		}
-	}
-	if token := o["access.token"]; token != "" {
-		return func(context.Context) (string, error) { return token, nil }, nil
-	}
-	g := grant{url: o["token.endpoint.uri"], id: o["client.id"], secret: o["client.secret"], scope: o["scope"], audience: o["audience"]}
-	if file := o["access.token.location"]; file != "" {
-		g.url = "file:" + file
-	}
-	return g.source(cfg, o)
 }
 
 // unsigned makes the tokens that a broker takes by default, which are for trials.
@@ -108,54 +82,4 @@ func unsigned(o options) (tokens.Source, error) {
 		encode := base64.RawURLEncoding.EncodeToString
 		return encode([]byte(`{"alg":"none"}`)) + "." + encode(payload) + ".", time.Unix(now+life, 0), err
 	}), nil
-}
-
-// A grant says where tokens come from: an endpoint, or a file.
-type grant struct {
-	url, id, secret, scope, audience string
-}
-
-// allowedURLs is Kafka's guard against a connector that has the worker send a
-// file of its choice, as a token, to a broker of its choice.
-const allowedURLs = "org.apache.kafka.sasl.oauthbearer.allowed.urls"
-
-// source takes the ssl.* options of the login module for the endpoint.
-func (g grant) source(cfg connect.Config, o options) (tokens.Source, error) {
-	endpoint, err := url.Parse(g.url)
-	if err != nil || !slices.Contains([]string{"https", "http", "file"}, endpoint.Scheme) {
-		return nil, fmt.Errorf("set %s, or Strimzi's oauth.token.endpoint.uri, to an https:, http: or file: URL", tokenURL.Name())
-	}
-	list, restricted := jaas.Property(allowedURLs)
-	if (restricted || endpoint.Scheme == "file") && !slices.Contains(strings.Split(list, ","), g.url) {
-		return nil, fmt.Errorf("%s is not allowed as a source of tokens; list it in -D%s in KAFKA_OPTS", endpoint.Redacted(), allowedURLs)
-	}
-	if endpoint.Scheme == "file" {
-		return func(context.Context) (string, error) { return readToken(cmp.Or(endpoint.Path, endpoint.Opaque)) }, nil
-	}
-	if g.id == "" || g.secret == "" {
-		return nil, fmt.Errorf("%s needs the client's id and secret for the token endpoint", jaasConfig.Name())
-	}
-	if urlEncode.Get(cfg) {
-		g.id, g.secret = url.QueryEscape(g.id), url.QueryEscape(g.secret)
-	}
-	tlsSettings, problems := javatls.Settings.Parse(o)
-	if err := connect.Failure(problems); err != nil {
-		return nil, fmt.Errorf("in %s: %w", jaasConfig.Name(), err)
-	}
-	secure, err := javatls.NewClient(tlsSettings)
-	if err != nil {
-		return nil, fmt.Errorf("in %s: %w", jaasConfig.Name(), err)
-	}
-	return tokens.Grant{URL: endpoint, ID: g.id, Secret: g.secret, Scope: g.scope, Audience: g.audience}.Source(&http.Client{
-		Timeout:   connectTimeout.Get(cfg) + readTimeout.Get(cfg),
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure(endpoint.Hostname()), DisableKeepAlives: true},
-	}), nil
-}
-
-func readToken(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("read the OAuth token: %w", err)
-	}
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")), nil
 }

@@ -19,6 +19,7 @@ const (
 	unsecuredHandler = "OAuthBearerUnsecuredLoginCallbackHandler"
 	strimziHandler   = "JaasClientOauthLoginCallbackHandler"
 	iamOAuthHandler  = "IAMOAuthBearerLoginCallbackHandler"
+	bearerRetriever  = "JwtBearerJwtRetriever"
 )
 
 var (
@@ -38,8 +39,8 @@ var (
 	oauthSecret = Settings.Password("sasl.oauthbearer.client.credentials.client.secret").Doc("Its secret, in place of `clientSecret`.")
 	oauthScope  = Settings.String("sasl.oauthbearer.scope").Doc("The scope to ask for, in place of `scope`.")
 	urlEncode   = Settings.Bool("sasl.oauthbearer.header.urlencode").Default("false").Doc("Whether the id and the secret are URL-encoded in the request's header.")
-	_           = class("sasl.oauthbearer.jwt.retriever.class", "DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever").
-			Doc("Kafka's `DefaultJwtRetriever`, `ClientCredentialsJwtRetriever` or `FileJwtRetriever`. The URL implies it.")
+	retriever   = class("sasl.oauthbearer.jwt.retriever.class", "DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever", bearerRetriever).
+			Doc("Kafka's `" + bearerRetriever + "` exchanges an assertion for a token. With `DefaultJwtRetriever`, `ClientCredentialsJwtRetriever` or `FileJwtRetriever`, the URL decides.")
 	connectTimeout = Settings.Millis("sasl.login.connect.timeout.ms", connect.Int, 1).Default("10000").Doc("With the next, how long the token endpoint may take.")
 	readTimeout    = Settings.Millis("sasl.login.read.timeout.ms", connect.Int, 1).Default("10000").Doc("With the previous, how long the token endpoint may take.")
 )
@@ -50,7 +51,6 @@ func init() {
 		whyBroker  = "Only the broker checks a token."
 	)
 	Settings.Refuse("sasl.login.class", connect.Class, "", "It names a Java class, which spoor cannot load; remove it.")
-	Settings.Refuse("sasl.oauthbearer.assertion.<setting>", connect.String, "", "Use a client id and secret, or have another program keep a token in a file.")
 	Settings.NoEffect("sasl.kerberos.kinit.cmd", connect.String, "/usr/bin/kinit", "spoor runs no program; keep a ticket cache fresh by other means, or use a keytab.")
 	Settings.NoEffect("sasl.kerberos.ticket.renew.<setting>", connect.String, "", whyTickets)
 	Settings.NoEffect("sasl.kerberos.min.time.before.relogin", connect.Long, "60000", whyTickets)
