@@ -47,6 +47,7 @@ func (t *task) Trail() (string, offsets.Partition) {
 
 func (t *task) Run(ctx context.Context, out connect.Output) error {
 	t.attach(out)
+	defer t.emitter.Close()
 	err := t.run(ctx)
 	if err != nil && !is[*connect.TransientError](err) && mayPass(err) {
 		return capture.Transient(t.cfg, err)

@@ -14,14 +14,14 @@ import (
 
 var (
 	notificationChannels = Settings.Group(GroupSignals).List("notification.enabled.channels").Check(checkNotificationChannels).
-				Doc("Where Debezium's notifications of snapshots go: `sink`, which is a topic, and `log`.")
+				Doc("Where Debezium's notifications of snapshots go: `sink`, which is a topic, `log` and `http`.")
 	notificationTopic = Settings.Group(GroupSignals).String("notification.sink.topic.name").Check(checkTopicPart).Doc("That topic.")
 )
 
 func checkNotificationChannels(names []string) error {
 	for _, name := range names {
-		if name != "sink" && name != "log" {
-			return fmt.Errorf("spoor has the channels sink and log, and not %s", name)
+		if name != "sink" && name != "log" && name != "http" {
+			return fmt.Errorf("spoor has the channels sink, log and http, and not %s; any other needs a JVM", name)
 		}
 	}
 	return nil
@@ -31,6 +31,11 @@ func checkNotificationChannels(names []string) error {
 func CheckNotifications(cfg connect.Config) []connect.Problem {
 	if slices.Contains(notificationChannels.Get(cfg), "sink") && notificationTopic.Get(cfg) == "" {
 		return []connect.Problem{Invalid(notificationTopic.Name(), "it must be set when %s has sink", notificationChannels.Name())}
+	}
+	if slices.Contains(notificationChannels.Get(cfg), "http") {
+		if err := checkPostURL(cfg); err != nil {
+			return []connect.Problem{Invalid(postURL.Name(), "%w", err)}
+		}
 	}
 	return nil
 }
@@ -50,8 +55,9 @@ type Notification struct {
 }
 
 type notifier struct {
-	shape *envelope.Shape // nil without the sink
-	logs  bool
+	shape       *envelope.Shape // nil without the sink
+	logs, posts bool
+	poster      *poster // from the first notification on
 
 	sawSnapshot bool
 }
@@ -59,7 +65,7 @@ type notifier struct {
 func (r *Rules) newNotifier() notifier {
 	const name = "io.debezium.connector.common.Notification"
 	channels := notificationChannels.Get(r.cfg)
-	n := notifier{logs: slices.Contains(channels, "log")}
+	n := notifier{logs: slices.Contains(channels, "log"), posts: slices.Contains(channels, "http")}
 	if slices.Contains(channels, "sink") {
 		data := envelope.Schema{Type: envelope.TypeMap, Optional: true, Key: Text, Elem: Text}.Intern()
 		n.shape = envelope.NewShape(envelope.Shape{
@@ -71,16 +77,24 @@ func (r *Rules) newNotifier() notifier {
 }
 
 // Notifies reports whether notifications go anywhere. Any goroutine may ask.
-func (e *Emitter) Notifies() bool { return e.notifier.logs || e.notifier.shape != nil }
+func (e *Emitter) Notifies() bool {
+	return e.notifier.logs || e.notifier.posts || e.notifier.shape != nil
+}
 
 // Notify publishes a notification, which the trail does not list.
 func (e *Emitter) Notify(n Notification) {
 	if !e.Notifies() {
 		return
 	}
-	id := cmp.Or(n.ID, uuid.NewString())
+	n.ID = cmp.Or(n.ID, uuid.NewString())
+	if e.notifier.posts {
+		if e.notifier.poster == nil {
+			e.notifier.poster = startPoster(e.rules.cfg, e.log)
+		}
+		e.notifier.poster.add(n, e.rules.naming.prefix, time.Now())
+	}
 	if e.notifier.logs {
-		args := []any{"id", id, "aggregate_type", n.Aggregate, "type", n.Type}
+		args := []any{"id", n.ID, "aggregate_type", n.Aggregate, "type", n.Type}
 		for pair := range slices.Chunk(n.Data, 2) {
 			if pair[0] != "maximum_key" && pair[0] != "last_processed_key" { // no row's values reach the log
 				args = append(args, pair[0], pair[1])
@@ -96,6 +110,14 @@ func (e *Emitter) Notify(n Notification) {
 	for i, text := range n.Data {
 		data[i+2] = envelope.String(text)
 	}
-	v[0], v[1], v[2], v[3], v[4] = envelope.String(id), envelope.String(n.Type), envelope.String(n.Aggregate), envelope.List(data), envelope.Int(time.Now().UnixMilli())
+	v[0], v[1], v[2], v[3], v[4] = envelope.String(n.ID), envelope.String(n.Type), envelope.String(n.Aggregate), envelope.List(data), envelope.Int(time.Now().UnixMilli())
 	e.batch.Records = append(e.batch.Records, envelope.Record{Shape: e.notifier.shape, Key: envelope.List(v[:1]), Value: envelope.List(v)})
+}
+
+// Close ends the posting of notifications. A task calls it as it returns.
+func (e *Emitter) Close() {
+	if e.notifier.poster != nil {
+		e.notifier.poster.stop(postGrace)
+		e.notifier.poster = nil
+	}
 }

@@ -9,7 +9,6 @@ const (
 	sizedInBytes  = "Batches and queues are sized in bytes, and need no tuning."
 	streamed      = "Rows are streamed, and never held in a result set."
 	noLineage     = "It counts only with `openlineage.integration.enabled`."
-	noNotices     = "It counts only with the channel `http`, which spoor does not have."
 	noJMX         = "It shapes JMX metrics; spoor's are at /metrics."
 	internalToJVM = "It tunes Debezium's own workings."
 )
@@ -29,10 +28,6 @@ func init() {
 		{"Changes are sent as they arrive, with no polling.", []setting{{"poll.interval.ms", long, "500"}}},
 		{streamed, []setting{{"snapshot.fetch.size", num, ""}, {"query.fetch.size", num, "0"}}},
 		{"Key ranges are cut as the readers need them.", []setting{{"snapshot.max.threads.multiplier", num, "1"}}},
-		{noNotices, []setting{
-			{"notification.http.url", str, ""}, {"notification.http.timeout.ms", num, "5000"},
-			{"notification.http.retries", num, "2"}, {"notification.http.allow.private.networks", flag, "false"},
-		}},
 		{noLineage, []setting{
 			{"openlineage.integration.config.file.path", str, "./openlineage.yml"}, {"openlineage.integration.job.namespace", str, ""},
 			{"openlineage.integration.job.description", str, ""}, {"openlineage.integration.job.tags", list, ""},
