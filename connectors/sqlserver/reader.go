@@ -47,13 +47,14 @@ func newReader(cfg connect.Config, name string, log *slog.Logger) (*reader, []co
 		cfg: cfg, log: log, mode: modeOf(cfg), reading: readingOf(cfg), database: database{name: name}, warned: map[string]bool{},
 		tables: map[int64]*table{}, definitions: definitions{known: map[capture.TableID]*definition{}},
 	}
-	var problems [4][]connect.Problem
+	var problems [5][]connect.Problem
 	r.rules, problems[0] = capture.NewRules(cfg, connectorName, log)
 	r.instances, problems[1] = instanceLists.Get(cfg)
 	r.history, problems[2] = schemahistory.NewTopic[place, definition](cfg)
 	lists := reload.ListsOf(r.rules)
 	lists.Database = name
 	r.reloads, problems[3] = reload.New(cfg, lists, log)
+	problems[4] = conn.CheckLogin(cfg)
 	r.schemaEvents = r.rules.SchemaChangeShape(sourceBlock)
 	return r, slices.Concat(problems[:]...)
 }
@@ -70,6 +71,7 @@ func (e startOver) Unwrap() error { return e.error }
 
 func (r *reader) Run(ctx context.Context, out connect.Output) error {
 	r.out, r.emitter = out, r.rules.NewEmitter(out)
+	defer r.emitter.Close()
 	r.emitter.KeepKeyChangesWhole() // Debezium skips by the operation in the change table
 	metrics := r.emitter.Metrics()
 	metrics.Label("task", taskID.Get(r.cfg))

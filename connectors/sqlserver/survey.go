@@ -62,7 +62,7 @@ func (connector) Survey(ctx context.Context, cfg connect.Config) tabular.Survey 
 
 // surveyEach returns the readers of the databases that could be entered.
 func surveyEach(ctx context.Context, cfg connect.Config, found *survey.Survey, ask func(*surveyor, context.Context) error) (readers []*reader, failure error) {
-	if _, problems := quietReader(cfg, ""); !found.MayAsk(problems, "database.hostname", conn.User.Name(), databaseNames.Name()) {
+	if _, problems := quietReader(cfg, ""); !found.MayAsk(problems, "database.hostname", databaseNames.Name()) {
 		return nil, nil
 	}
 	for _, name := range databaseNames.Get(cfg) {

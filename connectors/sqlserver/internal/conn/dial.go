@@ -52,7 +52,10 @@ func login(ctx context.Context, cfg connect.Config, database string) (*Conn, err
 		return nil, err
 	}
 	c := &Conn{}
-	connector := mssql.NewConnectorConfig(config)
+	connector, err := newConnector(config, cfg)
+	if err != nil {
+		return nil, err
+	}
 	connector.Dialer = &c.sockets
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(loginLimit.Get(cfg), 30))*time.Second)
 	defer cancel()

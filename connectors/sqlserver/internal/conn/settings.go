@@ -26,7 +26,7 @@ var (
 	port     = connection.Int("database.port", connect.Int, 1, math.MaxUint16).Default("1433").Doc("Its port.")
 	instance = connection.String("database.instance").Doc("A named instance. Unless `database.port` is set, the SQL Server Browser is asked for its port.")
 	// User is the login.
-	User         = connection.String("database.user").Required().Doc("A login whose user has SELECT on the captured tables and on schema `cdc`. `DOMAIN\\name` logs in with NTLM.")
+	User         = connection.String("database.user").Doc("A login whose user has SELECT on the captured tables and on schema `cdc`. `DOMAIN\\name` logs in with NTLM. Only Kerberos and some of Entra's logins do without.")
 	password     = connection.Password("database.password").Doc("Its password.")
 	queryTimeout = connection.Millis("database.query.timeout.ms", connect.Int, 0).Default("600000").
 			Doc("How long the server may be silent during a query before the connection counts as lost; 0 is for ever.")
@@ -54,13 +54,10 @@ var (
 )
 
 func init() {
-	const onlyPasswords = "spoor logs in with a password only: as a SQL login, or with NTLM as `DOMAIN\\name`."
 	for _, prefix := range []string{"driver.", "database."} {
 		security.NoEffect(prefix+"trustStoreType", connect.String, "JKS", "A store's format is told from its content.")
 		advanced.NoEffect(prefix+"socketTimeout", connect.Int, "0", "`database.query.timeout.ms` limits the server's silence.")
 		advanced.NoEffect(prefix+"sendStringParametersAsUnicode", connect.Boolean, "true", "No statement has a string parameter.")
-		advanced.Refuse(prefix+"authentication", connect.String, "SqlPassword", onlyPasswords)
-		advanced.Refuse(prefix+"integratedSecurity", connect.Boolean, "false", onlyPasswords)
 	}
 	advanced.Refuse("driver.<property>", connect.String, "", "It is passed to the JDBC driver, and spoor runs no JVM. Check its spelling against those that spoor has.")
 }
