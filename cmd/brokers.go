@@ -36,7 +36,7 @@ func (b *brokerFlags) properties() (ofKafka, ofRegistry map[string]string, err e
 		}
 	}
 	for key, value := range ofKafka {
-		if registry.Settings.Declares(key) {
+		if registry.Settings.Declares(key) || registry.ApicurioSettings.Declares(key) {
 			if ofRegistry[key] = value; !strings.HasPrefix(key, "sasl.") { // those the registry inherits
 				delete(ofKafka, key)
 			}
@@ -48,7 +48,7 @@ func (b *brokerFlags) properties() (ofKafka, ofRegistry map[string]string, err e
 }
 
 // decoder returns what turns Avro into JSON, or nil if no registry is named.
-func (b *brokerFlags) decoder(log *slog.Logger) (func(context.Context, []byte) ([]byte, error), error) {
+func (b *brokerFlags) decoder(log *slog.Logger) (func(context.Context, *kgo.Record) error, error) {
 	_, properties, err := b.properties()
 	if err != nil || properties["schema.registry.url"] == "" {
 		return nil, err
@@ -58,7 +58,7 @@ func (b *brokerFlags) decoder(log *slog.Logger) (func(context.Context, []byte) (
 		return nil, fmt.Errorf("the schema registry's properties are invalid:\n%w", err)
 	}
 	decoder.OnWait = func(err error) { log.Warn("Waiting for the schema registry", "error", err) }
-	return decoder.JSON, nil
+	return decoder.Record, nil
 }
 
 // options returns those of a consuming client.

@@ -41,7 +41,7 @@ func TestATableChangesAndNothingIsLost(t *testing.T) {
 	r.expectVersions(r.topic+"-key", 1)
 
 	consumer, err := trail.Open(t.Context(), trail.Config{
-		Source: r.db.Name, Client: []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}, FromBeginning: true, Decode: r.decoder().JSON,
+		Source: r.db.Name, Client: []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}, FromBeginning: true, Decode: r.decoder().Record,
 	})
 	must(t, err)
 	defer consumer.Close()
@@ -104,10 +104,40 @@ func TestAProcessorWritesAvroThroughApicuriosConverter(t *testing.T) {
 	r := newRig(t)
 	r.both("schema.registry.url", "apicurio.registry.url="+r.registry.URL+"/apis/registry/v2", "apicurio.registry.auto-register=true")
 	r.Set("key.converter="+apicurio, "value.converter="+apicurio, "processor=audit-row")
-	r.Refused("apicurio.registry.as-confluent=true")
-	r.both("apicurio.registry.as-confluent=true", "apicurio.registry.headers.enabled=false")
+	r.api = "/apis/registry/v2"
 	r.Submit()
 	r.expect(`{"id":1,"n":1}`)
+}
+
+func TestSchemasThatHeadersName(t *testing.T) {
+	const inHeader = "schema.id.serializer=HeaderSchemaIdSerializer"
+	for api, want := range map[string]string{"": "__key_schema_id", "/apis/registry/v2": "apicurio.key.globalId apicurio.key.encoding"} {
+		t.Run(want, func(t *testing.T) {
+			r := newRig(t)
+			if r.api = api; api == "" {
+				r.both("key."+inHeader, "value."+inHeader)
+			} else {
+				r.Set("key.converter="+apicurio, "value.converter="+apicurio)
+				r.both("schema.registry.url", "apicurio.registry.url="+r.registry.URL+api, "apicurio.registry.auto-register=true", "apicurio.registry.avro.encoding=JSON")
+			}
+			r.Submit("extended.headers.enabled=false")
+			r.expect(`"after":{"id":1,"n":1}`)
+			r.db.AwaitStreaming(t, r.db.Name)
+			r.db.Exec(t, "INSERT INTO item VALUES (2, 22); DELETE FROM item WHERE id = 1")
+			r.expect(`"id":1`, `"n":22`, `"op":"d"`, "")
+			var names []string
+			for _, h := range kafka.Read(t, r.topic)[3].Headers {
+				names = append(names, h.Key)
+			}
+			if got := strings.Join(names, " "); got != want {
+				t.Errorf("the tombstone has the headers %s", got)
+			}
+			r.Await(func() error {
+				return testbed.Mentions(string(worker.Do(t, "GET", r.Path("/transactions"), nil).Body),
+					`"key":[{"name":"id","type":"number","text":"2"}]`, `{"name":"n","type":"number","text":"22"}`)
+			})
+		})
+	}
 }
 
 func TestLoginsAndTLSAtTheSecondURL(t *testing.T) {

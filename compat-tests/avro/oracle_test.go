@@ -21,6 +21,7 @@ import (
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/standin"
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/registry"
 )
 
@@ -73,7 +74,7 @@ func snapshot(t *testing.T, schemas *standin.Registry, name string, settings []s
 		if avro.Key != nil {
 			pairs = append(pairs, pair{where + " key", asJSON.Key, false, avro.Key})
 		}
-		decoded, err := decoder.JSON(t.Context(), avro.Value)
+		decoded, err := decoder.JSON(t.Context(), connect.RoleValue, avro.Value, nil)
 		must(t, err)
 		pairs = append(pairs, pair{where, withTimesOf(t, asJSON.Value, decoded), slices.Contains(settings, "value.converter.connect.meta.data=false"), avro.Value})
 	}

@@ -44,6 +44,8 @@ type rig struct {
 	db       *testbed.Database
 	registry *standin.Registry
 	topic    string
+	// api is the path at which the records' reader asks the registry.
+	api string
 }
 
 func newRig(t *testing.T) *rig {
@@ -71,7 +73,7 @@ func (r *rig) again(settings ...string) {
 }
 
 func (r *rig) decoder() *registry.Decoder {
-	decoder, err := registry.NewDecoder(map[string]string{"schema.registry.url": r.registry.URL})
+	decoder, err := registry.NewDecoder(map[string]string{"schema.registry.url": r.registry.URL + r.api})
 	must(r.T, err)
 	return decoder
 }
@@ -88,9 +90,8 @@ func (r *rig) expect(parts ...string) {
 	})
 	decoder := r.decoder()
 	for i, record := range kafka.Read(r, r.topic) {
-		value, err := decoder.JSON(r.Context(), record.Value)
-		if must(r.T, err); i >= len(parts) || !strings.Contains(string(value), parts[i]) {
-			r.Fatalf("record %d is %s; want %q", i, value, parts)
+		if must(r.T, decoder.Record(r.Context(), record)); i >= len(parts) || !strings.Contains(string(record.Value), parts[i]) {
+			r.Fatalf("record %d is %s; want %q", i, record.Value, parts)
 		}
 	}
 }

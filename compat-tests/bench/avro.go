@@ -27,10 +27,8 @@ func (b *bench) avro(t testbed.T, w workload) {
 		t.Fatalf("%v", err)
 	}
 	avro := arm{name: "avro", tuning: settings{}, asJSON: func(r *kgo.Record) {
-		for _, part := range []*[]byte{&r.Key, &r.Value} {
-			if *part, err = decoder.JSON(context.Background(), *part); err != nil {
-				t.Fatalf("%v", err)
-			}
+		if err := decoder.Record(context.Background(), r); err != nil {
+			t.Fatalf("%v", err)
 		}
 		r.Value = amountInBase64(r.Value)
 	}}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"regexp"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -20,31 +22,13 @@ const (
 	byTopic       = "TopicNameStrategy"
 	byRecord      = "RecordNameStrategy"
 	byTopicRecord = "TopicRecordNameStrategy"
+
+	idInPrefix = "PrefixSchemaIdSerializer"
+	idInHeader = "HeaderSchemaIdSerializer"
 )
 
 var (
-	// avroDataSettings say how a schema of Connect's becomes one of Avro's.
-	avroDataSettings = func() *connect.Settings {
-		s := baseSettings()
-		s.NoEffect("schemas.enable", connect.Boolean, "", "It belongs to JsonConverter. The registry has the schemas.")
-		s.NoEffect("schemas.cache.config", connect.Int, "1000", "Each schema is compiled once, for as long as it is in use.")
-		for _, name := range []string{"enhanced.avro.schema.support", "generalized.sum.type.support", "flatten.singleton.unions"} {
-			s.NoEffect(name, connect.Boolean, "false", "It concerns schemas that came from Avro, and a database's do not.")
-		}
-		s.Refuse("discard.type.doc.default", connect.Boolean, "false", "Remove it; the schemas differ only in their documentation.")
-		return s
-	}()
-	avroData = avroDataSettings.Group("Avro")
-	metaData = avroData.Bool("connect.meta.data").Default("true").
-			Doc("Keeps Connect's names, versions, parameters and defaults in the Avro schema, as `connect.*` properties.")
-	scrubNames = avroData.Bool("scrub.invalid.names").Default("false").
-			Doc("Replaces the characters that Avro does not allow in a name. Without it, or the connector's `*.name.adjustment.mode`, such a name fails the task.")
-	keepNull = avroData.Bool("ignore.default.for.nullables").Default("false").
-			Doc("Writes null where a field is null, and not its default.")
-	optionalMapKeys = avroData.Bool("allow.optional.map.keys").Default("false").
-			Doc("Makes an Avro map also of a map whose string keys are optional.")
-
-	avroSettings = new(connect.Settings).Include(registry.Settings).Include(avroDataSettings)
+	avroSettings = new(connect.Settings).Include(registry.Settings)
 	subjects     = avroSettings.Group("Subjects")
 	keySubjects  = connect.Declare(subjects, "key.subject.name.strategy", connect.Class, parseStrategy).Default(byTopic).
 			Doc("Names the subject of keys: `TopicNameStrategy` (`TOPIC-key`), `RecordNameStrategy` or `TopicRecordNameStrategy`, with or without Confluent's package.")
@@ -57,18 +41,22 @@ var (
 			Doc("Without `auto.register.schemas`, writes under the subject's latest version, matching fields by name.")
 	useID = subjects.Int("use.schema.id", connect.Int, -1, math.MaxInt32).Default("-1").
 		Doc("The same under the schema that has this id.")
+	useGUID     = connect.Declare(subjects, "use.schema.guid", connect.String, parseGUID).Doc("The same under the schema that has this GUID.")
+	useMetadata = connect.Declare(subjects, "use.latest.with.metadata", connect.String, parsePairs).
+			Doc("The same under the latest version whose metadata has these properties, as `KEY=VALUE` with commas between. `'` quotes a pair.")
+	guidInHeader = [...]*connect.Setting[bool]{
+		connect.RoleKey: connect.Declare(subjects, "key.schema.id.serializer", connect.Class, parseIDSerializer).Default(idInPrefix).
+			Doc("`" + idInPrefix + "` puts the schema's id before a key, and `" + idInHeader + "` its GUID in the header `__key_schema_id`."),
+		connect.RoleValue: connect.Declare(subjects, "value.schema.id.serializer", connect.Class, parseIDSerializer).Default(idInPrefix).
+			Doc("The same for values, and `__value_schema_id`."),
+	}
 )
 
 func init() {
+	avroSettings.Include(avroDataSettings) // which is whole only now
 	const whyStrict = "A schema that lacks a field of the record, or would change a value, always fails the task; any other is used."
 	subjects.NoEffect("latest.compatibility.strict", connect.Boolean, "true", whyStrict)
 	subjects.NoEffect("id.compatibility.strict", connect.Boolean, "true", whyStrict)
-	for _, name := range []string{"use.schema.guid", "use.latest.with.metadata"} {
-		subjects.Refuse(name, connect.String, "", "Choose the schema with use.schema.id or use.latest.version.")
-	}
-	for _, name := range []string{"key.schema.id.serializer", "value.schema.id.serializer"} {
-		subjects.Refuse(name, connect.Class, "io.confluent.kafka.serializers.schema.id.PrefixSchemaIdSerializer", "The id always goes before the payload.")
-	}
 	subjects.Refuse("context.name.strategy", connect.Class, "io.confluent.kafka.serializers.context.NullContextNameStrategy", "It names a Java class, and spoor runs no JVM. End schema.registry.url in /contexts/NAME.")
 	subjects.Refuse("rule.executors", connect.List, "", "A schema's rules, such as the encryption of fields, are Java code.")
 	subjects.Refuse("propagate.schema.tags", connect.Boolean, "false", "Tags serve a schema's rules, which are Java code. Tag the schemas in the registry.")
@@ -82,36 +70,64 @@ func parseStrategy(class string) (string, error) {
 	return "", fmt.Errorf("it must be %s, %s or %s; spoor cannot load a strategy written in Java", byTopic, byRecord, byTopicRecord)
 }
 
-type avroConverter struct{ apicurio bool }
+func parseIDSerializer(class string) (inHeader bool, _ error) {
+	switch name := strings.TrimPrefix(class, "io.confluent.kafka.serializers.schema.id."); name {
+	case idInPrefix, idInHeader:
+		return name == idInHeader, nil
+	}
+	return false, fmt.Errorf("it must be %s or %s; spoor cannot load a serializer written in Java", idInPrefix, idInHeader)
+}
+
+func parseGUID(text string) (uuid.UUID, error) {
+	if text == "" {
+		return uuid.Nil, nil
+	}
+	return uuid.Parse(text)
+}
+
+var listItem = regexp.MustCompile(`'(?:[^']|'')*'|[^,]+`)
+
+func parsePairs(text string) (pairs [][2]string, _ error) {
+	for _, item := range listItem.FindAllString(text, -1) {
+		if len(item) > 1 && item[0] == '\'' && item[len(item)-1] == '\'' {
+			item = strings.ReplaceAll(item[1:len(item)-1], "''", "'")
+		}
+		key, value, ok := strings.Cut(item, "=")
+		if !ok {
+			return nil, errors.New("write it as KEY=VALUE, with commas between")
+		}
+		pairs = append(pairs, [2]string{key, value})
+	}
+	return pairs, nil
+}
+
+type avroConverter struct{}
 
 func (avroConverter) Info() connect.Info {
 	return connect.Info{Class: "io.confluent.connect.avro.AvroConverter", Version: connectVersion, Settings: avroSettings}
 }
 
-func (c avroConverter) NewConverter(cfg connect.Config, role connect.Role) (connect.EncoderPlanner, error) {
+func (avroConverter) NewConverter(cfg connect.Config, role connect.Role) (connect.EncoderPlanner, error) {
 	client, err := registry.New(cfg)
-	p := &avroPlanner{cfg: cfg, registry: client, strategy: valueSubjects.Get(cfg), suffix: "-value", opts: avroenc.Options{
-		Bare: !metaData.Get(cfg), Scrub: scrubNames.Get(cfg), KeepNull: keepNull.Get(cfg), OptionalMapKeys: optionalMapKeys.Get(cfg),
-		Apicurio: c.apicurio,
-	}}
+	p := &avroPlanner{avroTarget: avroTarget{client, role, guidInHeader[role].Get(cfg)}, cfg: cfg, strategy: valueSubjects.Get(cfg), opts: avroOptions(cfg)}
 	if role == connect.RoleKey {
-		p.strategy, p.suffix = keySubjects.Get(cfg), "-key"
+		p.strategy = keySubjects.Get(cfg)
 	}
 	return p.plan, err
 }
 
 type avroPlanner struct {
-	cfg              connect.Config
-	registry         *registry.Client
-	opts             avroenc.Options
-	strategy, suffix string
+	avroTarget
+	cfg      connect.Config
+	opts     avroenc.Options
+	strategy string
 }
 
 func (p *avroPlanner) plan(ctx context.Context, topic string, schema *envelope.Schema) (envelope.Encoder, error) {
 	if schema == nil {
-		return func([]byte, envelope.Value) ([]byte, error) { return nil, nil }, nil
+		return encodeNull, nil
 	}
-	subject := topic + p.suffix
+	subject := topic + roleSuffix[p.role]
 	if name := avroenc.RecordName(schema, p.opts); p.strategy != byTopic {
 		if name == "" {
 			return nil, &connect.FatalError{Err: fmt.Errorf("%s needs a struct, and the records for %s have %s; use %s", p.strategy, topic, schema.Type, byTopic)}
@@ -121,15 +137,10 @@ func (p *avroPlanner) plan(ctx context.Context, topic string, schema *envelope.S
 		}
 	}
 	encode, err := p.planUnder(ctx, subject, schema)
-	if err == nil {
-		return encode, nil
+	if err != nil {
+		return nil, forAllRows(fmt.Errorf("subject %s: %w", subject, err))
 	}
-	err = fmt.Errorf("subject %s: %w", subject, err)
-	if _, transient := errors.AsType[*connect.TransientError](err); !transient {
-		// It would be the same for every row of the table.
-		err = &connect.FatalError{Err: err}
-	}
-	return nil, err
+	return encode, nil
 }
 
 func (p *avroPlanner) planUnder(ctx context.Context, subject string, schema *envelope.Schema) (envelope.Encoder, error) {
@@ -148,11 +159,13 @@ func (p *avroPlanner) planUnder(ctx context.Context, subject string, schema *env
 	if err != nil {
 		return nil, err
 	}
-	encode, err := avroenc.Plan(schema, p.opts, registry.Head(found.ID), definitions...)
-	if err != nil {
-		return nil, fmt.Errorf("schema %d cannot hold the record: %w; register a version that can, and restart the task", found.ID, err)
+	ref := registry.Ref{ID: int64(found.ID)}
+	if p.inHeaders {
+		if ref.GUID, err = p.registry.GUID(ctx, subject, found.ID); err != nil {
+			return nil, err
+		}
 	}
-	return encode, nil
+	return p.avroTarget.plan(ctx, schema, p.opts, ref, definitions)
 }
 
 // find returns the schema to write under. The settings rank as in Confluent's serializer.
@@ -161,14 +174,22 @@ func (p *avroPlanner) find(ctx context.Context, subject string, own sr.Schema) (
 	if normalize.Get(p.cfg) {
 		compared = sr.WithParams(ctx, sr.Normalize)
 	}
+	id, guid := int(useID.Get(p.cfg)), useGUID.Get(p.cfg)
+	if pairs := useMetadata.Get(p.cfg); pairs != nil && !autoRegister.Get(p.cfg) && id < 0 && guid == uuid.Nil {
+		return p.registry.LatestWith(ctx, subject, pairs)
+	}
 	err = p.registry.Ask(ctx, func(server *sr.Client) (err error) {
-		switch id := int(useID.Get(p.cfg)); {
+		switch {
 		case autoRegister.Get(p.cfg):
 			found.Schema = own
 			found.ID, err = server.RegisterSchema(compared, subject, own, -1, -1)
 		case id >= 0:
 			found.ID = id
 			found.Schema, err = server.SchemaByID(sr.WithParams(ctx, sr.Subject(subject)), id)
+		case guid != uuid.Nil:
+			if found, err = server.SchemaByGUID(ctx, guid.String()); err == nil {
+				found, err = server.LookupSchema(ctx, subject, found.Schema) // its id depends on the subject's context
+			}
 		case useLatest.Get(p.cfg):
 			found, err = server.SchemaByVersion(ctx, subject, -1)
 		default:

@@ -1,13 +1,17 @@
 package converters
 
 import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/readback"
 	"github.com/spoorcdc/spoor/connect/registry"
 )
 
 // ReadBack gives no decoder for any but JsonConverter.
-func (c converter) ReadBack(cfg connect.Config) (format readback.Format, _ error) {
+func (c converter) ReadBack(cfg connect.Config, _ connect.Role) (format readback.Format, _ error) {
 	if c.settings != jsonSettings {
 		return format, nil
 	}
@@ -20,22 +24,29 @@ func (c converter) ReadBack(cfg connect.Config) (format readback.Format, _ error
 	return format, nil
 }
 
-func (avroConverter) ReadBack(cfg connect.Config) (readback.Format, error) {
+func (avroConverter) ReadBack(cfg connect.Config, role connect.Role) (readback.Format, error) {
 	client, err := registry.New(cfg)
 	if err != nil {
 		return readback.Format{}, err
 	}
-	format := readback.Format{Decode: readback.Avro(client), JSON: client.Decoder().JSON}
-	if !keepNull.Get(cfg) {
-		format.KeepNull = keepNull.Name() + "=true"
-	}
-	return format, nil
+	return avroFormat(cfg, client, role), nil
 }
 
-func (apicurioConverter) ReadBack(cfg connect.Config) (readback.Format, error) {
-	confluent, err := asConfluents(cfg)
+func (apicurioConverter) ReadBack(cfg connect.Config, role connect.Role) (readback.Format, error) {
+	client, err := apicurioClient(cfg)
 	if err != nil {
 		return readback.Format{}, err
 	}
-	return avroConverter{apicurio: true}.ReadBack(confluent)
+	return avroFormat(cfg, client, role), nil
+}
+
+func avroFormat(cfg connect.Config, client *registry.Client, role connect.Role) readback.Format {
+	decoder := client.Decoder()
+	format := readback.Format{Decode: readback.Avro(client, role), JSON: func(ctx context.Context, data []byte, headers []kgo.RecordHeader) ([]byte, error) {
+		return decoder.JSON(ctx, role, data, headers)
+	}}
+	if !keepNull.Get(cfg) {
+		format.KeepNull = keepNull.Name() + "=true"
+	}
+	return format
 }

@@ -1,10 +1,11 @@
-// Package registry talks to a schema registry that has Confluent's API, under the
-// settings of Confluent's client, and reads records in its wire format.
+// Package registry talks to a schema registry that has Confluent's API or Apicurio's,
+// under the settings of Confluent's client, and reads records in their wire formats.
 //
 // This package is not for users, and may change in any release.
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,23 +13,21 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/jaas"
 	"github.com/spoorcdc/spoor/connect/internal/javatls"
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
 )
 
 // A Client asks one registry, at any of its URLs. It is safe for concurrent use,
 // and keeps no connection open.
 type Client struct {
-	servers []*sr.Client
-	current atomic.Int64 // the one that has answered last
+	servers  []*sr.Client
+	current  atomic.Int64 // the one that has answered last
+	apicurio *apicurio    // nil for Confluent's API
 }
 
 // New takes a configuration that was parsed by a set that includes [Settings]. It
@@ -63,7 +62,7 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	bearer, err := bearerOf(cfg)
+	bearer, pool, err := bearerOf(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +70,7 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 		return nil, fmt.Errorf("there is a user, and %s too; remove one", bearerSource.Name())
 	}
 	return sr.NewClient(sr.URLs(address.String()), sr.HTTPClient(client), sr.UserAgent("spoor"), sr.PreReq(func(req *http.Request) error {
+		complete(req)
 		for _, h := range headers.Members(cfg) {
 			req.Header.Set(h.Parts[0], h.Value)
 		}
@@ -81,7 +81,7 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 		if bearer == nil {
 			return nil
 		}
-		for name, value := range map[string]string{"target-sr-cluster": cluster.Get(cfg), "Confluent-Identity-Pool-Id": identityPool.Get(cfg)} {
+		for name, value := range map[string]string{"target-sr-cluster": cluster.Get(cfg), "Confluent-Identity-Pool-Id": pool} {
 			if value != "" {
 				req.Header.Set(name, value)
 			}
@@ -90,32 +90,6 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 		req.Header.Set("Authorization", "Bearer "+text)
 		return err
 	}))
-}
-
-// userOf gives nil without basic authentication.
-func userOf(cfg connect.Config, address *url.URL) (*url.Userinfo, error) {
-	switch basicSource.Get(cfg) {
-	case "USER_INFO":
-		name, password, ok := strings.Cut(userInfo.Get(cfg), ":")
-		if !ok {
-			return nil, fmt.Errorf("%s=USER_INFO needs %s, as USER:PASSWORD", basicSource.Name(), userInfo.Name())
-		}
-		return url.UserPassword(name, password), nil
-	case "SASL_INHERIT":
-		modules, err := jaas.Parse(jaasConfig.Get(cfg))
-		if err == nil && modules == nil {
-			modules = make([]jaas.Module, 1)
-			modules[0], err = jaas.Entry("KafkaClient")
-		}
-		if err == nil && (len(modules) > 1 || modules[0].Options["username"] == "") {
-			err = errors.New("there must be one login module, with a username")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s=SASL_INHERIT needs %s beside it, or a JAAS file: %w", basicSource.Name(), jaasConfig.Name(), err)
-		}
-		return url.UserPassword(modules[0].Options["username"], modules[0].Options["password"]), nil
-	}
-	return address.User, nil
 }
 
 func httpClient(cfg connect.Config, host string) (*http.Client, error) {
@@ -133,25 +107,6 @@ func httpClient(cfg connect.Config, host string) (*http.Client, error) {
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: net.JoinHostPort(proxy, strconv.FormatInt(proxyPort.Get(cfg), 10))})
 	}
 	return &http.Client{Transport: transport, Timeout: connectTimeout.Get(cfg) + readTimeout.Get(cfg)}, nil
-}
-
-// bearerOf is nil without bearer authentication.
-func bearerOf(cfg connect.Config) (tokens.Source, error) {
-	switch bearerSource.Get(cfg) {
-	case "STATIC_TOKEN":
-		if token.Get(cfg) == "" {
-			return nil, fmt.Errorf("%s=STATIC_TOKEN needs %s", bearerSource.Name(), token.Name())
-		}
-		return func(context.Context) (string, error) { return token.Get(cfg), nil }, nil
-	case "OAUTHBEARER":
-		endpoint, err := url.Parse(tokenURL.Get(cfg))
-		if err != nil || endpoint.Host == "" || clientID.Get(cfg) == "" || clientSecret.Get(cfg) == "" {
-			return nil, fmt.Errorf("%s=OAUTHBEARER needs %s, %s and %s", bearerSource.Name(), tokenURL.Name(), clientID.Name(), clientSecret.Name())
-		}
-		client, err := httpClient(cfg, endpoint.Hostname())
-		return tokens.Grant{URL: endpoint, ID: clientID.Get(cfg), Secret: clientSecret.Get(cfg), Scope: scope.Get(cfg)}.Source(client), err
-	}
-	return nil, nil
 }
 
 // Ask calls f with the client of one URL after another, until the registry answers.
@@ -185,7 +140,7 @@ type refusal struct{ *sr.ResponseError }
 func (r refusal) Unwrap() error { return r.ResponseError }
 
 func (r refusal) Error() string {
-	text := fmt.Sprintf("the schema registry answers %d to %s %s: %.600q", r.StatusCode, r.Method, r.URL, r.Message)
+	text := fmt.Sprintf("the schema registry answers %d to %s %s: %.600q", r.StatusCode, r.Method, r.URL, cmp.Or(r.Message, string(r.Raw)))
 	if r.StatusCode == http.StatusUnauthorized || r.StatusCode == http.StatusForbidden {
 		text += "; check the basic.auth.* or bearer.auth.* settings, and the user's rights on the subject"
 	}
@@ -197,39 +152,4 @@ func explain(err error, answer *sr.ResponseError) error {
 		return refusal{answer}
 	}
 	return err
-}
-
-// mostReferences bounds what one schema may draw in.
-const mostReferences = 1000
-
-// Definitions returns the texts of all that a schema refers to, each before its
-// users, and last its own.
-func (c *Client) Definitions(ctx context.Context, schema sr.Schema) (texts []string, err error) {
-	seen := map[sr.SchemaReference]bool{}
-	var add func(sr.Schema) error
-	add = func(s sr.Schema) error {
-		for _, ref := range s.References {
-			if ref.Name = ""; seen[ref] {
-				continue
-			}
-			if seen[ref] = true; len(seen) > mostReferences {
-				return fmt.Errorf("the schema refers to more than %d others", mostReferences)
-			}
-			var found sr.SubjectSchema
-			err := c.Ask(ctx, func(server *sr.Client) (err error) {
-				found, err = server.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
-				return err
-			})
-			if err == nil {
-				err = add(found.Schema)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		texts = append(texts, s.Schema)
-		return nil
-	}
-	err = add(schema)
-	return texts, err
 }

@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,19 +22,7 @@ func TestALoginIsInheritedFromJAAS(t *testing.T) {
 	}))
 	defer server.Close()
 	login := func(module string) string {
-		cfg, _ := Settings.Parse(map[string]string{urls.Name(): server.URL, basicSource.Name(): "SASL_INHERIT", jaasConfig.Name(): module})
-		var seen []string
-		client, err := New(cfg)
-		if err == nil {
-			err = client.Ask(t.Context(), func(server *sr.Client) (err error) {
-				seen, err = server.Subjects(t.Context())
-				return err
-			})
-		}
-		if err != nil {
-			return err.Error()
-		}
-		return seen[0]
+		return seenBy(t, map[string]string{urls.Name(): server.URL, basicSource.Name(): "SASL_INHERIT", jaasConfig.Name(): module})
 	}
 
 	t.Setenv("KAFKA_OPTS", "")
@@ -55,4 +45,49 @@ func TestALoginIsInheritedFromJAAS(t *testing.T) {
 	if got := login(""); got != "filed too" {
 		t.Errorf("the file gives %q", got)
 	}
+}
+
+func TestOAuthIsInheritedFromJAAS(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if id, secret, _ := req.BasicAuth(); req.URL.Path == "/token" {
+			fmt.Fprintf(w, `{"access_token":"%s:%s:%s"}`, id, secret, req.FormValue("scope"))
+		} else {
+			fmt.Fprintf(w, `["%s %s"]`, req.Header.Get("Authorization"), req.Header.Get("Confluent-Identity-Pool-Id"))
+		}
+	}))
+	defer server.Close()
+	t.Setenv("KAFKA_OPTS", "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls="+server.URL+"/token")
+	for want, more := range map[string]map[string]string{
+		"Bearer me:s:read pool":   nil,
+		"Bearer you:s:read other": {clientID.Name(): "you", identityPool.Name(): "other"},
+		"needs sasl.oauthbearer":  {kafkaTokenURL.Name(): ""},
+		"is not allowed":          {tokenURL.Name(): server.URL + "/other"},
+		"ssl.truststore.location": {jaasConfig.Name(): `M required clientId=me clientSecret=s ssl.truststore.location="` + t.TempDir() + `";`},
+	} {
+		raw := map[string]string{
+			urls.Name(): server.URL, bearerSource.Name(): inheritOAuth, kafkaTokenURL.Name(): server.URL + "/token",
+			jaasConfig.Name(): "OAuthBearerLoginModule required clientId=me clientSecret=s scope=read extension_identityPoolId=pool;",
+		}
+		maps.Copy(raw, more)
+		if got := seenBy(t, raw); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// seenBy returns the first subject that a server lists, or the error.
+func seenBy(t *testing.T, raw map[string]string) string {
+	cfg, _ := Settings.Parse(raw)
+	var seen []string
+	client, err := New(cfg)
+	if err == nil {
+		err = client.Ask(t.Context(), func(server *sr.Client) (err error) {
+			seen, err = server.Subjects(t.Context())
+			return err
+		})
+	}
+	if err != nil {
+		return err.Error()
+	}
+	return seen[0]
 }

@@ -2,32 +2,16 @@ package registry
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope/avroenc"
 )
-
-// HeadSize is the length of what the wire format puts before a payload: a zero
-// byte, and the schema's id in four.
-const HeadSize = 5
-
-// Head returns what goes before the payloads of a schema.
-func Head(id int) []byte { return binary.BigEndian.AppendUint32([]byte{0}, uint32(id)) }
-
-// ID returns the schema's id, if data has the form of the wire format.
-func ID(data []byte) (id int, ok bool) {
-	if len(data) < HeadSize || data[0] != 0 {
-		return 0, false
-	}
-	return int(binary.BigEndian.Uint32(data[1:])), true
-}
 
 // mostSchemas bounds a decoder's memory.
 const mostSchemas = 10_000
@@ -38,18 +22,22 @@ type Decoder struct {
 	// OnWait, if set before the first use, hears each time that the registry does not answer.
 	OnWait func(error)
 
-	mu   sync.Mutex
-	byID map[int]func(dst, datum []byte) ([]byte, error)
+	mu    sync.Mutex
+	byRef map[Ref]func(dst, datum []byte) ([]byte, error)
 }
 
-// NewDecoder takes the properties of Confluent's client, such as
-// schema.registry.url. It ignores those that [Settings] does not declare.
+// NewDecoder takes the properties of Confluent's client, such as schema.registry.url, and
+// those of [ApicurioSettings] if that URL is of Apicurio's own API. It ignores others.
 func NewDecoder(properties map[string]string) (*Decoder, error) {
 	cfg, problems := Settings.Parse(properties)
-	if err := connect.Failure(problems); err != nil {
+	wire, more := ApicurioSettings.Parse(properties)
+	if err := connect.Failure(append(problems, more...)); err != nil {
 		return nil, err
 	}
 	client, err := New(cfg)
+	if err == nil && ApicurioVersion(urls.Get(cfg)[0]) != "" {
+		client, err = NewApicurio(cfg, wire)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -59,35 +47,49 @@ func NewDecoder(properties map[string]string) (*Decoder, error) {
 // Decoder returns a new one, which asks this client for schemas.
 func (c *Client) Decoder() *Decoder { return &Decoder{client: c} }
 
+// Record replaces the key and the value of r with their [Decoder.JSON].
+func (d *Decoder) Record(ctx context.Context, r *kgo.Record) error {
+	key, keyErr := d.JSON(ctx, connect.RoleKey, r.Key, r.Headers)
+	if keyErr != nil {
+		return keyErr
+	}
+	value, err := d.JSON(ctx, connect.RoleValue, r.Value, r.Headers)
+	if err == nil {
+		r.Key, r.Value = key, value
+	}
+	return err
+}
+
 // JSON returns data as JsonConverter would have written it, with no schema and with
-// decimals as numbers. What is not in the wire format comes back as it is. A registry
+// decimals as numbers. What is in no wire format comes back as it is. A registry
 // that is away is waited for until ctx is done.
-func (d *Decoder) JSON(ctx context.Context, data []byte) ([]byte, error) {
-	id, ok := ID(data)
-	if !ok {
+func (d *Decoder) JSON(ctx context.Context, role connect.Role, data []byte, headers []kgo.RecordHeader) ([]byte, error) {
+	ref, datum, err := d.client.Split(role, data, headers)
+	if data == nil || errors.Is(err, ErrUnnamed) {
 		return data, nil
+	} else if err != nil {
+		return nil, err
 	}
 	d.mu.Lock()
-	decode := d.byID[id]
+	decode := d.byRef[ref]
 	d.mu.Unlock()
-	var err error
 	if decode == nil {
-		decode, err = d.await(ctx, id)
+		decode, err = d.await(ctx, ref)
 	}
 	if err == nil {
-		data, err = decode(make([]byte, 0, 4*len(data)), data[HeadSize:])
+		data, err = decode(make([]byte, 0, 4*len(data)), datum)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("schema %d: %w", id, err)
+		return nil, fmt.Errorf("%s: %w", ref, err)
 	}
 	return data, nil
 }
 
-func (d *Decoder) await(ctx context.Context, id int) (func(dst, datum []byte) ([]byte, error), error) {
+func (d *Decoder) await(ctx context.Context, ref Ref) (func(dst, datum []byte) ([]byte, error), error) {
 	for pause := 100 * time.Millisecond; ; pause *= 2 {
-		definitions, err := d.fetch(ctx, id)
+		definitions, err := d.client.Fetch(ctx, ref)
 		if err == nil {
-			return d.learn(id, definitions)
+			return d.learn(ref, definitions)
 		}
 		transient, ok := errors.AsType[*connect.TransientError](err)
 		if !ok {
@@ -104,28 +106,13 @@ func (d *Decoder) await(ctx context.Context, id int) (func(dst, datum []byte) ([
 	}
 }
 
-func (d *Decoder) fetch(ctx context.Context, id int) ([]string, error) {
-	var schema sr.Schema
-	err := d.client.Ask(ctx, func(server *sr.Client) (err error) {
-		schema, err = server.SchemaByID(ctx, id)
-		return err
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case schema.Type != sr.TypeAvro:
-		return nil, fmt.Errorf("it is in %s, and only Avro can be read", schema.Type)
-	}
-	return d.client.Definitions(ctx, schema)
-}
-
-func (d *Decoder) learn(id int, definitions []string) (func(dst, datum []byte) ([]byte, error), error) {
-	decode, err := avroenc.ToJSON(definitions...)
+func (d *Decoder) learn(ref Ref, definitions []string) (func(dst, datum []byte) ([]byte, error), error) {
+	decode, err := avroenc.ToJSON(ref.Encoding, definitions...)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.byID == nil || len(d.byID) >= mostSchemas {
-		d.byID = map[int]func(dst, datum []byte) ([]byte, error){}
+	if d.byRef == nil || len(d.byRef) >= mostSchemas {
+		d.byRef = map[Ref]func(dst, datum []byte) ([]byte, error){}
 	}
-	d.byID[id] = decode
+	d.byRef[ref] = decode
 	return decode, err
 }

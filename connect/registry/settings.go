@@ -9,6 +9,8 @@ import (
 // Settings are those of Confluent's client for a schema registry.
 var Settings = new(connect.Settings)
 
+const inheritOAuth = "SASL_OAUTHBEARER_INHERIT"
+
 var (
 	group = Settings.Group("Schema registry")
 
@@ -24,19 +26,19 @@ var (
 	basicSource = group.Enum("basic.auth.credentials.source", "URL", "USER_INFO", "SASL_INHERIT").Default("URL").
 			Doc("Where a user and a password come from: the URL, `basic.auth.user.info`, or `sasl.jaas.config`.")
 	jaasConfig = group.Password("sasl.jaas.config").
-			Doc("Under `SASL_INHERIT`, a login module with `username` and `password`. By default, the entry `KafkaClient` of the JAAS file.")
+			Doc("Under `SASL_INHERIT`, a login module with `username` and `password`; under `" + inheritOAuth + "`, one with `clientId` and `clientSecret`. By default, the entry `KafkaClient` of the JAAS file.")
 	userInfo = group.Password("basic.auth.user.info").Formerly("schema.registry.basic.auth.user.info").Doc("`USER:PASSWORD`.")
 
-	bearerSource = group.Enum("bearer.auth.credentials.source", "STATIC_TOKEN", "OAUTHBEARER").
-			RefuseValue("SASL_OAUTHBEARER_INHERIT", "It does what `OAUTHBEARER` does, under other keys. Set that, and the `bearer.auth.*` settings.").
-			Doc("Where a bearer token comes from: `bearer.auth.token`, or OAuth's client credentials grant.")
-	token        = group.Password("bearer.auth.token").Doc("The token under `STATIC_TOKEN`.")
-	tokenURL     = group.String("bearer.auth.issuer.endpoint.url").Doc("The token endpoint under `OAUTHBEARER`.")
-	clientID     = group.String("bearer.auth.client.id").Doc("The client's id there.")
-	clientSecret = group.Password("bearer.auth.client.secret").Doc("Its secret.")
-	scope        = group.String("bearer.auth.scope").Doc("The scope to ask for.")
-	cluster      = group.String("bearer.auth.logical.cluster").Doc("Sent with a token, as the header `target-sr-cluster`.")
-	identityPool = group.String("bearer.auth.identity.pool.id").Doc("Sent with a token, as the header `Confluent-Identity-Pool-Id`.")
+	bearerSource = group.Enum("bearer.auth.credentials.source", "STATIC_TOKEN", "OAUTHBEARER", inheritOAuth).
+			Doc("Where a bearer token comes from: `bearer.auth.token`, or OAuth's client credentials grant. `" + inheritOAuth + "` takes from Kafka's settings what the `bearer.auth.*` ones lack.")
+	kafkaTokenURL = group.String("sasl.oauthbearer.token.endpoint.url").Doc("The token endpoint that is inherited.")
+	token         = group.Password("bearer.auth.token").Doc("The token under `STATIC_TOKEN`.")
+	tokenURL      = group.String("bearer.auth.issuer.endpoint.url").Doc("The token endpoint under `OAUTHBEARER`.")
+	clientID      = group.String("bearer.auth.client.id").Doc("The client's id there.")
+	clientSecret  = group.Password("bearer.auth.client.secret").Doc("Its secret.")
+	scope         = group.String("bearer.auth.scope").Doc("The scope to ask for.")
+	cluster       = group.String("bearer.auth.logical.cluster").Doc("Sent with a token, as the header `target-sr-cluster`.")
+	identityPool  = group.String("bearer.auth.identity.pool.id").Doc("Sent with a token, as the header `Confluent-Identity-Pool-Id`.")
 )
 
 func init() {

@@ -119,7 +119,7 @@ func TestAnotherReaderTakesItAndItReadsBackAsJSON(t *testing.T) {
 		if rest, err := must(avro.Parse(strings.ReplaceAll(text, "logicalType", "unread")))(t).Decode(data, &anything); (err != nil || len(rest) > 0) && (s.Type != envelope.TypeBytes || s.Optional) {
 			t.Fatalf("%s: %v, and %d bytes are left", text, err, len(rest))
 		}
-		toJSON := must(ToJSON(text))(t)
+		toJSON := must(ToJSON(Confluents, text))(t)
 		want := must(must(jsonenc.Plan(s, jsonenc.Options{NumericDecimals: true, KeepNull: opts.KeepNull}))(t)([]byte{}, v))(t)
 		if diff := cmp.Diff(parsed(t, want), parsed(t, must(toJSON(nil, data))(t))); diff != "" {
 			t.Fatal(diff)
@@ -172,7 +172,7 @@ func TestWritingUnderSomeoneElsesSchema(t *testing.T) {
 			got, err = encode([]byte{}, compass)
 		}
 		if err == nil {
-			got, err = must(ToJSON(definitions...))(t)(nil, got)
+			got, err = must(ToJSON(Confluents, definitions...))(t)(nil, got)
 		}
 		if string(got) != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("got %s, %v; want %s", got, err, want)
@@ -186,7 +186,7 @@ func TestADefaultMayBeInfinite(t *testing.T) {
 	}}.Intern()
 	text := must(Schema(s, Options{}))(t)
 	data := must(must(Plan(s, Options{}, nil, text))(t)([]byte{}, envelope.List(make([]envelope.Value, 1))))(t)
-	if got := must(must(ToJSON(text))(t)(nil, data))(t); string(got) != `{"f":"-Infinity"}` {
+	if got := must(must(ToJSON(Confluents, text))(t)(nil, data))(t); string(got) != `{"f":"-Infinity"}` {
 		t.Errorf("%s gives %s", text, got)
 	}
 }
@@ -237,7 +237,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestAFewBytesCannotClaimEndlessItems(t *testing.T) {
-	toJSON := must(ToJSON(`{"type":"array","items":"null"}`))(t)
+	toJSON := must(ToJSON(Confluents, `{"type":"array","items":"null"}`))(t)
 	if _, err := toJSON(nil, []byte{0xfe, 0xff, 0xff, 0xff, 0xff, 0x7f, 0}); !errors.Is(err, errMalformed) {
 		t.Error(err)
 	}

@@ -26,14 +26,20 @@ const (
 // ToJSON returns a function that appends the JSON of one datum, as JsonConverter writes
 // it with no schema and numeric decimals. definitions are as for [Plan]. The function
 // is safe for concurrent use.
-func ToJSON(definitions ...string) (func(dst, datum []byte) ([]byte, error), error) {
+func ToJSON(from Encoding, definitions ...string) (func(dst, datum []byte) ([]byte, error), error) {
 	t, err := parse(definitions)
 	if err != nil {
 		return nil, err
 	}
 	return func(dst, datum []byte) ([]byte, error) {
+		if from == JSON {
+			datum = t.fromJSON(datum)
+			if datum == nil {
+				return nil, errMalformed
+			}
+		}
 		r := reader{target: t, rest: datum, out: dst, items: len(datum) + mostEmpty}
-		if t.root.Type == "bytes" {
+		if t.root.Type == "bytes" && from == Confluents {
 			r.bytes(t.root, int64(len(datum)))
 		} else {
 			r.value(t.root, 0)
@@ -51,6 +57,8 @@ type reader struct {
 	rest, out []byte
 	items     int // how many more it will print
 	failed    bool
+	// tagged has it print Avro's own JSON.
+	tagged bool
 }
 
 func (r *reader) varint() int64 {
@@ -93,7 +101,11 @@ func (r *reader) value(n *avro.SchemaNode, depth int) {
 	case "int", "long":
 		r.out = strconv.AppendInt(r.out, r.varint(), 10)
 	case "float":
-		r.out = appendFloat(r.out, float64(math.Float32frombits(binary.LittleEndian.Uint32(r.take(4)))), 32)
+		bits := 32
+		if r.tagged {
+			bits = 64 // Java widens it
+		}
+		r.out = appendFloat(r.out, float64(math.Float32frombits(binary.LittleEndian.Uint32(r.take(4)))), bits)
 	case "double":
 		r.out = appendFloat(r.out, math.Float64frombits(binary.LittleEndian.Uint64(r.take(8))), 64)
 	case "string":
@@ -107,7 +119,9 @@ func (r *reader) value(n *avro.SchemaNode, depth int) {
 			r.out = appendQuoted(r.out, n.Symbols[i])
 		}
 	case "union":
-		if i, ok := r.index(len(n.Branches)); ok {
+		if i, ok := r.index(len(n.Branches)); ok && r.tagged {
+			r.branch(&n.Branches[i], depth+1)
+		} else if ok {
 			r.value(&n.Branches[i], depth+1)
 		}
 	case "array":
@@ -132,7 +146,9 @@ func (r *reader) value(n *avro.SchemaNode, depth int) {
 
 func (r *reader) bytes(n *avro.SchemaNode, size int64) {
 	data := r.take(size)
-	if places, isDecimal := scale(n); isDecimal && len(data) > 0 && max(places, -places) <= widestScale {
+	if r.tagged {
+		r.out = appendLatin(r.out, data)
+	} else if places, isDecimal := scale(n); isDecimal && len(data) > 0 && max(places, -places) <= widestScale {
 		r.out = javatext.AppendDecimal(r.out, data, places)
 	} else {
 		r.out = append(base64.StdEncoding.AppendEncode(append(r.out, '"'), data), '"')

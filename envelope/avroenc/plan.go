@@ -20,7 +20,7 @@ import (
 // the Avro schema lacks a field, or could change a value.
 //
 // The encoder writes head before each value, and gives Kafka's null for a null. It does
-// not allocate, but to sort a map, and is safe for concurrent use.
+// not allocate, but to sort a map or for JSON, and is safe for concurrent use.
 func Plan(s *envelope.Schema, opts Options, head []byte, definitions ...string) (envelope.Encoder, error) {
 	t, err := parse(definitions)
 	if err != nil {
@@ -30,16 +30,20 @@ func Plan(s *envelope.Schema, opts Options, head []byte, definitions ...string) 
 	if err != nil {
 		return nil, err
 	}
-	if t.root.Type == "bytes" {
-		root.op = opUnframed // as Confluent's serializers have it
+	if t.root.Type == "bytes" && opts.Encoding == Confluents {
+		root.op = opUnframed
 	}
 	nodes := []node{root}
-	return func(dst []byte, v envelope.Value) ([]byte, error) {
+	encode := func(dst []byte, v envelope.Value) ([]byte, error) {
 		if v.IsNull() && s.Optional {
 			return nil, nil
 		}
 		return appendValues(append(dst, head...), nodes, []envelope.Value{v})
-	}, nil
+	}
+	if opts.Encoding == JSON {
+		return t.inJSON(encode, len(head)), nil
+	}
+	return encode, nil
 }
 
 type op uint8

@@ -30,7 +30,22 @@ type Options struct {
 	OptionalMapKeys bool
 	// Apicurio gives the schemas of that converter, which describes decimals a little differently.
 	Apicurio bool
+	// FieldDocs makes the documentation of a field's schema that of the field too.
+	FieldDocs bool
+	Encoding  Encoding
 }
+
+// An Encoding is a form of a datum.
+type Encoding uint8
+
+// The encodings.
+const (
+	// Confluents is Binary, but a datum that is bare bytes has no length.
+	Confluents Encoding = iota
+	Binary
+	// JSON is that of Avro's specification, which names the branch of each union.
+	JSON
+)
 
 const (
 	ownNamespace = "io.confluent.connect.avro"
@@ -209,6 +224,9 @@ func (w *writer) field(f envelope.Field) {
 	w.quoted(name)
 	w.member("type")
 	w.schema(s)
+	if w.FieldDocs && s.Doc != "" {
+		w.prop("doc", s.Doc)
+	}
 	switch {
 	case !s.Default.IsNull() && w.fitsAsDefault(s, s.Default):
 		w.member("default")

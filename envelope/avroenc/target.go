@@ -15,8 +15,9 @@ import (
 
 // A target is a parsed Avro schema.
 type target struct {
-	root  *avro.SchemaNode
-	named map[string]*avro.SchemaNode
+	schema *avro.Schema
+	root   *avro.SchemaNode
+	named  map[string]*avro.SchemaNode
 }
 
 // The parser is shown decimals and defaults under other names. It would refuse what
@@ -46,7 +47,7 @@ func parse(definitions []string) (*target, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the Avro schema: %w", err)
 		}
-		t.root = parsed.Root()
+		t.schema, t.root = parsed, parsed.Root()
 		t.collect(t.root, "")
 	}
 	return t, nil

@@ -43,9 +43,9 @@ type Config struct {
 	// ToEnd makes [Consumer.Next] return [io.EOF] at the trail's end as of [Open].
 	ToEnd bool
 
-	// Decode, if set, replaces each key and value that is not null. For Avro, give
-	// the JSON method of a Decoder of package connect/registry.
-	Decode func(ctx context.Context, data []byte) ([]byte, error)
+	// Decode, if set, may replace the key and the value of each record, but not write into
+	// them. For Avro, give the Record method of a Decoder of package connect/registry.
+	Decode func(ctx context.Context, r *kgo.Record) error
 
 	// Logger, if set, is told when the consumer waits for a broker or for the trail.
 	Logger *slog.Logger
@@ -58,7 +58,7 @@ type Consumer struct {
 	trail    *trailTopic
 	sequence sequence
 	records  records
-	decode   func(context.Context, []byte) ([]byte, error)
+	decode   func(context.Context, *kgo.Record) error
 	skipped  bool
 }
 

@@ -105,14 +105,9 @@ func (c *Consumer) resolve(ctx context.Context, changes []format.Change) (Change
 	return change, nil
 }
 
-func (c *Consumer) decoded(ctx context.Context, r kgo.Record) (_ *kgo.Record, err error) {
-	for _, part := range []*[]byte{&r.Key, &r.Value} {
-		if *part == nil {
-			continue
-		}
-		if *part, err = c.decode(ctx, *part); err != nil {
-			return nil, fmt.Errorf("decode the record at %s/%d@%d: %w", r.Topic, r.Partition, r.Offset, err)
-		}
+func (c *Consumer) decoded(ctx context.Context, r kgo.Record) (*kgo.Record, error) {
+	if err := c.decode(ctx, &r); err != nil {
+		return nil, fmt.Errorf("decode the record at %s/%d@%d: %w", r.Topic, r.Partition, r.Offset, err)
 	}
 	return &r, nil
 }

@@ -199,7 +199,7 @@ func (d *demo) follow(ctx context.Context, client *kgo.Client, restURL string, s
 		slices.SortStableFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
 		for _, r := range records {
 			if d.registry != nil {
-				if err := d.registry.decode(ctx, r); err != nil {
+				if err := d.registry.decoder.Record(ctx, r); err != nil {
 					return fmt.Errorf("read the events: %w", err)
 				}
 			}

@@ -1,14 +1,11 @@
 package demo
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/spoorcdc/spoor/connect/registry"
@@ -39,11 +36,4 @@ func startRegistry() (*embeddedRegistry, error) {
 		<-served
 	}
 	return r, nil
-}
-
-func (r *embeddedRegistry) decode(ctx context.Context, record *kgo.Record) error {
-	key, err1 := r.decoder.JSON(ctx, record.Key)
-	value, err2 := r.decoder.JSON(ctx, record.Value)
-	record.Key, record.Value = key, value
-	return errors.Join(err1, err2)
 }

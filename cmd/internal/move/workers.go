@@ -113,7 +113,7 @@ func (p *plan) review(w workerTraits) {
 		if class := w.converters[key]; class != "" && p.To == nil && p.plugin(class) == nil {
 			p.add(refused, key, "Its workers' %s is %s, which spoor lacks", key, class)
 		} else if strings.HasPrefix(class, "io.apicurio.") && p.get(key) == "" {
-			p.add(note, key, "Its workers' %s is Apicurio's, which spoor has only with Confluent's wire format; no route tells its settings, so compare them with docs/avro.md", key)
+			p.add(note, key, "Its workers' %s is Apicurio's, whose wire format depends on its version; no route tells its settings, so compare them with docs/avro.md", key)
 		}
 	}
 	problems, known := worker.Review(p.Plugins, p.config)

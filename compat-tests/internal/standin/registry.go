@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"github.com/spoorcdc/spoor/compat-tests/apicurio"
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
@@ -40,10 +41,14 @@ func StartRegistry(t testbed.T) *Registry {
 	r := newRegistry(t)
 	routes := http.NewServeMux()
 	routes.Handle("/", r)
-	routes.Handle("/apis/ccompat/v7/", http.StripPrefix("/apis/ccompat/v7", r)) // as Apicurio has it
 	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
 	r.URL = server.URL
+	itself, err := sr.NewClient(sr.URLs(r.URL))
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	routes.Handle("/apis/registry/", apicurio.Handler(itself))
 	return r
 }
 

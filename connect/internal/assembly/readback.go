@@ -18,7 +18,11 @@ func (a *Assembly) Format(key string) (class string, format readback.Format, err
 		return "", format, a.Failure()
 	}
 	if readable, ok := c.(readback.Converter); ok {
-		format, err = readable.ReadBack(cfg)
+		role := connect.RoleValue
+		if key == "key.converter" {
+			role = connect.RoleKey
+		}
+		format, err = readable.ReadBack(cfg, role)
 	}
 	if format.KeepNull != "" {
 		format.KeepNull = key + "." + format.KeepNull

@@ -33,7 +33,7 @@ type History struct {
 func (r Reader) DDL(ctx context.Context, c tabular.Chronicle, limit int) (History, error) {
 	h, size := History{Topic: c.Topic, Events: []tabular.DDL{}}, 0
 	older, err := r.readEnd(ctx, c.Topic, int64(offsetsPerEvent*limit), func(record *kgo.Record) error {
-		events, err := r.parseDDL(ctx, c, record.Value)
+		events, err := r.parseDDL(ctx, c, record)
 		if err != nil {
 			return fmt.Errorf("the record at offset %d: %w; check that the converter writes JSON or Avro, and that no transform changes such records", record.Offset, err)
 		}
@@ -53,8 +53,8 @@ func (r Reader) DDL(ctx context.Context, c tabular.Chronicle, limit int) (Histor
 	return h, nil
 }
 
-func (r Reader) parseDDL(ctx context.Context, c tabular.Chronicle, value []byte) ([]tabular.DDL, error) {
-	value, err := r.Value.apply(ctx, value)
+func (r Reader) parseDDL(ctx context.Context, c tabular.Chronicle, record *kgo.Record) ([]tabular.DDL, error) {
+	value, err := r.Value.apply(ctx, record.Value, record.Headers)
 	if err != nil {
 		return nil, err
 	}

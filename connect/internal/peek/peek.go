@@ -6,19 +6,21 @@ package peek
 import (
 	"context"
 	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // replyBytes is about the most that one reading gives.
 const replyBytes = 2 << 20
 
 // A Decoder turns a key or a value into JSON. If it is nil, they are taken as they are.
-type Decoder func(ctx context.Context, data []byte) ([]byte, error)
+type Decoder func(ctx context.Context, data []byte, headers []kgo.RecordHeader) ([]byte, error)
 
-func (d Decoder) apply(ctx context.Context, data []byte) ([]byte, error) {
+func (d Decoder) apply(ctx context.Context, data []byte, headers []kgo.RecordHeader) ([]byte, error) {
 	if d == nil || data == nil {
 		return data, nil
 	}
-	return d(ctx, data)
+	return d(ctx, data, headers)
 }
 
 // Unavailable says why there is nothing to show.

@@ -165,8 +165,8 @@ func (r Reader) change(ctx context.Context, listed trail.Change) (Change, error)
 		if i > 0 && record.Value == nil {
 			continue
 		}
-		key, keyErr := r.Key.apply(ctx, record.Key)
-		value, valueErr := r.Value.apply(ctx, record.Value)
+		key, keyErr := r.Key.apply(ctx, record.Key, record.Headers)
+		value, valueErr := r.Value.apply(ctx, record.Value, record.Headers)
 		if err := errors.Join(keyErr, valueErr); err != nil {
 			return c, fmt.Errorf("decode the record at %s/%d@%d: %w", record.Topic, record.Partition, record.Offset, err)
 		}

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/labels"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/names"
 )
@@ -32,7 +35,9 @@ type stage struct {
 type encoding struct {
 	key, value envelope.Encoder
 	headers    []envelope.Encoder
-	topic      *topic // set by the delivery
+	// keyLabels and valueLabels are the converters' own headers.
+	keyLabels, valueLabels []kgo.RecordHeader
+	topic                  *topic // set by the delivery
 }
 
 func newChain(opts Options) *chain {
@@ -123,10 +128,10 @@ func (c *chain) planEncoding(ctx context.Context, shape *envelope.Shape) (enc *e
 		return nil, fmt.Errorf("the transforms route it to %q, which is not a valid topic name; use 1 to %d letters, digits, '.', '_' and '-'", excerpt([]byte(t)), longestTopic)
 	}
 	enc = &encoding{headers: make([]envelope.Encoder, len(shape.Headers))}
-	if enc.key, err = c.key(ctx, shape.Topic, shape.Key); err != nil {
+	if enc.key, err = c.key(labels.Into(ctx, &enc.keyLabels), shape.Topic, shape.Key); err != nil {
 		return nil, fmt.Errorf("key converter: %w", err)
 	}
-	if enc.value, err = c.value(ctx, shape.Topic, shape.Value); err != nil {
+	if enc.value, err = c.value(labels.Into(ctx, &enc.valueLabels), shape.Topic, shape.Value); err != nil {
 		return nil, fmt.Errorf("value converter: %w", err)
 	}
 	for i, h := range shape.Headers {
@@ -146,15 +151,24 @@ func (c *chain) encode(f *flight, index int, enc *encoding) error {
 	if err != nil {
 		return fmt.Errorf("value converter: %w", err)
 	}
-	if !f.hasHeaders(enc, c.rec.Headers) {
-		headers := f.newHeaders(len(enc.headers))
+	var ofKey, ofValue []kgo.RecordHeader
+	if key != nil {
+		ofKey = enc.keyLabels
+	}
+	if value != nil {
+		ofValue = enc.valueLabels
+	}
+	if kind := (headerKind{enc, ofKey != nil, ofValue != nil}); !f.hasHeaders(kind, c.rec.Headers) {
+		headers := f.newHeaders(len(enc.headers) + len(ofKey) + len(ofValue))
+		copy(headers[len(enc.headers):], ofKey)
+		copy(headers[len(enc.headers)+len(ofKey):], ofValue)
 		for i, h := range c.rec.Shape.Headers {
 			headers[i].Key = h.Name
 			if headers[i].Value, err = c.bytes(f, enc.headers[i], c.rec.Headers[i]); err != nil {
 				return fmt.Errorf("header converter, for %s: %w", h.Name, err)
 			}
 		}
-		f.setHeaders(enc, c.rec.Headers, headers)
+		f.setHeaders(kind, c.rec.Headers, headers)
 	}
 	f.add(index, &c.rec, key, value)
 	return nil

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/labels"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -53,6 +56,35 @@ func TestEncodingAllocatesNothingAndKeepsEachRecordsHeaders(t *testing.T) {
 	}
 	if strings.Join(got, " ") != "1:a:shared 2::shared 3:c:own ::shared" || f.records[1].Value == nil || f.records[3].Value != nil || f.records[3].Key != nil {
 		t.Errorf("got %q; empty and null must stay apart too", got)
+	}
+}
+
+func TestAConvertersHeadersGoWithWhatIsNotNull(t *testing.T) {
+	labeled := func(name string) connect.EncoderPlanner {
+		return func(ctx context.Context, topic string, schema *envelope.Schema) (envelope.Encoder, error) {
+			labels.Add(ctx, kgo.RecordHeader{Key: name})
+			return planText(ctx, topic, schema)
+		}
+	}
+	shape, own := shapeOf("t", envelope.Field{Name: "h", Schema: text}), []envelope.Value{envelope.String("")}
+	whole := textRecord(shape, "1", "a", own...)
+	f := newFlight(parcel{Batch: &connect.Batch{Records: []envelope.Record{
+		whole, {Shape: shape, Key: whole.Key, Headers: own}, {Shape: shape, Value: whole.Value, Headers: own}, whole,
+	}}})
+	c, got := newChain(Options{Key: labeled("k"), Value: labeled("v"), Header: planText}), ""
+	for i := range f.batch.Records {
+		if _, err := c.add(t.Context(), f, i); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, r := range f.records {
+		for _, h := range r.Headers {
+			got += h.Key
+		}
+		got += " "
+	}
+	if got != "hkv hk hv hkv " {
+		t.Errorf("got %q", got)
 	}
 }
 

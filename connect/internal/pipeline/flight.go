@@ -34,7 +34,7 @@ type flight struct {
 	// Most records of a batch have the same headers, so they share one encoding.
 	headerSlab []kgo.RecordHeader
 	headers    struct {
-		of      *encoding
+		of      headerKind
 		values  []envelope.Value
 		encoded []kgo.RecordHeader
 		bytes   int
@@ -71,15 +71,21 @@ func (f *flight) empty() {
 	clear(f.records)
 	clear(f.headerSlab)
 	f.records, f.origins, f.topics, f.headerSlab = f.records[:0], f.origins[:0], f.topics[:0], f.headerSlab[:0]
-	f.setHeaders(nil, nil, nil)
+	f.setHeaders(headerKind{}, nil, nil)
 	f.last, f.bytes, f.rejected = false, 0, nil
 	f.troubled.Store(false)
 }
 
 func (f *flight) size() int { return f.arena.Size() + len(f.records)*int(unsafe.Sizeof(kgo.Record{})) }
 
-func (f *flight) hasHeaders(enc *encoding, values []envelope.Value) bool {
-	return f.headers.of == enc && unsafe.SliceData(f.headers.values) == unsafe.SliceData(values)
+// A headerKind is what decides a record's headers, beside their values.
+type headerKind struct {
+	*encoding
+	keyLabeled, valueLabeled bool
+}
+
+func (f *flight) hasHeaders(kind headerKind, values []envelope.Value) bool {
+	return f.headers.of == kind && unsafe.SliceData(f.headers.values) == unsafe.SliceData(values)
 }
 
 func (f *flight) newHeaders(n int) []kgo.RecordHeader {
@@ -88,8 +94,8 @@ func (f *flight) newHeaders(n int) []kgo.RecordHeader {
 	return f.headerSlab[end-n : end : end]
 }
 
-func (f *flight) setHeaders(enc *encoding, values []envelope.Value, encoded []kgo.RecordHeader) {
-	f.headers.of, f.headers.values, f.headers.encoded = enc, values, encoded
+func (f *flight) setHeaders(kind headerKind, values []envelope.Value, encoded []kgo.RecordHeader) {
+	f.headers.of, f.headers.values, f.headers.encoded = kind, values, encoded
 	f.headers.bytes = recordSize(&kgo.Record{Headers: encoded})
 }
 

@@ -2,25 +2,25 @@ package readback
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/twmb/avro"
-	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/registry"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/envelope/avroenc"
 )
 
-// Avro reads Confluent's wire format.
-func Avro(client *registry.Client) Decoder {
-	return (&avroReader{registry: client, scrubbed: map[string]string{}}).decode
+// Avro reads the wire formats of a registry.
+func Avro(client *registry.Client, role connect.Role) Decoder {
+	return (&avroReader{registry: client, role: role, scrubbed: map[string]string{}}).decode
 }
 
 // mostSchemas bounds a reader's memory.
@@ -29,72 +29,62 @@ const mostSchemas = 1000
 type avroReader struct {
 	reading
 	registry *registry.Client
-	byID     map[uint32]*avroSchema // nil for an id that is no Avro schema's
+	role     connect.Role
+	byRef    map[registry.Ref]*avroSchema // nil for an id that is no Avro schema's
 	scrubbed map[string]string
 }
 
 type avroSchema struct {
 	*avro.Schema
-	scales scales
-	// unframed is set for bare bytes, which Confluent's serializers write with no length.
-	unframed bool
+	scales  scales
+	isBytes bool
 }
 
-func (r *avroReader) decode(ctx context.Context, data []byte, want Want, arena *envelope.Arena) (envelope.Value, error) {
-	const head = 5
-	if len(data) < head || data[0] != 0 {
+func (r *avroReader) decode(ctx context.Context, data []byte, headers []kgo.RecordHeader, want Want, arena *envelope.Arena) (envelope.Value, error) {
+	ref, data, err := r.registry.Split(r.role, data, headers)
+	if err != nil {
 		return envelope.Value{}, ErrUnreadable
 	}
-	schema, err := r.schema(ctx, binary.BigEndian.Uint32(data[1:]))
+	schema, err := r.schema(ctx, ref)
 	if err != nil {
 		return envelope.Value{}, err
 	}
-	var datum any = data[head:]
-	if !schema.unframed {
-		datum = nil
-		if rest, err := schema.Decode(data[head:], &datum); err != nil || len(rest) > 0 {
-			return envelope.Value{}, ErrUnreadable
-		}
+	var datum any
+	var rest []byte
+	switch {
+	case ref.Encoding == avroenc.JSON:
+		err = schema.DecodeJSON(data, &datum)
+	case ref.Encoding == avroenc.Confluents && schema.isBytes:
+		datum = data
+	default:
+		rest, err = schema.Decode(data, &datum)
+	}
+	if err != nil || len(rest) > 0 {
+		return envelope.Value{}, ErrUnreadable
 	}
 	r.reading = reading{arena: arena, whole: want.Whole, scales: schema.scales}
 	return r.value(datum, want.Schema, ""), nil
 }
 
-func (r *avroReader) schema(ctx context.Context, id uint32) (*avroSchema, error) {
-	schema, known := r.byID[id]
+func (r *avroReader) schema(ctx context.Context, ref registry.Ref) (*avroSchema, error) {
+	schema, known := r.byRef[ref]
 	if !known {
-		var err error
-		if schema, err = r.fetch(ctx, int(id)); err != nil {
-			return nil, fmt.Errorf("read schema %d: %w", id, err)
+		definitions, err := r.registry.Fetch(ctx, ref)
+		if err == nil {
+			schema, err = parseAvro(definitions)
 		}
-		if r.byID == nil || len(r.byID) >= mostSchemas {
-			r.byID = map[uint32]*avroSchema{}
+		if err != nil && !registry.IsNotFound(err) && !errors.Is(err, registry.ErrNotAvro) {
+			return nil, fmt.Errorf("read %s: %w", ref, err)
 		}
-		r.byID[id] = schema
+		if r.byRef == nil || len(r.byRef) >= mostSchemas {
+			r.byRef = map[registry.Ref]*avroSchema{}
+		}
+		r.byRef[ref] = schema
 	}
 	if schema == nil {
 		return nil, ErrUnreadable
 	}
 	return schema, nil
-}
-
-func (r *avroReader) fetch(ctx context.Context, id int) (*avroSchema, error) {
-	var found sr.Schema
-	err := r.registry.Ask(ctx, func(server *sr.Client) (err error) {
-		found, err = server.SchemaByID(ctx, id)
-		return err
-	})
-	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok && refusal.StatusCode == http.StatusNotFound || err == nil && found.Type != sr.TypeAvro {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	definitions, err := r.registry.Definitions(ctx, found)
-	if err != nil {
-		return nil, err
-	}
-	return parseAvro(definitions)
 }
 
 func parseAvro(definitions []string) (*avroSchema, error) {
@@ -116,7 +106,7 @@ func parseAvro(definitions []string) (*avroSchema, error) {
 			return nil, err
 		}
 	}
-	s.unframed = s.Root().Type == "bytes"
+	s.isBytes = s.Root().Type == "bytes"
 	return s, nil
 }
 

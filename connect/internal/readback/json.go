@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/shopspring/decimal"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/valyala/fastjson"
 
 	"github.com/spoorcdc/spoor/envelope"
@@ -37,7 +38,7 @@ type opening struct {
 	scales scales
 }
 
-func (r *jsonReader) decodeBare(_ context.Context, data []byte, want Want, arena *envelope.Arena) (envelope.Value, error) {
+func (r *jsonReader) decodeBare(_ context.Context, data []byte, _ []kgo.RecordHeader, want Want, arena *envelope.Arena) (envelope.Value, error) {
 	parsed, err := r.parser.ParseBytes(data)
 	if err != nil {
 		return envelope.Value{}, ErrUnreadable
@@ -46,11 +47,11 @@ func (r *jsonReader) decodeBare(_ context.Context, data []byte, want Want, arena
 	return r.value(parsed, want.Schema, ""), nil
 }
 
-func (r *jsonReader) decodeWrapped(ctx context.Context, data []byte, want Want, arena *envelope.Arena) (envelope.Value, error) {
+func (r *jsonReader) decodeWrapped(ctx context.Context, data []byte, _ []kgo.RecordHeader, want Want, arena *envelope.Arena) (envelope.Value, error) {
 	for _, o := range r.openings {
 		if rest, ok := bytes.CutPrefix(data, o.text); ok && bytes.HasSuffix(rest, []byte("}")) {
 			r.scales = o.scales
-			if v, err := r.decodeBare(ctx, rest[:len(rest)-1], want, arena); err == nil {
+			if v, err := r.decodeBare(ctx, rest[:len(rest)-1], nil, want, arena); err == nil {
 				return v, nil
 			}
 		}
@@ -65,7 +66,7 @@ func (r *jsonReader) decodeWrapped(ctx context.Context, data []byte, want Want, 
 	if text, ok := bytes.CutSuffix(data[:len(data)-1], members["payload"]); ok && bytes.HasSuffix(text, []byte(`,"payload":`)) {
 		r.openings = append(r.openings[max(len(r.openings)+1-mostOpenings, 0):], opening{bytes.Clone(text), r.scales})
 	}
-	return r.decodeBare(ctx, members["payload"], want, arena)
+	return r.decodeBare(ctx, members["payload"], nil, want, arena)
 }
 
 func (r *jsonReader) value(v *fastjson.Value, want *envelope.Schema, field string) envelope.Value {

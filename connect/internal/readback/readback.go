@@ -8,13 +8,15 @@ import (
 	"context"
 	"errors"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
 // A Converter is a [connect.Converter] whose output can be read back.
 type Converter interface {
-	ReadBack(cfg connect.Config) (Format, error)
+	ReadBack(cfg connect.Config, role connect.Role) (Format, error)
 }
 
 // A Format is how a converter has been set to write.
@@ -25,7 +27,7 @@ type Format struct {
 	// in place of null, as in "name=value". It is empty if it does not do so.
 	KeepNull string
 	// JSON turns data into that, for people to read. It is nil if data is best shown as it is.
-	JSON func(ctx context.Context, data []byte) ([]byte, error)
+	JSON func(ctx context.Context, data []byte, headers []kgo.RecordHeader) ([]byte, error)
 }
 
 // A Decoder returns the parts of data that want describes, matching fields by name. A
@@ -33,7 +35,7 @@ type Format struct {
 // lasts until the next call, and no longer than data and the arena.
 //
 // An error other than [ErrUnreadable] says nothing about data.
-type Decoder func(ctx context.Context, data []byte, want Want, arena *envelope.Arena) (envelope.Value, error)
+type Decoder func(ctx context.Context, data []byte, headers []kgo.RecordHeader, want Want, arena *envelope.Arena) (envelope.Value, error)
 
 // A Want is what to take from a key or a value.
 type Want struct {

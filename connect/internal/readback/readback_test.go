@@ -2,16 +2,21 @@ package readback_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"math"
+	"net/http/httptest"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 	"pgregory.net/rapid"
 
+	"github.com/spoorcdc/spoor/compat-tests/apicurio"
 	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/converters"
@@ -85,13 +90,19 @@ type format struct {
 func formats(t testing.TB) map[string]format {
 	registry := srfake.New()
 	t.Cleanup(registry.Close)
+	client, err := sr.NewClient(sr.URLs(registry.URL()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	second := httptest.NewServer(apicurio.Handler(client))
+	t.Cleanup(second.Close)
 	const json, avro = "org.apache.kafka.connect.json.JsonConverter", "io.confluent.connect.avro.AvroConverter"
 	open := func(class string, keys map[string]string) format {
 		all := converters.All()
 		c := all[slices.IndexFunc(all, func(p connect.Plugin) bool { return p.Info().Class == class })].(connect.Converter)
 		cfg, problems := c.Info().Settings.Parse(keys)
 		plan, err1 := c.NewConverter(cfg, connect.RoleValue)
-		read, err2 := c.(readback.Converter).ReadBack(cfg)
+		read, err2 := c.(readback.Converter).ReadBack(cfg, connect.RoleValue)
 		if err := errors.Join(connect.Failure(problems), err1, err2); err != nil {
 			t.Fatal(err)
 		}
@@ -101,6 +112,9 @@ func formats(t testing.TB) map[string]format {
 		"schemas": open(json, nil),
 		"numeric": open(json, map[string]string{"schemas.enable": "false", "decimal.format": "NUMERIC"}),
 		"avro":    open(avro, map[string]string{"schema.registry.url": registry.URL(), "scrub.invalid.names": "true"}),
+		"avro's JSON": open("io.apicurio.registry.utils.converter.AvroConverter", map[string]string{
+			"apicurio.registry.url": second.URL + "/apis/registry/v3", "apicurio.registry.auto-register": "true", "apicurio.registry.avro.encoding": "JSON", "scrub.invalid.names": "true",
+		}),
 	}
 }
 
@@ -121,16 +135,39 @@ func TestReadsWhatTheConvertersWrite(t *testing.T) {
 			if err != nil {
 				r.Fatal(err)
 			}
-			got, err := f.Decode(t.Context(), data, readback.Want{Schema: everything, Whole: true}, new(envelope.Arena))
+			got, err := f.Decode(t.Context(), data, nil, readback.Want{Schema: everything, Whole: true}, new(envelope.Arena))
 			if err != nil || !got.Equal(row) {
 				r.Fatalf("%s: %q does not come back as it was: %v", name, data, err)
 			}
 			damaged := data[:rapid.IntRange(0, len(data)-1).Draw(r, "cut")]
-			if _, err := f.Decode(t.Context(), damaged, readback.Want{Schema: everything}, new(envelope.Arena)); !errors.Is(err, readback.ErrUnreadable) {
+			if _, err := f.Decode(t.Context(), damaged, nil, readback.Want{Schema: everything}, new(envelope.Arena)); !errors.Is(err, readback.ErrUnreadable) {
 				r.Fatalf("%s: got %v for %q", name, err, damaged)
 			}
 		})
 	}
+}
+
+func TestBothOfAvrosEncodingsAreShownAlike(t *testing.T) {
+	all := formats(t)
+	binary, text := all["avro"], all["avro's JSON"]
+	encodeBinary, encodeText := binary.encoder(t, everything), text.encoder(t, everything)
+	rapid.Check(t, func(r *rapid.T) {
+		row := draw(r, everything)
+		show := func(f format, encode envelope.Encoder) (shown map[string]any) {
+			data, err := encode([]byte{}, row)
+			if err == nil {
+				data, err = f.JSON(t.Context(), data, nil)
+			}
+			if err := errors.Join(err, json.Unmarshal(data, &shown)); err != nil {
+				r.Fatal(err)
+			}
+			delete(shown, "field_8") // Apicurio's schema has no decimal of a negative scale
+			return shown
+		}
+		if got, want := show(text, encodeText), show(binary, encodeBinary); !reflect.DeepEqual(got, want) {
+			r.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }
 
 func TestReadsRecordsFromBeforeAnAlter(t *testing.T) {
@@ -140,12 +177,12 @@ func TestReadsRecordsFromBeforeAnAlter(t *testing.T) {
 	for name, f := range formats(t) {
 		data, _ := f.encoder(t, was)([]byte{}, envelope.List([]envelope.Value{envelope.Bytes([]byte{0xf1}), envelope.Bytes([]byte{15}), envelope.Int(7), envelope.String("7")}))
 		for range 2 {
-			v, err := f.Decode(t.Context(), data, readback.Want{Schema: is}, new(envelope.Arena))
+			v, err := f.Decode(t.Context(), data, nil, readback.Want{Schema: is}, new(envelope.Arena))
 			if got := v.Items(); err != nil || !got[0].Equal(envelope.Bytes([]byte{0xff, 0x6a})) || !readback.IsMisfit(got[1]) || got[2].Int() != 7 || !readback.IsMisfit(got[3]) || !got[4].IsNull() {
 				t.Errorf("%s: got %v, %v", name, got, err)
 			}
 		}
-		if v, _ := f.Decode(t.Context(), data, readback.Want{Schema: is, Whole: true}, new(envelope.Arena)); !readback.IsMisfit(v) {
+		if v, _ := f.Decode(t.Context(), data, nil, readback.Want{Schema: is, Whole: true}, new(envelope.Arena)); !readback.IsMisfit(v) {
 			t.Errorf("%s: a struct with other fields counts as whole", name)
 		}
 	}
@@ -179,7 +216,7 @@ func FuzzDecode(f *testing.F) {
 		}
 		input := bytes.Clone(data)
 		fuzzing.Bounded(t, len(data), func() {
-			v, err := all[name].Decode(t.Context(), input, readback.Want{Schema: everything}, new(envelope.Arena))
+			v, err := all[name].Decode(t.Context(), input, nil, readback.Want{Schema: everything}, new(envelope.Arena))
 			if err != nil && !errors.Is(err, readback.ErrUnreadable) || err == nil && !fits(everything, v) || !bytes.Equal(input, data) {
 				t.Fatalf("%s: got %v, %v", name, v, err)
 			}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/spoorcdc/spoor/connect/internal/readback"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/jsonenc"
@@ -68,12 +70,12 @@ func (k *keys) appendOfRow(dst []byte, index int, schema *envelope.Schema, key e
 const errNullKey = unjudgeable("a row gives a record with no key, so its topic cannot be folded")
 
 // appendOfRecord returns nil for no key.
-func (k *keys) appendOfRecord(ctx context.Context, dst, data []byte, arena *envelope.Arena) ([]byte, error) {
-	if data == nil {
+func (k *keys) appendOfRecord(ctx context.Context, dst []byte, r *kgo.Record, arena *envelope.Arena) ([]byte, error) {
+	if r.Key == nil {
 		return nil, nil
 	}
 	for i := 0; i < len(k.keys) && k.format.Decode != nil; i++ {
-		key, err := k.format.Decode(ctx, data, readback.Want{Schema: k.keys[i], Whole: true}, arena)
+		key, err := k.format.Decode(ctx, r.Key, r.Headers, readback.Want{Schema: k.keys[i], Whole: true}, arena)
 		switch {
 		case errors.Is(err, readback.ErrUnreadable):
 		case err != nil:
@@ -84,7 +86,7 @@ func (k *keys) appendOfRecord(ctx context.Context, dst, data []byte, arena *enve
 			return k.canon.append(binary.AppendUvarint(dst, uint64(i+1)), key, k.keys[i]), nil
 		}
 	}
-	return append(append(dst, unreadKey), data...), nil
+	return append(append(dst, unreadKey), r.Key...), nil
 }
 
 func hasMisfit(v envelope.Value) bool {

@@ -58,14 +58,14 @@ func newRecordWriter(s *subject, keys *keys, cells *cells, decode readback.Decod
 // entryOf lends the entry of a record, or nil if it has no key.
 func (w *recordWriter) entryOf(ctx context.Context, r *kgo.Record, of byte) ([]byte, error) {
 	w.arena.Reset()
-	key, err := w.keys.appendOfRecord(ctx, w.key[:0], r.Key, &w.arena)
+	key, err := w.keys.appendOfRecord(ctx, w.key[:0], r, &w.arena)
 	if err != nil {
 		return nil, err
 	}
 	v := version{stamp: stamp{r.Partition, r.Offset, r.Timestamp.UnixMilli()}}
 	var op string
 	var row []envelope.Value
-	if v.presence, op, row, err = w.read(ctx, r.Value); err != nil {
+	if v.presence, op, row, err = w.read(ctx, r); err != nil {
 		return nil, err
 	}
 	if key == nil {
@@ -83,11 +83,11 @@ func (w *recordWriter) entryOf(ctx context.Context, r *kgo.Record, of byte) ([]b
 	return w.entry, nil
 }
 
-func (w *recordWriter) read(ctx context.Context, data []byte) (_ presence, op string, row []envelope.Value, _ error) {
-	if data == nil {
+func (w *recordWriter) read(ctx context.Context, r *kgo.Record) (_ presence, op string, row []envelope.Value, _ error) {
+	if r.Value == nil {
 		return deleted, "", nil, nil
 	}
-	value, err := w.decode(ctx, data, w.want, &w.arena)
+	value, err := w.decode(ctx, r.Value, r.Headers, w.want, &w.arena)
 	switch {
 	case errors.Is(err, readback.ErrUnreadable), readback.IsMisfit(value):
 		return garbled, "", nil, nil
