@@ -182,7 +182,7 @@ func (r *rig) plant(table string) {
 		if at < 0 {
 			r.Fatalf("no record has mark %d", id)
 		}
-		stale := &kgo.Record{Topic: r.topic, Partition: records[at].Partition, Key: records[at].Key, Value: records[at].Value}
+		stale := &kgo.Record{Topic: r.topic, Partition: records[at].Partition, Key: records[at].Key, Value: records[at].Value, Headers: records[at].Headers}
 		if id == 1 {
 			stale.Value = nil
 		}

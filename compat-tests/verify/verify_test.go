@@ -62,6 +62,15 @@ func TestMySQLInAvro(t *testing.T) {
 	r.findsAndRepairs("item", 500, byID, "n")
 }
 
+func TestPostgresWithSchemasNamedInHeaders(t *testing.T) {
+	t.Parallel()
+	r := onPostgres(t, shared)
+	r.stock("item", 100)
+	r.inAvro()
+	r.start("key.converter.key.schema.id.serializer=HeaderSchemaIdSerializer", "value.converter.value.schema.id.serializer=HeaderSchemaIdSerializer")
+	r.findsAndRepairs("item", 100, byID, "n")
+}
+
 func TestSQLServerUnwrapped(t *testing.T) {
 	t.Parallel()
 	r := onSQLServer(t, shared)
