@@ -11,7 +11,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/jaas"
 	"github.com/spoorcdc/spoor/connect/internal/javatls"
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
 // userOf gives nil without basic authentication.

@@ -3,13 +3,6 @@ package login
 import (
 	"bytes"
 	"context"
-	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -20,8 +13,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
 	"github.com/spoorcdc/spoor/connect/keystore"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
 const assertionPrefix = "sasl.oauthbearer.assertion."
@@ -42,7 +35,7 @@ var (
 
 // newAssertion gives JWTs for the token endpoint. Their files are read for each, as they may be rotated.
 func newAssertion(cfg connect.Config) (tokens.Source, error) {
-	files, source := []*connect.Setting[string]{assertionFile}, tokenIn(assertionFile.Get(cfg))
+	files, source := []*connect.Setting[string]{assertionFile}, tokens.InFile(assertionFile.Get(cfg))
 	if assertionFile.Get(cfg) == "" {
 		if keyFile.Get(cfg) == "" {
 			return nil, fmt.Errorf("an assertion needs %s or %s", assertionFile.Name(), keyFile.Name())
@@ -81,18 +74,19 @@ func makeAssertion(cfg connect.Config, now time.Time) (string, error) {
 	}
 	maps.Copy(header, template.Header)
 	maps.Copy(claims, template.Payload)
-	header["alg"], header["typ"] = algorithm.Get(cfg), "JWT"
 	claims["iat"], claims["exp"], claims["nbf"] = now.Unix(), now.Unix()+validAfter.Get(cfg), now.Unix()-validBefore.Get(cfg)
 	if withID.Get(cfg) {
 		claims["jti"] = uuid.NewString()
 	}
-	encode := func(part map[string]any) string {
-		text, _ := json.Marshal(part) // it came from JSON
-		return base64.RawURLEncoding.EncodeToString(text)
+	key, err := keystore.ReadKey(keyFile.Get(cfg), keyPassphrase.Get(cfg))
+	if err != nil {
+		return "", fmt.Errorf("read %s: %w; check it and %s", keyFile.Name(), err, keyPassphrase.Name())
 	}
-	content := encode(header) + "." + encode(claims)
-	signature, err := sign(cfg, sha256.Sum256([]byte(content)))
-	return content + "." + base64.RawURLEncoding.EncodeToString(signature), err
+	assertion, err := tokens.Sign(algorithm.Get(cfg), key, header, claims)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", algorithm.Name(), err)
+	}
+	return assertion, nil
 }
 
 func readTemplate(path string) (template jwt, _ error) {
@@ -109,23 +103,4 @@ func readTemplate(path string) (template jwt, _ error) {
 		return template, fmt.Errorf(`%s must look like {"header": {...}, "payload": {...}}`, path)
 	}
 	return template, nil
-}
-
-func sign(cfg connect.Config, digest [sha256.Size]byte) ([]byte, error) {
-	key, err := keystore.ReadKey(keyFile.Get(cfg), keyPassphrase.Get(cfg))
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w; check it and %s", keyFile.Name(), err, keyPassphrase.Name())
-	}
-	if key, ok := key.(*rsa.PrivateKey); ok && algorithm.Get(cfg) == "RS256" {
-		return rsa.SignPKCS1v15(nil, key, crypto.SHA256, digest[:])
-	}
-	if key, ok := key.(*ecdsa.PrivateKey); ok && algorithm.Get(cfg) == "ES256" && key.Curve == elliptic.P256() {
-		r, s, err := ecdsa.Sign(rand.Reader, key, digest[:])
-		if err != nil {
-			return nil, err
-		}
-		const size = 32 // RFC 7518 has the two side by side, and not in DER
-		return append(r.FillBytes(make([]byte, size)), s.FillBytes(make([]byte, size))...), nil
-	}
-	return nil, fmt.Errorf("%s is %s, which the key does not fit; RS256 takes an RSA key, and ES256 one on the curve P-256", algorithm.Name(), algorithm.Get(cfg))
 }

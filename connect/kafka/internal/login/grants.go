@@ -2,24 +2,18 @@ package login
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
-	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/javatls"
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
-// These are of RFC 7523.
-const (
-	bearerGrant   = "urn:ietf:params:oauth:grant-type:jwt-bearer"
-	assertionType = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
-)
+// bearerGrant is of RFC 7523.
+const bearerGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 
 type form = map[string]tokens.Source
 
@@ -47,7 +41,7 @@ func kafkaGrant(cfg connect.Config, o options) (tokens.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.Form = (form{"client_assertion_type": tokens.Fixed(assertionType), "client_assertion": assertion}); isBearer {
+	if g.Form = (form{"client_assertion_type": tokens.Fixed(tokens.AssertionType), "client_assertion": assertion}); isBearer {
 		g.Form = form{"grant_type": tokens.Fixed(bearerGrant), "assertion": assertion}
 	} else if id != "" {
 		g.Form["client_id"] = tokens.Fixed(id)
@@ -90,7 +84,7 @@ func strimzi(cfg connect.Config, all options) (tokens.Source, error) {
 	case assertion != nil:
 		g.Form = form{
 			"grant_type": grantType, "client_id": tokens.Fixed(g.ID),
-			"client_assertion": assertion, "client_assertion_type": tokens.Fixed(cmp.Or(o["client.assertion.type"], assertionType)),
+			"client_assertion": assertion, "client_assertion_type": tokens.Fixed(cmp.Or(o["client.assertion.type"], tokens.AssertionType)),
 		}
 		g.ID = ""
 	default:
@@ -105,7 +99,7 @@ func (o options) textOrFile(key string) (tokens.Source, error) {
 		if _, err := tokens.AllowedURL("file:" + path); err != nil {
 			return nil, fmt.Errorf("oauth.%s.location: %w", key, err)
 		}
-		return tokenIn(path), nil
+		return tokens.InFile(path), nil
 	}
 	if o[key] != "" {
 		return tokens.Fixed(o[key]), nil
@@ -136,14 +130,4 @@ func ask(cfg connect.Config, o options, g tokens.Grant) (tokens.Source, error) {
 	}), nil
 }
 
-func fileAt(file *url.URL) tokens.Source { return tokenIn(cmp.Or(file.Path, file.Opaque)) }
-
-func tokenIn(path string) tokens.Source {
-	return func(context.Context) (string, error) {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return "", fmt.Errorf("read the OAuth token: %w", err)
-		}
-		return strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")), nil
-	}
-}
+func fileAt(file *url.URL) tokens.Source { return tokens.InFile(cmp.Or(file.Path, file.Opaque)) }

@@ -23,6 +23,7 @@ import (
 	"github.com/youmark/pkcs8"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
 func must[T any](v T, err error) T {
@@ -89,7 +90,7 @@ const asBearer = "sasl.oauthbearer.jwt.retriever.class=JwtBearerJwtRetriever "
 
 func TestGrants(t *testing.T) {
 	e := newEndpoint(t)
-	const id, asserted = "oauth.client.id=me ", "client_assertion=filed&client_assertion_type=" + assertionType + "&client_id=me&grant_type=client_credentials"
+	const id, asserted = "oauth.client.id=me ", "client_assertion=filed&client_assertion_type=" + tokens.AssertionType + "&client_id=me&grant_type=client_credentials"
 	for _, c := range []struct{ handler, options, settings, want string }{
 		{kafkaHandler, "clientId=me clientSecret=s scope=a", "", "BASIC=me:s&grant_type=client_credentials&scope=a"},
 		{kafkaHandler, "clientId=me clientSecret=s", "A.file=DIR/jwt", asserted},

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/aws"
 
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
 const credentialsTimeout = 10 * time.Second

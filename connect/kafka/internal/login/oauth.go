@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
 func newOAuth(cfg connect.Config, o options) (sasl.Mechanism, error) {

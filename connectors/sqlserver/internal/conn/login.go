@@ -1,13 +1,10 @@
 package conn
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	mssql "github.com/microsoft/go-mssqldb"
-	_ "github.com/microsoft/go-mssqldb/integratedauth/krb5" // registers itself
 	"github.com/microsoft/go-mssqldb/msdsn"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -19,7 +16,7 @@ const (
 	certifiedPrincipal = "ActiveDirectoryServicePrincipalCertificate"
 	managedIdentity    = "ActiveDirectoryManagedIdentity"
 	defaultIdentity    = "ActiveDirectoryDefault"
-	kerberos, ntlm     = "JavaKerberos", "NTLM"
+	javaKerberos, ntlm = "JavaKerberos", "NTLM"
 )
 
 var (
@@ -28,17 +25,19 @@ var (
 			RefuseValue("ActiveDirectoryInteractive", "It opens a browser, and a worker has nobody at it.").
 			RefuseValue("ActiveDirectoryPassword", "Microsoft has deprecated it, as it cannot do the second factor that Entra asks of people. Use a service principal.").
 			RefuseValue("ActiveDirectoryIntegrated", "It needs Windows' own library, or Java's for a domain's federation server. Use a service principal.").
-			Doc("A login by Microsoft Entra: as a service principal, whose id is the user; as a managed identity; or as whatever Azure's SDK finds in the worker's environment.")
+			Doc("A login by Microsoft Entra: as a service principal, whose id is the user; as a managed identity; or by default as whichever of these, or a workload identity, the worker's `AZURE_*` variables set up.")
 	identityID        = driverProperty(advanced.String, "msiClientId").Doc("A managed identity's client id, unless that is the user. The default is the machine's own.")
 	clientCertificate = driverProperty(advanced.String, "clientCertificate").Doc("The file of a service principal's certificate, in PKCS #12 or PEM. Its password is `database.password`.")
 	clientKey         = driverProperty(advanced.String, "clientKey").Doc("The file of its key, if that is apart.")
 	clientKeyPassword = driverProperty(advanced.Password, "clientKeyPassword").Doc("The key's password.")
 
 	integrated = driverProperty(advanced.Bool, "integratedSecurity").Default("false").Doc("Logs in with a domain's account, by `authenticationScheme`.")
-	scheme     = driverProperty(choice(advanced, "nativeAuthentication", kerberos, ntlm), "authenticationScheme").Default("nativeAuthentication").
+	scheme     = driverProperty(choice(advanced, "nativeAuthentication", javaKerberos, ntlm), "authenticationScheme").Default("nativeAuthentication").
 			Doc("`JavaKerberos` or `NTLM`. The default needs Windows, and is refused with `integratedSecurity`.")
 	domain    = driverProperty(advanced.String, "domain").Doc("The user's domain under NTLM.")
 	realm     = driverProperty(advanced.String, "realm").Doc("The user's realm under Kerberos, unless the name has one. The default is that of `krb5.conf`.")
+	jaasEntry = driverProperty(advanced.String, "jaasConfigurationName").Default("SQLJDBCDriver").
+			Doc("The entry of the JAAS file that Kerberos logs in by, unless there is a password. Without that file, the ticket cache counts.")
 	serverSPN = driverProperty(advanced.String, "serverSpn").Doc("The server's Kerberos principal, if it is not `MSSQLSvc/HOST:PORT`.")
 )
 
@@ -55,11 +54,11 @@ func CheckLogin(cfg connect.Config) []connect.Problem {
 	switch {
 	case integrated.Get(cfg) && kind != "NotSpecified":
 		return invalid(integrated.Name(), "%s rules out %s; remove one", integrated.Name(), authentication.Name())
-	case integrated.Get(cfg) && scheme.Get(cfg) != kerberos && scheme.Get(cfg) != ntlm:
-		return invalid(integrated.Name(), "%s needs %s=%s or %s; the default needs Windows", integrated.Name(), scheme.Name(), kerberos, ntlm)
+	case integrated.Get(cfg) && scheme.Get(cfg) != javaKerberos && scheme.Get(cfg) != ntlm:
+		return invalid(integrated.Name(), "%s needs %s=%s or %s; the default needs Windows", integrated.Name(), scheme.Name(), javaKerberos, ntlm)
 	case usesEntra(cfg) && encrypt.Get(cfg) == "false":
 		return invalid(encrypt.Name(), "%s=false would show Entra's token to the network; remove it", encrypt.Name())
-	case kind == managedIdentity, kind == defaultIdentity, integrated.Get(cfg) && scheme.Get(cfg) == kerberos:
+	case kind == managedIdentity, kind == defaultIdentity, integrated.Get(cfg) && scheme.Get(cfg) == javaKerberos && password.Get(cfg) == "":
 		return nil
 	case User.Get(cfg) == "":
 		return []connect.Problem{capture.Invalid(User.Name(), "A value is required")}
@@ -76,15 +75,8 @@ func newConnector(config msdsn.Config, cfg connect.Config) (*mssql.Connector, er
 	switch {
 	case usesEntra(cfg):
 		return entraConnector(config, cfg)
-	case integrated.Get(cfg) && scheme.Get(cfg) == kerberos:
-		config.Parameters = map[string]string{"authenticator": "krb5"}
-		if config.User == "" {
-			config.Parameters["krb5-credcachefile"] = strings.TrimPrefix(cmp.Or(os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
-		}
-		if !strings.Contains(config.User, "@") {
-			config.Parameters["krb5-realm"] = realm.Get(cfg)
-		}
-		config.ServerSPN, _, _ = strings.Cut(serverSPN.Get(cfg), "@") // krb5.conf maps the host to its realm
+	case integrated.Get(cfg) && scheme.Get(cfg) == javaKerberos:
+		useKerberos(&config, cfg)
 	case integrated.Get(cfg) && !strings.Contains(config.User, `\`):
 		config.User = domain.Get(cfg) + `\` + config.User // which has the driver use NTLM
 	}

@@ -2,10 +2,14 @@ package conn
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/sha1"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -19,6 +23,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jcmturner/gofork/encoding/asn1"
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
 	"github.com/jcmturner/gokrb5/v8/iana/nametype"
 	"github.com/jcmturner/gokrb5/v8/keytab"
@@ -177,72 +182,104 @@ func ticketCache(keys *keytab.Keytab, services ...string) []byte {
 
 func TestKerberosShowsATicketForTheServer(t *testing.T) {
 	keys := keytab.New()
-	t.Setenv("KRB5_CONFIG", writeFile(t, []byte("[libdefaults]\n default_realm = SHOP\n")))
-	t.Setenv("KRB5CCNAME", "FILE:"+writeFile(t, ticketCache(keys, "krbtgt/SHOP", "MSSQLSvc/db")))
-	got, err := logIn(t, "driver.integratedSecurity=true driver.authenticationScheme=JavaKerberos driver.serverSpn=MSSQLSvc/db@SHOP", func(_ wire, login []byte) string {
-		var token spnego.SPNEGOToken
-		var request spnego.KRB5Token
-		if token.Unmarshal(sspiOf(login)) != nil || request.Unmarshal(token.NegTokenInit.MechTokenBytes) != nil {
-			return "no SPNEGO"
+	cache := writeFile(t, ticketCache(keys, "krbtgt/SHOP", "MSSQLSvc/db"))
+	t.Setenv("KRB5_CONFIG", writeFile(t, []byte("[libdefaults]\n default_realm = SHOP\n dns_lookup_kdc = false\n")))
+	entries := "-Djava.security.auth.login.config=" + writeFile(t, fmt.Appendf(nil, "Mine { Krb5LoginModule required useTicketCache=true ticketCache=%q; };", cache))
+	const accepted = "me to MSSQLSvc/db"
+	for _, c := range []struct {
+		settings, cache, flags string
+		answer                 asn1.Enumerated
+		want                   string
+	}{
+		{cache: "FILE:" + cache, want: accepted},
+		{cache: cache, answer: asn1.Enumerated(spnego.NegStateReject), want: "does not take the Kerberos ticket"},
+		{cache: writeFile(t, []byte{5, 3, 1}), want: "that kinit has written"},
+		{flags: entries, settings: "driver.jaasConfigurationName=Mine", want: accepted},
+		{flags: entries, want: "needs an entry SQLJDBCDriver"},
+		{settings: "database.user=me database.password=s3cret driver.realm=OTHER", want: "no KDCs defined in configuration for realm OTHER"},
+	} {
+		t.Setenv("KRB5CCNAME", c.cache)
+		t.Setenv("KAFKA_OPTS", c.flags)
+		got, err := logIn(t, "driver.integratedSecurity=true driver.authenticationScheme=JavaKerberos driver.serverSpn=MSSQLSvc/db@SHOP "+c.settings, func(w wire, login []byte) string {
+			var token spnego.SPNEGOToken
+			var request spnego.KRB5Token
+			if token.Unmarshal(sspiOf(login)) != nil || request.Unmarshal(token.NegTokenInit.MechTokenBytes) != nil {
+				return "no SPNEGO"
+			}
+			ok, user, err := service.VerifyAPREQ(&request.APReq, service.NewSettings(keys))
+			if !ok {
+				return fmt.Sprint(err)
+			}
+			answer := must((&spnego.NegTokenResp{NegState: c.answer}).Marshal())
+			w.write(little.AppendUint16([]byte{0xed}, uint16(len(answer))), answer) // SSPI
+			return user.UserName() + " to " + request.APReq.Ticket.SName.PrincipalNameString()
+		})
+		if text := fmt.Sprint(err); got != c.want && !strings.Contains(text, c.want) || strings.Contains(text, "s3cret") {
+			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
-		ok, user, err := service.VerifyAPREQ(&request.APReq, service.NewSettings(keys))
-		if !ok {
-			return fmt.Sprint(err)
-		}
-		return user.UserName() + " to " + request.APReq.Ticket.SName.PrincipalNameString()
-	})
-	if got != "me to MSSQLSvc/db" || err != nil {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-// fakeEntra answers in the process, so that no request of the SDK's reaches a network.
-// Its tokens tell how they were asked for.
-type fakeEntra struct{}
-
-func (fakeEntra) Do(req *http.Request) (*http.Response, error) {
-	w := httptest.NewRecorder()
-	switch base := "https://" + req.URL.Host + "/tenant"; {
-	case strings.HasSuffix(req.URL.Path, "/discovery/instance"):
-		w.WriteHeader(http.StatusBadRequest)
-	case strings.HasSuffix(req.URL.Path, "/openid-configuration"):
-		fmt.Fprintf(w, `{"token_endpoint":"%s/token","authorization_endpoint":"%[1]s/authorize","issuer":"%[1]s/v2.0"}`, base)
-	default:
-		_ = req.ParseForm()
-		proof := fmt.Sprint(req.Form.Get("client_secret"), strings.Count(req.Form.Get("client_assertion"), "."))
-		scope, _, _ := strings.Cut(req.Form.Get("scope")+req.Form.Get("resource"), " ")
-		fmt.Fprintf(w, `{"access_token":"%s %s %s %s","token_type":"Bearer","expires_in":3600}`, req.URL.Path, req.Form.Get("client_id"), proof, scope)
+// serveEntra gives tokens that tell how they were asked for.
+func serveEntra(certificate *x509.Certificate) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		assertion := req.PostFormValue("client_assertion")
+		if parts := strings.Split(assertion, "."); len(parts) == 3 {
+			part := func(i int) []byte { return must(base64.RawURLEncoding.DecodeString(parts[i])) }
+			var jwt struct{ X5t, Aud, Sub string }
+			thumbprint := sha1.Sum(certificate.Raw)
+			if cmp.Or(json.Unmarshal(part(0), &jwt), json.Unmarshal(part(1), &jwt), certificate.CheckSignature(x509.SHA256WithRSA, []byte(parts[0]+"."+parts[1]), part(2))) == nil &&
+				jwt.X5t == base64.RawURLEncoding.EncodeToString(thumbprint[:]) && jwt.Aud == "http://"+req.Host+req.URL.Path {
+				assertion = "signed-by-" + jwt.Sub
+			}
+		}
+		proof := req.PostFormValue("client_secret") + assertion + req.Header.Get("Metadata") + req.Header.Get("X-Identity-Header")
+		if req.FormValue("client_id") == "stranger" {
+			http.Error(w, `{"error":"invalid_client","error_description":"`+proof+`"}`, http.StatusUnauthorized)
+			return
+		}
+		fmt.Fprintf(w, `{"access_token":"%s %s %s %s","expires_in":"3600"}`, req.URL.Path, req.FormValue("client_id"), proof, req.FormValue("scope")+req.FormValue("resource"))
 	}
-	resp := w.Result()
-	resp.Request = req
-	return resp, nil
 }
 
 func TestEntrasTokenReachesTheServer(t *testing.T) {
-	entraTransport = fakeEntra{}
-	defer func() { entraTransport = nil }()
-	t.Setenv("IDENTITY_ENDPOINT", "http://127.0.0.1:1/identity")
-	t.Setenv("IDENTITY_HEADER", "header")
-	t.Setenv("AZURE_TOKEN_CREDENTIALS", "ManagedIdentityCredential")
-	t.Setenv("AZURE_CLIENT_ID", "found")
 	key, template := must(rsa.GenerateKey(rand.Reader, 1024)), &x509.Certificate{}
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
+	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	keyText := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
+	both := writeFile(t, slices.Concat(certificate, keyText))
+	entra := httptest.NewServer(serveEntra(must(x509.ParseCertificate(der))))
+	defer entra.Close()
+	t.Setenv("AZURE_AUTHORITY_HOST", entra.URL+"/")
+	t.Setenv("AZURE_POD_IDENTITY_AUTHORITY_HOST", entra.URL)
 
-	const sql, tenant = "https://database.windows.net", "https://login.microsoftonline.com/tenant"
-	const withSecret, withCertificate = "ServicePrincipal database.user=id database.password=s3cret", "ServicePrincipalCertificate database.user=id driver.clientCertificate="
-	for _, c := range []struct{ settings, resource, authority, want string }{
-		{withSecret, sql + "/", tenant, "/tenant/token id s3cret0 " + sql + "/.default"},
-		{withCertificate + writeFile(t, slices.Concat(certificate, keyText)), sql, tenant, "/tenant/token id 2 " + sql + "/.default"},
-		{withCertificate + writeFile(t, certificate) + " driver.clientKey=" + writeFile(t, keyText), sql, tenant, "/tenant/token id 2 " + sql + "/.default"},
-		{"ManagedIdentity database.user=id", sql, tenant, "/identity id 0 " + sql},
-		{"Default", sql, tenant, "/identity found 0 " + sql},
-		{"Default", "https://vault.invalid", tenant, "is not Azure SQL"},
-		{withSecret, sql, "https://127.0.0.1:1/tenant", "get a token for"},
-		{withSecret, sql, "https://127.0.0.1:1/adfs", "no tenant of Entra"},
+	const sql, scope = "https://database.windows.net", " https://database.windows.net/.default"
+	const named, own, machine = "/named/oauth2/v2.0/token ", "/own/oauth2/v2.0/token ", "/metadata/identity/oauth2/token "
+	const withSecret, withCertificate = "ServicePrincipal database.password=s3cret database.user=", "ServicePrincipalCertificate database.user=id driver.clientCertificate="
+	type env = map[string]string
+	for _, c := range []struct {
+		settings, resource, want string
+		env                      env
+	}{
+		{settings: withSecret + "id", want: named + "id s3cret" + scope},
+		{settings: withSecret + "stranger", want: `401 "invalid_client"`},
+		{settings: withCertificate + both, want: named + "id signed-by-id" + scope},
+		{settings: withCertificate + writeFile(t, certificate) + " driver.clientKey=" + writeFile(t, keyText), want: named + "id signed-by-id" + scope},
+		{settings: "ManagedIdentity database.user=id", want: machine + "id true " + sql},
+		{settings: "MSI driver.msiClientId=id", env: env{"IDENTITY_ENDPOINT": entra.URL + "/app", "IDENTITY_HEADER": "header"}, want: "/app id header " + sql},
+		{settings: "Default", want: machine + "found true " + sql},
+		{settings: "Default", env: env{"AZURE_CLIENT_SECRET": "s3cret"}, want: own + "found s3cret" + scope},
+		{settings: "Default", env: env{"AZURE_CLIENT_CERTIFICATE_PATH": both}, want: own + "found signed-by-found" + scope},
+		{settings: "Default", env: env{"AZURE_FEDERATED_TOKEN_FILE": writeFile(t, []byte("federated\n"))}, want: own + "found federated" + scope},
+		{settings: "Default", resource: entra.URL, want: "is not Azure SQL"},
 	} {
+		t.Setenv("AZURE_TENANT_ID", "own")
+		t.Setenv("AZURE_CLIENT_ID", "found")
+		for name := range strings.FieldsSeq("IDENTITY_ENDPOINT IDENTITY_HEADER AZURE_CLIENT_SECRET AZURE_CLIENT_CERTIFICATE_PATH AZURE_FEDERATED_TOKEN_FILE") {
+			t.Setenv(name, c.env[name])
+		}
 		got, err := logIn(t, "driver.authentication=ActiveDirectory"+c.settings, func(w wire, _ []byte) string {
-			authority, resource, number := wide(c.authority), wide(c.resource), func(n int) []byte { return little.AppendUint32(nil, uint32(n)) }
+			authority, resource, number := wide(entra.URL+"/elsewhere/named"), wide(cmp.Or(c.resource, sql+"/")), func(n int) []byte { return little.AppendUint32(nil, uint32(n)) }
 			const data = 4 + 2*9
 			w.write([]byte{0xee}, number(data+len(authority)+len(resource)), number(2), // FEDAUTHINFO
 				[]byte{1}, number(len(authority)), number(data), []byte{2}, number(len(resource)), number(data+len(authority)), authority, resource, []byte{0xfd}, make([]byte, 12))

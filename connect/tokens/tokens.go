@@ -1,4 +1,6 @@
 // Package tokens gets credentials that expire, and keeps them until shortly before.
+//
+// This package is not for users, and may change in any release.
 package tokens
 
 import (
@@ -8,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +25,17 @@ type Source func(context.Context) (string, error)
 // Fixed always gives text.
 func Fixed(text string) Source { return func(context.Context) (string, error) { return text, nil } }
 
+// InFile reads a file each time, as it may be rotated.
+func InFile(path string) Source {
+	return func(context.Context) (string, error) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return "", fmt.Errorf("read the OAuth token: %w", err)
+		}
+		return strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF")), nil
+	}
+}
+
 // A Grant is a request for a token; with no Form, OAuth's client credentials grant.
 type Grant struct {
 	URL *url.URL
@@ -34,7 +48,6 @@ type Grant struct {
 
 // Source asks the endpoint through client, which it takes over.
 func (g Grant) Source(client *http.Client) Source {
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return Cached(func(ctx context.Context) (string, time.Time, error) {
 		token, expiry, err := g.fetch(ctx, client)
 		if err != nil {
@@ -66,6 +79,12 @@ func (g Grant) fetch(ctx context.Context, client *http.Client) (token string, ex
 		req.SetBasicAuth(g.ID, g.Secret)
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return Ask(client, req)
+}
+
+// Ask reads the token that an endpoint answers with. It follows no redirect, which would take the secrets along.
+func Ask(client *http.Client, req *http.Request) (token string, expiry time.Time, err error) {
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	req.Header.Set("Accept", "application/json")
 	resp, err := client.Do(req)
 	if err != nil {
