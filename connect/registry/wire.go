@@ -99,13 +99,19 @@ func (c *Client) Split(role connect.Role, data []byte, headers []kgo.RecordHeade
 	if id, ok := ID(named); ok {
 		return Ref{ID: int64(id)}, data, nil
 	}
-	if lastHeader(headers, globalHeader[role]) != nil || lastHeader(headers, contentHeader[role]) != nil {
+	if NamedByApicurio(role, headers) {
 		return Ref{}, nil, errApicurios
 	}
 	if id, ok := ID(data); ok {
 		return Ref{ID: int64(id)}, data[HeadSize:], nil
 	}
 	return Ref{}, nil, ErrUnnamed
+}
+
+// NamedByApicurio reports whether a header of Apicurio's names the schema. The payload
+// is then bare, though it often begins with a zero byte.
+func NamedByApicurio(role connect.Role, headers []kgo.RecordHeader) bool {
+	return lastHeader(headers, globalHeader[role]) != nil || lastHeader(headers, contentHeader[role]) != nil
 }
 
 func (a *apicurio) split(role connect.Role, data []byte, headers []kgo.RecordHeader) (ref Ref, datum []byte, _ error) {

@@ -126,6 +126,15 @@ func TestAHeadIsWholeOrMissing(t *testing.T) {
 	})
 }
 
+func TestABarePayloadOfApicuriosIsNoHead(t *testing.T) {
+	tp, s := &topic{hasSchemas: [2]bool{true, true}}, newSchemas(nil, nil, nil)
+	s.heads[use{tp, connect.RoleValue, head{4: 1}}] = head{4: 2}
+	r := &kgo.Record{Value: registry.Head(1), Headers: []kgo.RecordHeader{{Key: "apicurio.value.globalId", Value: make([]byte, 8)}}}
+	if err := s.rewrite(t.Context(), tp, r); err != nil || !bytes.Equal(r.Value, registry.Head(1)) {
+		t.Errorf("got %v, %v", r.Value, err)
+	}
+}
+
 func TestNoRecordAllocates(t *testing.T) {
 	tp := &topic{hasSchemas: [2]bool{true, true}}
 	c := copier{batch: new(connect.Batch), schemas: newSchemas(nil, nil, nil)}

@@ -53,7 +53,7 @@ func newSchemas(from, to *registry.Client, log *slog.Logger) *schemas {
 // rewrite changes r in place. What follows a head, such as the indexes of Protobuf, stays.
 func (s *schemas) rewrite(ctx context.Context, tp *topic, r *kgo.Record) error {
 	for role, data := range [...][]byte{connect.RoleKey: r.Key, connect.RoleValue: r.Value} {
-		if data == nil || !tp.hasSchemas[role] {
+		if data == nil || !tp.hasSchemas[role] || registry.NamedByApicurio(connect.Role(role), r.Headers) {
 			continue
 		}
 		named := headOf(data, r.Headers, idHeaders[role])
