@@ -41,21 +41,15 @@ var (
 				Doc("As `auto.register.schemas`.")
 	findLatest = apicurio.Bool("apicurio.registry.find-latest").Formerly("apicurio.registry.find.latest").Default("false").
 			Doc("As `use.latest.version`.")
-	apicurioUser = apicurio.String("apicurio.registry.auth.username").Formerly("apicurio.auth.username").Doc("A user for basic authentication.")
-	apicurioPass = apicurio.Password("apicurio.registry.auth.password").Formerly("apicurio.auth.password").Doc("The password.")
-
-	// apicurioTwins are the settings that Confluent's client has under another name.
-	apicurioTwins = map[string]*connect.Setting[string]{
-		"bearer.auth.issuer.endpoint.url": apicurio.String("apicurio.registry.auth.service.token.endpoint").Formerly("apicurio.auth.service.token.endpoint").Doc("OAuth's token endpoint."),
-		"bearer.auth.client.id":           apicurio.String("apicurio.registry.auth.client.id").Formerly("apicurio.auth.client.id").Doc("The client's id there."),
-		"bearer.auth.client.secret":       apicurio.Password("apicurio.registry.auth.client.secret").Formerly("apicurio.auth.client.secret").Doc("Its secret."),
-		"bearer.auth.scope":               apicurio.String("apicurio.registry.auth.client.scope").Formerly("apicurio.auth.client.scope").Doc("The scope to ask for."),
-	}
-	apicurioTLS = apicurio.Password("apicurio.registry.request.ssl.<setting>").Doc("One of the `ssl.*` settings of a Kafka client.")
 )
 
 func init() {
 	apicurioSettings.Include(registry.ApicurioSettings).Include(avroDataSettings)
+	for _, store := range []string{"truststore", "keystore"} {
+		apicurio.NoEffect("apicurio.registry.tls."+store+".type", connect.String, "JKS", "A store's format is told from its content.")
+	}
+	apicurio.Refuse("apicurio.registry.tls.trust-all", connect.Boolean, "false",
+		"Anyone on the way could then read the login and choose the schemas. Put the registry's certificate in `apicurio.registry.tls.certificates`.")
 	apicurio.NoEffect("apicurio.registry.artifact.schema.location", connect.String, "", "Apicurio's converter ignores it too, as a record has its schema.")
 	for _, name := range []string{"check-period-ms", "retry-count", "retry-backoff-ms"} {
 		apicurio.NoEffect("apicurio.registry."+name, connect.Long, "", "A schema is asked for once, and a registry that is away is waited for.")
@@ -84,29 +78,6 @@ func (apicurioConverter) NewConverter(cfg connect.Config, role connect.Role) (co
 	p.opts.Apicurio = true
 	p.inHeaders = idInHeaders.Get(cfg) || !idInHeaders.IsSet(cfg) && registry.ApicurioVersion(apicurioURL.Get(cfg)) == "2"
 	return p.plan, err
-}
-
-func apicurioClient(cfg connect.Config) (*registry.Client, error) {
-	if registry.ApicurioVersion(apicurioURL.Get(cfg)) == "" {
-		return nil, fmt.Errorf("%s must end in /apis/registry/v2 or /apis/registry/v3", apicurioURL.Name())
-	}
-	keys := map[string]string{"schema.registry.url": apicurioURL.Get(cfg)}
-	if apicurioUser.Get(cfg) != "" {
-		keys["basic.auth.credentials.source"], keys["basic.auth.user.info"] = "USER_INFO", apicurioUser.Get(cfg)+":"+apicurioPass.Get(cfg)
-	}
-	for key, twin := range apicurioTwins {
-		if twin.Get(cfg) != "" {
-			keys[key], keys["bearer.auth.credentials.source"] = twin.Get(cfg), "OAUTHBEARER"
-		}
-	}
-	for _, m := range apicurioTLS.Members(cfg) {
-		keys["schema.registry.ssl."+m.Parts[0]] = m.Value
-	}
-	connection, problems := registry.Settings.Parse(keys)
-	if err := connect.Failure(problems); err != nil {
-		return nil, err
-	}
-	return registry.NewApicurio(connection, cfg)
 }
 
 type apicurioPlanner struct {

@@ -85,9 +85,8 @@ func parseGUID(text string) (uuid.UUID, error) {
 	return uuid.Parse(text)
 }
 
-var listItem = regexp.MustCompile(`'(?:[^']|'')*'|[^,]+`)
-
 func parsePairs(text string) (pairs [][2]string, _ error) {
+	listItem := regexp.MustCompile(`'(?:[^']|'')*'|[^,]+`)
 	for _, item := range listItem.FindAllString(text, -1) {
 		if len(item) > 1 && item[0] == '\'' && item[len(item)-1] == '\'' {
 			item = strings.ReplaceAll(item[1:len(item)-1], "''", "'")

@@ -3,10 +3,13 @@ package converters
 import (
 	"cmp"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -212,4 +215,34 @@ func TestApicuriosArtifacts(t *testing.T) {
 		r.expect("\x00\x00\x00\x00\x04\x0e\x00", api, connect.RoleValue, strings.Fields(plain+"auto-register=false find-latest=true")...)
 		r.expect("\x00\x00\x00\x00\x01\x0e\x06one", api, connect.RoleValue, strings.Fields(plain+"auto-register=false artifact.version=1")...)
 	}
+}
+
+func TestApicuriosLoginsAndTLS(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if user, password, basic := req.BasicAuth(); req.URL.Path == "/token" {
+			fmt.Fprintf(w, `{"access_token":"of %s:%s for %s"}`, user, password, req.FormValue("scope"))
+		} else if basic {
+			http.Error(w, "user "+user+":"+password, http.StatusTeapot)
+		} else {
+			http.Error(w, "seen "+req.Header.Get("Authorization"), http.StatusTeapot)
+		}
+	}))
+	defer server.Close()
+	authority, file := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(file, authority, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r, trusted, endpoint := registryRig{T: t, url: server.URL}, "tls.truststore.location="+file, "auth.service.token.endpoint="+server.URL+"/token"
+	expect := func(want string, settings ...string) { r.expect(want, "v3", connect.RoleValue, settings...) }
+	expect("is not trusted")
+	expect("seen", "request.ssl.truststore.location="+file)
+	expect("seen", "tls.certificates="+file+", "+file)
+	expect("seen", "tls.certificates="+string(authority))
+	expect("client-key must be in PEM", "tls.client-key="+file+".missing")
+	expect("user me:pw", trusted, "auth.username=me", "auth.password=pw")
+	expect("seen Bearer of me:pw for all", trusted, endpoint, "auth.client.id=me", "auth.client.secret=pw", "auth.client.scope=all")
+	expect("needs apicurio.registry.auth.client.id", endpoint)
+	r.url = strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
+	expect("a name that the certificate has", trusted)
+	expect("seen", trusted, "tls.verify-host=false")
 }

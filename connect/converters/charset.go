@@ -18,32 +18,34 @@ type charset struct {
 }
 
 // charsets are those that give Java's bytes for every character, under Java's name and its usual aliases.
-var charsets = map[string]charset{
-	"UTF-8":           {},
-	"UTF-16":          {"\xfe\xff", utf16In(binary.BigEndian)},
-	"UTF-16BE":        {"", utf16In(binary.BigEndian)},
-	"UTF-16LE":        {"", utf16In(binary.LittleEndian)},
-	"UTF-32 UTF-32BE": {"", utf32In(binary.BigEndian)},
-	"UTF-32LE":        {"", utf32In(binary.LittleEndian)},
-	"US-ASCII ASCII":  oneByte(func(r rune) (byte, bool) { return byte(r), r < utf8.RuneSelf }),
+func charsets() map[string]charset {
+	return map[string]charset{
+		"UTF-8":           {},
+		"UTF-16":          {"\xfe\xff", utf16In(binary.BigEndian)},
+		"UTF-16BE":        {"", utf16In(binary.BigEndian)},
+		"UTF-16LE":        {"", utf16In(binary.LittleEndian)},
+		"UTF-32 UTF-32BE": {"", utf32In(binary.BigEndian)},
+		"UTF-32LE":        {"", utf32In(binary.LittleEndian)},
+		"US-ASCII ASCII":  oneByte(func(r rune) (byte, bool) { return byte(r), r < utf8.RuneSelf }),
 
-	"ISO-8859-1 latin1": iso(charmap.ISO8859_1), "ISO-8859-2 latin2": iso(charmap.ISO8859_2), "ISO-8859-3 latin3": iso(charmap.ISO8859_3),
-	"ISO-8859-4 latin4": iso(charmap.ISO8859_4), "ISO-8859-5 cyrillic": iso(charmap.ISO8859_5), "ISO-8859-6 arabic": iso(charmap.ISO8859_6),
-	"ISO-8859-7 greek": iso(charmap.ISO8859_7), "ISO-8859-8 hebrew": iso(charmap.ISO8859_8), "ISO-8859-9 latin5": iso(charmap.ISO8859_9),
-	"ISO-8859-13": iso(charmap.ISO8859_13), "ISO-8859-15 latin9": iso(charmap.ISO8859_15), "ISO-8859-16 latin10": iso(charmap.ISO8859_16),
+		"ISO-8859-1 latin1": iso(charmap.ISO8859_1), "ISO-8859-2 latin2": iso(charmap.ISO8859_2), "ISO-8859-3 latin3": iso(charmap.ISO8859_3),
+		"ISO-8859-4 latin4": iso(charmap.ISO8859_4), "ISO-8859-5 cyrillic": iso(charmap.ISO8859_5), "ISO-8859-6 arabic": iso(charmap.ISO8859_6),
+		"ISO-8859-7 greek": iso(charmap.ISO8859_7), "ISO-8859-8 hebrew": iso(charmap.ISO8859_8), "ISO-8859-9 latin5": iso(charmap.ISO8859_9),
+		"ISO-8859-13": iso(charmap.ISO8859_13), "ISO-8859-15 latin9": iso(charmap.ISO8859_15), "ISO-8859-16 latin10": iso(charmap.ISO8859_16),
 
-	"windows-1250 cp1250": page(charmap.Windows1250), "windows-1251 cp1251": page(charmap.Windows1251), "windows-1252 cp1252": page(charmap.Windows1252),
-	"windows-1253 cp1253": page(charmap.Windows1253), "windows-1254 cp1254": page(charmap.Windows1254), "windows-1256 cp1256": page(charmap.Windows1256),
-	"windows-1257 cp1257": page(charmap.Windows1257), "windows-1258 cp1258": page(charmap.Windows1258), "x-windows-874 windows-874 ms874": page(charmap.Windows874),
+		"windows-1250 cp1250": page(charmap.Windows1250), "windows-1251 cp1251": page(charmap.Windows1251), "windows-1252 cp1252": page(charmap.Windows1252),
+		"windows-1253 cp1253": page(charmap.Windows1253), "windows-1254 cp1254": page(charmap.Windows1254), "windows-1256 cp1256": page(charmap.Windows1256),
+		"windows-1257 cp1257": page(charmap.Windows1257), "windows-1258 cp1258": page(charmap.Windows1258), "x-windows-874 windows-874 ms874": page(charmap.Windows874),
 
-	"IBM437 cp437": page(charmap.CodePage437), "IBM850 cp850": page(charmap.CodePage850), "IBM852 cp852": page(charmap.CodePage852),
-	"IBM855 cp855": page(charmap.CodePage855), "IBM00858 cp858": page(charmap.CodePage858), "IBM860 cp860": page(charmap.CodePage860),
-	"IBM862 cp862": page(charmap.CodePage862), "IBM863 cp863": page(charmap.CodePage863), "IBM865 cp865": page(charmap.CodePage865),
-	"IBM866 cp866": page(charmap.CodePage866), "KOI8-R": page(charmap.KOI8R), "x-MacRoman MacRoman": page(charmap.Macintosh),
+		"IBM437 cp437": page(charmap.CodePage437), "IBM850 cp850": page(charmap.CodePage850), "IBM852 cp852": page(charmap.CodePage852),
+		"IBM855 cp855": page(charmap.CodePage855), "IBM00858 cp858": page(charmap.CodePage858), "IBM860 cp860": page(charmap.CodePage860),
+		"IBM862 cp862": page(charmap.CodePage862), "IBM863 cp863": page(charmap.CodePage863), "IBM865 cp865": page(charmap.CodePage865),
+		"IBM866 cp866": page(charmap.CodePage866), "KOI8-R": page(charmap.KOI8R), "x-MacRoman MacRoman": page(charmap.Macintosh),
 
-	// The library has the browsers' forms of these.
-	"windows-1255 cp1255": amended(charmap.Windows1255, map[rune]byte{'\u05ba': '?'}),
-	"KOI8-U":              amended(charmap.KOI8U, map[rune]byte{'Ў': '?', 'ў': '?', '╝': 0xae, '╬': 0xbe}),
+		// The library has the browsers' forms of these.
+		"windows-1255 cp1255": amended(charmap.Windows1255, map[rune]byte{'\u05ba': '?'}),
+		"KOI8-U":              amended(charmap.KOI8U, map[rune]byte{'Ў': '?', 'ў': '?', '╝': 0xae, '╬': 0xbe}),
+	}
 }
 
 const charsetNames = "UTF-8, UTF-16, UTF-32 (both also with BE or LE), US-ASCII, ISO-8859-1 to 9, 13, 15 and 16, windows-874 and 1250 to 1258, " +
@@ -51,7 +53,7 @@ const charsetNames = "UTF-8, UTF-16, UTF-32 (both also with BE or LE), US-ASCII,
 
 func parseCharset(name string) (charset, error) {
 	plain := strings.NewReplacer("-", "", "_", "").Replace
-	for names, c := range charsets {
+	for names, c := range charsets() {
 		if slices.ContainsFunc(strings.Fields(names), func(known string) bool { return strings.EqualFold(plain(known), plain(name)) }) {
 			return c, nil
 		}

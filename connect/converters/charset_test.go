@@ -24,7 +24,7 @@ func TestCharsetsGiveJavasBytes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for names := range charsets {
+	for names := range charsets() {
 		for name := range strings.FieldsSeq(names) {
 			c, err := parseCharset(strings.ToLower(name))
 			data := []byte(string(text))

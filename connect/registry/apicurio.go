@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
@@ -38,12 +37,12 @@ func parseIDHandler(class string) (bool, error) {
 	return false, errors.New("it must be one of Apicurio's own handlers; spoor cannot load one written in Java")
 }
 
-var apicurioAPI = regexp.MustCompile(`/apis/registry/v([23])/?$`)
-
 // ApicurioVersion returns that of Apicurio's API at a URL, or "" if it is another's.
 func ApicurioVersion(address string) string {
-	if found := apicurioAPI.FindStringSubmatch(address); found != nil {
-		return found[1]
+	for _, version := range []string{"2", "3"} {
+		if strings.HasSuffix(strings.TrimSuffix(address, "/"), "/apis/registry/v"+version) {
+			return version
+		}
 	}
 	return ""
 }

@@ -62,6 +62,7 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.Transport = bounded{client.Transport}
 	bearer, pool, err := bearerOf(cfg)
 	if err != nil {
 		return nil, err
@@ -92,6 +93,20 @@ func newServer(cfg connect.Config, address *url.URL) (*sr.Client, error) {
 	}))
 }
 
+// largestAnswer is far above any schema that fits in a registry's own topic.
+const largestAnswer = 32 << 20
+
+// bounded ends an answer that is too long, since the library reads each whole.
+type bounded struct{ http.RoundTripper }
+
+func (b bounded) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := b.RoundTripper.RoundTrip(req)
+	if err == nil {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, largestAnswer)
+	}
+	return resp, err
+}
+
 func httpClient(cfg connect.Config, host string) (*http.Client, error) {
 	secure, err := javatls.NewClientUnder("schema.registry.", tlsKeys.Members(cfg))
 	if err != nil {
@@ -120,6 +135,9 @@ func (c *Client) Ask(ctx context.Context, f func(*sr.Client) error) (err error) 
 		refusal, answered := errors.AsType[*sr.ResponseError](err)
 		if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+			return fmt.Errorf("the answer is longer than %d MB; check that the URL is that of a schema registry", largestAnswer>>20)
 		}
 		if err == nil || answered && !passes(refusal.StatusCode) {
 			c.current.Store(int64(at))

@@ -91,3 +91,11 @@ func seenBy(t *testing.T, raw map[string]string) string {
 	}
 	return seen[0]
 }
+
+func TestAnAnswerIsBounded(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, largestAnswer+1)) }))
+	defer server.Close()
+	if got := seenBy(t, map[string]string{urls.Name(): server.URL}); !strings.Contains(got, "longer than 32 MB") {
+		t.Errorf("got %.200q", got)
+	}
+}
