@@ -199,7 +199,9 @@ func TestMasksAreShownAndNeverStored(t *testing.T) {
 			}
 		}
 	}
-	for key, secret := range map[string]string{"x.request.header.Authorization": "Bearer s3cret", "x.url": "https://me:s3cret@registry"} {
+	for key, secret := range map[string]string{
+		"x.request.header.Authorization": "Bearer s3cret", "x.url": "https://me:s3cret@registry", "notification.http.url": "https://hooks/s3cret",
+	} {
 		expect(t, masking, fmt.Sprintf(`PATCH /connectors/a/config {%q:%q}`, key, secret), http.StatusOK, "")
 		expect(t, masking, "GET /connectors/a/config", http.StatusOK, fmt.Sprintf("%q:%q", key, worker.PasswordMask))
 		expect(t, masking, fmt.Sprintf(`PATCH /connectors/a/config {%q:%q}`, key, worker.PasswordMask), http.StatusOK, "")

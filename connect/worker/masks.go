@@ -21,7 +21,7 @@ var maskPasswords = rest.Bool("rest.mask.passwords").Default("false").
 const secretWords = `password|passwd|pwd|passphrase|secret|token|(api|private|secret|secret[._-]?access)[._-]?key`
 
 // secretName finds the secrets that no declaration knows, as those of a driver or a converter.
-var secretName = regexp.MustCompile(`(?i)(` + secretWords + `|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info)$|request\.header\.`)
+var secretName = regexp.MustCompile(`(?i)(` + secretWords + `|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info|notification\.http\.url)$|request\.header\.`)
 
 // withLogin finds an address that holds a password, before its host or as a parameter. The mask stands for all of it.
 var withLogin = regexp.MustCompile(`(?i)://[^/@,]*:[^/,]*@|(^|[?&;])\s*[\w.-]*(` + secretWords + `)\s*=`)

@@ -50,10 +50,9 @@ func checkPostURL(cfg connect.Config) error {
 	return nil
 }
 
-// unrouted are the ranges that package netip takes for global, though they are not.
-var unrouted = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("fec0::/10")}
-
 func isPublic(ip netip.Addr) bool {
+	// Package netip takes these for global, though they are not.
+	unrouted := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("fec0::/10")}
 	ip = ip.Unmap().WithZone("")
 	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(unrouted, func(p netip.Prefix) bool { return p.Contains(ip) })
 }
