@@ -34,6 +34,10 @@ func TestPurgeOnMySQL(t *testing.T) {
 			return nil
 		})
 	}
+	c.Submit()
+	db.AwaitStreaming(t)
+	c.Worker.Do(t, http.MethodDelete, c.Path(""), nil)
+	c.Logs("leaves history topic history.")
 }
 
 func TestPurgeOnTheStandInForSQLServer(t *testing.T) {

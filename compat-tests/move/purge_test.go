@@ -36,6 +36,7 @@ func TestDeleteAndPurge(t *testing.T) {
 	s.mentions(w.Call(s, http.MethodDelete, c.Path("?purge=yes"), nil).String(), "400")
 	w.Do(s, http.MethodDelete, c.Path(""), nil)
 	c.Logs("WARN", "leaves replication slot "+s.Name, "the server's log", "pg_drop_replication_slot")
+	c.Logs("leaves publication ")
 	c.Logs("leaves its offsets")
 	s.expect(all)
 
