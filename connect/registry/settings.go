@@ -30,6 +30,7 @@ var (
 	userInfo = group.Password("basic.auth.user.info").Formerly("schema.registry.basic.auth.user.info").Doc("`USER:PASSWORD`.")
 
 	bearerSource = group.Enum("bearer.auth.credentials.source", "STATIC_TOKEN", "OAUTHBEARER", inheritOAuth).
+			RefuseValue("CUSTOM", "It names a Java class, and spoor runs no JVM.").
 			Doc("Where a bearer token comes from: `bearer.auth.token`, or OAuth's client credentials grant. `" + inheritOAuth + "` takes from Kafka's settings what the `bearer.auth.*` ones lack.")
 	kafkaTokenURL = group.String("sasl.oauthbearer.token.endpoint.url").Doc("The token endpoint that is inherited.")
 	token         = group.Password("bearer.auth.token").Doc("The token under `STATIC_TOKEN`.")

@@ -103,6 +103,6 @@ func init() {
 	rest.Refuse("internal.change.column.filter.override", flag, "false", "A snapshot has the columns that the stream will have; add a capture instance with the others.")
 	rest.Refuse("database.dbname", str, "", "Debezium replaced it with `database.names` in 2.0, and changed the names of topics.")
 	rest.Refuse("converters", str, "", capture.NeedsJVM)
-	rest.Refuse("post.processors", str, "", capture.NeedsJVM)
+	rest.Refuse("post.processors", str, "", capture.NeedsJVM+" Every `after` is whole, so there is nothing to select again.")
 	rest.Refuse("sourceinfo.struct.maker", connect.Class, "io.debezium.connector.sqlserver.SqlServerSourceInfoStructMaker", capture.NeedsJVM)
 }

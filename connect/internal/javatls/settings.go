@@ -13,7 +13,10 @@ import (
 // Settings declares the ssl.* keys.
 var Settings = new(connect.Settings).Group("TLS")
 
-const whyNoType = "The content of a store tells whether it is JKS, PKCS #12 or PEM. No other kind can be read."
+const (
+	whyNoType = "The content of a store tells whether it is JKS, PKCS #12 or PEM. No other kind can be read."
+	whyOld    = "The versions before TLS 1.2 are broken; remove the setting."
+)
 
 var (
 	trustFile = Settings.String("ssl.truststore.location").
@@ -30,9 +33,11 @@ var (
 			Doc("`https` checks that a server's certificate has its name. If it is empty, only the authority is checked.")
 	protocols = Settings.List("ssl.enabled.protocols").Default("TLSv1.2,TLSv1.3").Check(someProtocol).
 			Doc("The versions of TLS to use. Those before 1.2 never are.")
-	protocol = Settings.Enum("ssl.protocol", "TLSv1.3", "TLSv1.2", "TLS", "SSL").Default("TLSv1.3").Doc("`TLSv1.2` keeps a client from using 1.3.")
-	suites   = Settings.List("ssl.cipher.suites").
-			Doc("The cipher suites to use, by their standard names. Any one of TLS 1.3 allows all three of that version.")
+	protocol = Settings.Enum("ssl.protocol", "TLSv1.3", "TLSv1.2", "TLS", "SSL").Default("TLSv1.3").
+			RefuseValue("TLSv1.1", whyOld).RefuseValue("TLSv1", whyOld).RefuseValue("SSLv3", whyOld).RefuseValue("SSLv2", whyOld).
+			Doc("`TLSv1.2` keeps a client from using 1.3.")
+	suites = Settings.List("ssl.cipher.suites").
+		Doc("The cipher suites to use, by their standard names. Any one of TLS 1.3 allows all three of that version.")
 	clientAuth = Settings.Enum("ssl.client.auth", "none", "requested", "required").Default("none").
 			Doc("Whether an HTTPS listener asks for a client certificate, of an authority in its trust store.")
 )

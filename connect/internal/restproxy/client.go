@@ -21,7 +21,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/javatls"
-	"github.com/spoorcdc/spoor/connect/internal/tokens"
+	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
 const (

@@ -37,8 +37,8 @@ var (
 )
 
 func init() {
-	unwrapSettings.Refuse("add.source.fields", connect.List, "", "It is from Debezium 1.0. List the fields in `add.fields`.")
-	unwrapSettings.Refuse("operation.header", connect.Boolean, "false", "It is from Debezium 1.0. Set `add.headers=op`.")
+	unwrapSettings.Refuse("add.source.fields", connect.List, "", "Debezium 1.0 had it, and has since dropped it. List the fields in `add.fields`.")
+	unwrapSettings.Refuse("operation.header", connect.Boolean, "false", "Debezium 1.0 had it, and has since dropped it. Set `add.headers=op`.")
 }
 
 // A deletion is what becomes of a delete event.
