@@ -1,5 +1,12 @@
 // Package cmd is spoor's command line. To build a spoor with plugins of your
-// own, call [Main] with them from your main function.
+// own, call [Main] with them from your main function:
+//
+//	func main() { cmd.Main(myConnector{}, myTransform{}) }
+//
+// That program has all of spoor's commands and built-in plugins, and a
+// connector's configuration names yours by their classes. Package connect
+// declares what a plugin implements, and connect/processors/samples/worker is a
+// whole example.
 package cmd
 
 //go:generate go run ./internal/reference ../docs/settings.md
@@ -16,6 +23,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spoorcdc/spoor/cmd/internal/builtin"
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect"
 )
 
@@ -36,7 +44,8 @@ func Main(plugins ...connect.Plugin) {
 			exit = exitError{1, err}
 		}
 		if exit.err != nil {
-			fmt.Fprintln(os.Stderr, "spoor:", exit.err)
+			// It may quote a server, a file or a table.
+			fmt.Fprintln(os.Stderr, "spoor:", terminal.EscapeLines(exit.err.Error()))
 		}
 		os.Exit(exit.status)
 	}
@@ -51,10 +60,22 @@ func newRootCommand(plugins []connect.Plugin) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
-	})
-	root.AddCommand(newRunCommand(plugins), newDemoCommand(plugins), newTailCommand(), newTryCommand(plugins), newMoveCommand(plugins), newReloadCommand(), newVersionCommand())
-	root.AddCommand(newValidateCommand(plugins), newVerifyCommand())
+	root.SetFlagErrorFunc(pointToHelp)
+	root.AddCommand(
+		newRunCommand(plugins), newDemoCommand(plugins), newValidateCommand(plugins), newTryCommand(plugins), newMoveCommand(plugins),
+		newTailCommand(), newReloadCommand(), newVerifyCommand(), newVersionCommand(),
+	)
 	return root
+}
+
+// An exitError ends the program with a status other than 1, or with no message.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+
+func pointToHelp(c *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %s --help", err, c.CommandPath())
 }

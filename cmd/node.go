@@ -47,9 +47,9 @@ func (n node) run(ctx context.Context) error {
 		slog.New(n.log).Warn("No bootstrap.servers is set, so this is an embedded broker; its records and offsets end with this process",
 			"bootstrap.servers", b.Addr())
 	}
-	w, err := worker.New(worker.Options{Properties: properties, Plugins: n.plugins, Log: n.log})
+	w, err := newWorker(properties, n.plugins, n.log)
 	if err != nil {
-		return fmt.Errorf("the worker's properties are invalid:\n%w", err)
+		return err
 	}
 	api, err := restapi.Listen(w, thisBuild())
 	if err != nil {
@@ -87,6 +87,14 @@ func (n node) begin(ctx context.Context, api *restapi.Server, bootstrapServers s
 		return nil
 	}
 	return n.ready(ctx, api.URL(), bootstrapServers)
+}
+
+func newWorker(properties map[string]string, plugins []connect.Plugin, log slog.Handler) (*worker.Worker, error) {
+	w, err := worker.New(worker.Options{Properties: properties, Plugins: plugins, Log: log})
+	if err != nil {
+		return nil, fmt.Errorf("the worker's properties are invalid:\n%w", err)
+	}
+	return w, nil
 }
 
 // embeddedProperties fills in all that a worker needs. Nobody has thought about

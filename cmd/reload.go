@@ -42,10 +42,8 @@ only this command; --status shows the progress again.`,
 			if c.Flags().Changed("where") && opts.Request.Where == "" {
 				return errors.New("--where is empty")
 			}
-			if opts.Client, err = cluster.client(); err != nil {
+			if opts.Client, err = cluster.requiredClient(); err != nil {
 				return err
-			} else if opts.Client == nil {
-				return errors.New("--url is empty")
 			}
 			opts.Connector, opts.Request.Tables, opts.Out = args[0], args[1:], c.OutOrStdout()
 			action := reloading.Start
@@ -62,10 +60,8 @@ only this command; --status shows the progress again.`,
 			return action(c.Context(), opts)
 		},
 	}
-	cluster.declare(c, "url", "the `URL` of any worker of the cluster")
+	cluster.declareURL(c)
 	flags := c.Flags()
-	cluster.URL = "http://localhost:8083"
-	flags.Lookup("url").DefValue = cluster.URL
 	flags.StringVar(&opts.Request.Where, "where", "", "reload only the rows that meet this `condition` in SQL")
 	flags.BoolVar(&opts.Request.Blocking, "blocking", false, "hold the stream, and read each table in one query; for a table with no key")
 	flags.BoolVar(&opts.Detach, "no-wait", false, "do not wait for the end")

@@ -99,9 +99,9 @@ func (v *validation) examine(c *cobra.Command, properties, config map[string]str
 	if strings.TrimSpace(properties["bootstrap.servers"]) == "" {
 		examine, properties = (*worker.Worker).ExamineOffline, embeddedProperties(properties, "unused.invalid:9092")
 	}
-	w, err := worker.New(worker.Options{Properties: properties, Plugins: v.plugins, Log: slog.NewTextHandler(c.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})})
+	w, err := newWorker(properties, v.plugins, slog.NewTextHandler(c.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if err != nil {
-		return r, fmt.Errorf("the worker's properties are invalid:\n%w", err)
+		return r, err
 	}
 	return examine(w, c.Context(), config)
 }

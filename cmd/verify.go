@@ -2,20 +2,11 @@ package cmd
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spoorcdc/spoor/cmd/internal/verification"
 )
-
-// An exitError ends the program with a status other than 1, or with no message.
-type exitError struct {
-	status int
-	err    error
-}
-
-func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
 func newVerifyCommand() *cobra.Command {
 	var (
@@ -41,10 +32,8 @@ are undecided, or that hold a placeholder or a default.`,
 			case opts.Limit < 1:
 				return failure(errors.New("--limit must be positive"))
 			}
-			if opts.Client, err = cluster.client(); err != nil {
+			if opts.Client, err = cluster.requiredClient(); err != nil {
 				return failure(err)
-			} else if opts.Client == nil {
-				return failure(errors.New("--url is empty"))
 			}
 			opts.Connector, opts.Tables, opts.Out, opts.Progress = args[0], args[1:], c.OutOrStdout(), c.ErrOrStderr()
 			if status, err := verification.Run(c.Context(), opts); status != verification.StatusEqual {
@@ -53,13 +42,9 @@ are undecided, or that hold a placeholder or a default.`,
 			return nil
 		},
 	}
-	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		return failure(fmt.Errorf("%w; see %s --help", err, c.CommandPath()))
-	})
-	cluster.declare(c, "url", "the `URL` of any worker of the cluster")
+	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return failure(pointToHelp(c, err)) })
+	cluster.declareURL(c)
 	flags := c.Flags()
-	cluster.URL = "http://localhost:8083"
-	flags.Lookup("url").DefValue = cluster.URL
 	flags.BoolVar(&opts.Repair, "repair", false, "publish the keys that differ again, with a delete and a tombstone for an extra one")
 	flags.IntVar(&opts.Limit, "limit", 100, "list at most this `number` of keys of each kind for a topic")
 	flags.BoolVar(&opts.JSON, "json", false, "print one line of JSON for each topic")

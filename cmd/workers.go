@@ -28,6 +28,20 @@ func (w *workerFlags) declare(c *cobra.Command, name, usage string) {
 	flags.StringVar(&w.KeyFile, name+"-key", "", "a PEM `file` of that certificate's key")
 }
 
+// declareURL adds --url, which by default is a worker on this machine.
+func (w *workerFlags) declareURL(c *cobra.Command) {
+	w.declare(c, "url", "the `URL` of any worker of the cluster")
+	w.URL = "http://localhost:8083"
+	c.Flags().Lookup("url").DefValue = w.URL
+}
+
+func (w *workerFlags) requiredClient() (*restclient.Client, error) {
+	if w.URL == "" {
+		return nil, fmt.Errorf("--%s is empty", w.name)
+	}
+	return w.client()
+}
+
 // client returns nil if the flags name no cluster.
 func (w *workerFlags) client() (*restclient.Client, error) {
 	if w.URL == "" {

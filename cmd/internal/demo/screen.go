@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -44,7 +43,7 @@ type screen struct {
 }
 
 func newScreen(out io.Writer) *screen {
-	return &screen{out: out, styled: terminal.Is(out) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return &screen{out: out, styled: terminal.Is(out) && os.Getenv("NO_COLOR") == ""}
 }
 
 func (s *screen) paint(style, text string) string {
@@ -109,7 +108,7 @@ func (s *screen) change(before, after row) string {
 
 // printable keeps a record's content from steering the terminal.
 func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
+	if strings.ContainsFunc(text, terminal.Steers) {
 		return strconv.Quote(text)
 	}
 	return text

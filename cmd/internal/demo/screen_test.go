@@ -14,6 +14,7 @@ func TestRecordsInShort(t *testing.T) {
 		`{"op":"u","before":null,"after":{"id":1,"b":2}}`:                       `update t id=1 b=2`,
 		`{"op":"d","before":{"id":1,"b":null},"after":null}`:                    `delete t id=1 b=null`,
 		`{"id":1}`:    `record t {"id":1}`,
+		"a\u202eb":    `record t "a\u202eb"`,
 		"\x1b[2Jtext": `record t "\x1b[2Jtext"`,
 		"":            `tombstone t key`,
 	} {

@@ -57,10 +57,9 @@ func Read(environ []string) (Settings, error) {
 	return r.Settings, err
 }
 
-var exporterAgent = regexp.MustCompile(`-javaagent:\S*jmx\S*\.jar=(?:([\w.-]+|\[\S+\]):)?(\d+):`)
-
 // exporter returns where Java's JMX exporter would listen.
 func (r *reader) exporter() string {
+	exporterAgent := regexp.MustCompile(`-javaagent:\S*jmx\S*\.jar=(?:([\w.-]+|\[\S+\]):)?(\d+):`)
 	if agent := exporterAgent.FindStringSubmatch(r.env["KAFKA_OPTS"] + " " + r.env["EXTRA_ARGS"]); agent != nil && len(r.Properties) > 0 {
 		return agent[1] + ":" + agent[2]
 	} else if r.env["ENABLE_JMX_EXPORTER"] == "true" {
@@ -71,11 +70,10 @@ func (r *reader) exporter() string {
 
 var logLevels = map[string]string{"TRACE": "debug", "DEBUG": "debug", "INFO": "info", "WARN": "warn", "ERROR": "error", "FATAL": "error", "OFF": "error"}
 
-// notProperties are the images' own variables, and those that Kubernetes and
-// Docker's links set for a service whose name begins with "connect".
-var notProperties = regexp.MustCompile(`^CONNECT_(LOG4J_.*|PROPERTIES_DIR|(.*_)?(SERVICE_(HOST|PORT.*)|PORT_\d+_(TCP|UDP).*))$`)
-
 func (r *reader) prefixed(spelling *strings.Replacer) error {
+	// notProperties are the images' own variables, and those that Kubernetes and
+	// Docker's links set for a service whose name begins with "connect".
+	notProperties := regexp.MustCompile(`^CONNECT_(LOG4J_.*|PROPERTIES_DIR|(.*_)?(SERVICE_(HOST|PORT.*)|PORT_\d+_(TCP|UDP).*))$`)
 	for _, name := range slices.Sorted(maps.Keys(r.env)) {
 		key, ok := strings.CutPrefix(name, prefix)
 		if name == prefix+"LOG4J_LOGGERS" {
@@ -93,12 +91,11 @@ func (r *reader) prefixed(spelling *strings.Replacer) error {
 	return nil
 }
 
-// lineEnds matches the end of a line, or an escape so as to step over it.
-var lineEnds = regexp.MustCompile(`(?s)\\.|\n`)
-
 // valueOf reads text as the images do, by way of a properties file. Unlike them it
 // keeps the lines of a certificate together.
 func valueOf(text string) (string, error) {
+	// lineEnds matches the end of a line, or an escape so as to step over it.
+	lineEnds := regexp.MustCompile(`(?s)\\.|\n`)
 	text = strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\r\n")
 	text = lineEnds.ReplaceAllStringFunc(text, func(match string) string {
 		if match == "\n" {

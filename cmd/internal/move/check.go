@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
 
@@ -65,18 +65,13 @@ func Text(out io.Writer, r Report) {
 	if r.hindered() {
 		verdict = "cannot move as it is"
 	}
-	fmt.Fprintf(out, "%s (%s, %s, %s): %s\n", oneLine(r.Name), r.Type, oneLine(simpleName(r.Class)), r.State, verdict)
+	fmt.Fprintf(out, "%s (%s, %s, %s): %s\n", terminal.OneLine(r.Name), r.Type, terminal.OneLine(simpleName(r.Class)), r.State, verdict)
 	for _, f := range r.Findings {
 		if !strings.Contains(f.Message, f.Key) {
 			f.Message = f.Key + ": " + f.Message
 		}
-		fmt.Fprintf(out, "  %-11s  %s\n", f.Kind, oneLine(f.Message))
+		fmt.Fprintf(out, "  %-11s  %s\n", f.Kind, terminal.OneLine(f.Message))
 	}
-}
-
-// oneLine keeps what a cluster has stored from steering the terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
 // JSON is the layout for programs.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/cmd/internal/restclient"
+	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/worker"
 )
@@ -80,7 +81,9 @@ func Run(ctx context.Context, opts Options, name string) error {
 	return nil
 }
 
-func (m *mover) say(format string, args ...any) { fmt.Fprintf(m.Out, format+".\n", args...) }
+func (m *mover) say(format string, args ...any) {
+	fmt.Fprintln(m.Out, terminal.OneLine(fmt.Sprintf(format, args...))+".")
+}
 
 // forward creates the copy first, so that a refusal costs no pause. It starts the
 // copy only when the original has stored its last offsets.

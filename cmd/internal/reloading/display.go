@@ -4,11 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spoorcdc/spoor/cmd/internal/terminal"
 	"github.com/spoorcdc/spoor/connect/tabular"
@@ -40,7 +38,7 @@ type display struct {
 }
 
 func newDisplay(o Options) *display {
-	return &display{out: o.Out, json: o.JSON, terminal: terminal.Is(o.Out) && os.Getenv("TERM") != "dumb", shown: map[int]tabular.Reload{}}
+	return &display{out: o.Out, json: o.JSON, terminal: terminal.Is(o.Out), shown: map[int]tabular.Reload{}}
 }
 
 func (d *display) list(reloads []tabular.Reload) (err error) {
@@ -66,7 +64,7 @@ func (d *display) print(r tabular.Reload) error {
 
 func (d *display) println(line string) error {
 	d.close()
-	_, err := fmt.Fprintln(d.out, printable(line))
+	_, err := fmt.Fprintln(d.out, terminal.OneLine(line))
 	return err
 }
 
@@ -109,7 +107,7 @@ func (d *display) show(reloads []tabular.Reload, outage error, now time.Time) er
 
 func (d *display) draw(line string, now time.Time) (err error) {
 	if d.terminal {
-		text := []rune(printable(line))
+		text := []rune(terminal.OneLine(line))
 		_, err = fmt.Fprint(d.out, "\r", string(text[max(len(text)-lineWidth, 0):]), "\x1b[K")
 		d.drawn = true
 	} else if now.Sub(d.printed) >= plainEvery {
@@ -147,14 +145,4 @@ func grouped(n int64) string {
 		text = text[:i] + "," + text[i:]
 	}
 	return text
-}
-
-// printable keeps a table's name from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

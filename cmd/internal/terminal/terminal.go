@@ -11,10 +11,10 @@ import (
 	"unicode/utf8"
 )
 
-// Is reports whether w is a terminal, and not a file or a pipe.
+// Is reports whether w is a terminal that can be drawn on, and not a file or a pipe.
 func Is(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	if !ok {
+	if !ok || os.Getenv("TERM") == "dumb" {
 		return false
 	}
 	info, err := file.Stat()
@@ -28,10 +28,20 @@ func Steers(r rune) bool {
 }
 
 // Escape writes each such character as JSON does.
-func Escape(text string) string {
+func Escape(text string) string { return escape(text, Steers) }
+
+// EscapeLines is [Escape] for a text that keeps its lines and tabs.
+func EscapeLines(text string) string {
+	return escape(text, func(r rune) bool { return r != '\n' && r != '\t' && Steers(r) })
+}
+
+// OneLine puts a space between what such characters divide.
+func OneLine(text string) string { return strings.Join(strings.FieldsFunc(text, Steers), " ") }
+
+func escape(text string, steers func(rune) bool) string {
 	var b strings.Builder
 	for _, r := range text {
-		if Steers(r) {
+		if steers(r) {
 			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)
