@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,7 +60,7 @@ func (f *foreignSyntax) Visit(node *ast.Node) {
 		}
 	case *ast.ConditionalNode:
 		if n.Cond == n.Exp1 {
-			f.err = errors.New("?: takes only a boolean; write ?? for a stand-in for null")
+			f.err = errElvis
 		}
 	case *ast.CallNode:
 		// Times and durations have methods; what is read from a record has none.
@@ -102,9 +101,6 @@ func (e *Expression) Plan(shape *envelope.Shape) (Evaluator, error) {
 		return result, nil
 	}, nil
 }
-
-// ofTypes matches the messages of expr that name only types. Others quote values.
-var ofTypes = regexp.MustCompile(`^(invalid operation: [\w.<>[\]{} ]+ [-+*/%<>=!]+ [\w.<>[\]{} ]+|interface conversion: .*|memory budget exceeded|runtime error: integer divide by zero|invalid argument for \w+ \(type .*\))$`)
 
 func (e *Expression) explain(err error) error {
 	if _, ok := errors.AsType[*file.Error](err); ok {

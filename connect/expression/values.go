@@ -2,9 +2,9 @@ package expression
 
 import (
 	"fmt"
-	"math/big"
 	"strconv"
 
+	"github.com/spoorcdc/spoor/connect/internal/unscaled"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/textenc"
 )
@@ -82,11 +82,7 @@ func planColumnBox(s *envelope.Schema) func(envelope.Value) any {
 		if v.IsNull() {
 			return nil
 		}
-		scale, unscaled := v.Items()[0].Int(), v.Items()[1].Bytes()
-		n := new(big.Int).SetBytes(unscaled)
-		if len(unscaled) > 0 && unscaled[0] >= 0x80 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
-		}
+		scale, n := v.Items()[0].Int(), unscaled.Int(v.Items()[1].Bytes())
 		f, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", n, -scale), 64) // beyond the range it is infinite
 		return f
 	}

@@ -6,14 +6,15 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/youmark/pkcs8"
+
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 )
 
 // pemBlock asks for no line breaks, which a properties file takes out of a value.
-var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END `)
+var pemBlock = lazy.Regexp(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END `)
 
 func isPEM(data []byte) bool { return bytes.Contains(data, []byte("-----BEGIN ")) }
 
@@ -23,7 +24,7 @@ func blocks(data []byte, kind string) (found [][]byte) {
 	if !isPEM(data) {
 		return [][]byte{data}
 	}
-	for _, m := range pemBlock.FindAllSubmatch(data, -1) {
+	for _, m := range pemBlock().FindAllSubmatch(data, -1) {
 		text := strings.Join(strings.Fields(strings.ReplaceAll(string(m[2]), `\n`, " ")), "")
 		if der, err := base64.StdEncoding.DecodeString(text); err == nil && bytes.HasSuffix(m[1], []byte(kind)) {
 			found = append(found, der)

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 )
 
 // A Module is one login module with its options.
@@ -30,8 +31,8 @@ func Parse(text string) ([]Module, error) {
 	return modules, s.err
 }
 
-// ParseFile reads the entries of a login configuration file, by name.
-func ParseFile(text string) (map[string][]Module, error) {
+// parseFile reads the entries of a login configuration file, by name.
+func parseFile(text string) (map[string][]Module, error) {
 	s := &scanner{text: strings.TrimPrefix(text, "\uFEFF")}
 	entries := map[string][]Module{}
 	for s.peek().kind != end {
@@ -75,7 +76,7 @@ const FileProperty = "java.security.auth.login.config"
 // ErrNoFile says that no login configuration file is named.
 var ErrNoFile = errors.New("KAFKA_OPTS has no -D" + FileProperty)
 
-var reference = regexp.MustCompile(`\$\{[^}:]+\}`)
+var reference = lazy.Regexp(`\$\{[^}:]+\}`)
 
 // Entry returns the one module of an entry in the login configuration file.
 func Entry(name string) (Module, error) {
@@ -88,7 +89,7 @@ func Entry(name string) (Module, error) {
 	if err != nil {
 		return Module{}, fmt.Errorf("read %s: %w", FileProperty, err)
 	}
-	entries, err := ParseFile(string(text))
+	entries, err := parseFile(string(text))
 	if err != nil {
 		return Module{}, fmt.Errorf("read %s: %w", file, err)
 	}
@@ -97,7 +98,7 @@ func Entry(name string) (Module, error) {
 	}
 	m := entries[name][0]
 	for key, value := range m.Options {
-		m.Options[key] = reference.ReplaceAllStringFunc(value, func(written string) string {
+		m.Options[key] = reference().ReplaceAllStringFunc(value, func(written string) string {
 			if value, ok := Property(written[2 : len(written)-1]); ok {
 				return value
 			}

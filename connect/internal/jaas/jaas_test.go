@@ -51,7 +51,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 			want.Options[key] = value
 		}
 		modules, err := Parse(text + ";")
-		entries, fileErr := ParseFile(fmt.Sprintf("\uFEFFOther { };%sMine {%s;%s};", gap(), text, gap()))
+		entries, fileErr := parseFile(fmt.Sprintf("\uFEFFOther { };%sMine {%s;%s};", gap(), text, gap()))
 		if err != nil || fileErr != nil || !reflect.DeepEqual(modules, []Module{want}) || !reflect.DeepEqual(entries["Mine"], modules) {
 			t.Fatalf("%s gives %v, %v, and in a file %v, %v", text, modules, err, entries, fileErr)
 		}
@@ -63,7 +63,7 @@ func TestNoTextPanicsOrIsQuoted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
 		_, err := Parse(text)
-		if _, fileErr := ParseFile(text); strings.Contains(fmt.Sprint(err, fileErr), "s3cret") {
+		if _, fileErr := parseFile(text); strings.Contains(fmt.Sprint(err, fileErr), "s3cret") {
 			t.Fatal(err, fileErr)
 		}
 	})
@@ -90,7 +90,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("\uFEFFKafkaClient { a.B sufficient \\\n k=v; };\nOther {}")
 	quote := func(s string) string { return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"` }
 	f.Fuzz(func(t *testing.T, text string) {
-		entries, fileErr := ParseFile(text)
+		entries, fileErr := parseFile(text)
 		modules, err := Parse(text)
 		for _, err := range []error{err, fileErr} {
 			if err != nil && !placeOnly.MatchString(err.Error()) {

@@ -2,15 +2,16 @@ package jaas
 
 import (
 	"os"
-	"regexp"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 )
 
 // flagVariables reach the JVM through itself, Kafka's scripts or the images'.
 // The later ones prevail.
 var flagVariables = []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS", "KAFKA_JVM_PERFORMANCE_OPTS", "KAFKA_OPTS", "EXTRA_ARGS", "_JAVA_OPTIONS"}
 
-var argument = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
+var argument = lazy.Regexp(`(?:"[^"]*"|'[^']*'|\S)+`)
 
 // Property returns what a JVM in this environment would have as a system property.
 func Property(name string) (value string, ok bool) {
@@ -19,7 +20,7 @@ func Property(name string) (value string, ok bool) {
 	}
 	unquote := strings.NewReplacer(`"`, "", "'", "")
 	for _, variable := range flagVariables {
-		for _, arg := range argument.FindAllString(os.Getenv(variable), -1) {
+		for _, arg := range argument().FindAllString(os.Getenv(variable), -1) {
 			if given, found := strings.CutPrefix(unquote.Replace(arg), "-D"+name+"="); found {
 				value, ok = given, true
 			}

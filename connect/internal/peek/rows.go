@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/valyala/fastjson"
+
+	"github.com/spoorcdc/spoor/connect/internal/unscaled"
 )
 
 const (
@@ -168,10 +170,7 @@ func decimal(encoded []byte, scale int) string {
 	if err != nil || len(raw) == 0 || scale < -largestScale || scale > largestScale {
 		return ""
 	}
-	n := new(big.Int).SetBytes(raw)
-	if raw[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
-	}
+	n := unscaled.Int(raw)
 	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(scale, -scale))), nil)
 	if scale <= 0 {
 		return n.Mul(n, power).String()

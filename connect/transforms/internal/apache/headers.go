@@ -46,7 +46,7 @@ func newHeaderFrom(p part, cfg connect.Config) (connect.StepPlanner, error) {
 		out := edit.WithHeaders(in, added...)
 		finish := edit.Become(out)
 		if headerFromOperation.Get(cfg) == "move" {
-			fields, rest := keep(s, defaults, func(name string) bool { return !slices.Contains(wanted, name) })
+			fields, rest := edit.Keep(s, defaults, func(_ int, f envelope.Field) bool { return !slices.Contains(wanted, f.Name) })
 			finish = p.rewrite(out, edit.StructLike(s, fields), rest.Convert)
 		}
 		return p.refusingNull(func(rec *envelope.Record, arena *envelope.Arena) (_ bool, err error) {

@@ -1,10 +1,11 @@
 package apache
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
+	"github.com/spoorcdc/spoor/connect/internal/unscaled"
 	"github.com/spoorcdc/spoor/connect/transforms/internal/datefmt"
 	"github.com/spoorcdc/spoor/envelope"
 )
@@ -30,12 +31,18 @@ func parseLiteral(text string) literal {
 	return textLiteral(text)
 }
 
-type literalParser struct{ rest string }
+type literalParser struct {
+	rest  string
+	depth int
+}
+
+// deepestLiteral bounds the parser's stack. What is nested deeper stays a text.
+const deepestLiteral = 100
 
 var (
-	quotedText   = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"`)
-	bareWord     = regexp.MustCompile(`^[^,:{}[\]"]+`)
-	leadingDates = regexp.MustCompile(`^(\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d\.\d{3}Z)?|\d\d:\d\d:\d\d\.\d{3}Z)`)
+	quotedText   = lazy.Regexp(`^"((?:[^"\\]|\\.)*)"`)
+	bareWord     = lazy.Regexp(`^[^,:{}[\]"]+`)
+	leadingDates = lazy.Regexp(`^(\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d\.\d{3}Z)?|\d\d:\d\d:\d\d\.\d{3}Z)`)
 )
 
 func (p *literalParser) take(mark string) (ok bool) {
@@ -50,18 +57,18 @@ func (p *literalParser) next() (literal, bool) {
 	case p.take("{"):
 		return p.collection(envelope.TypeMap, "}")
 	}
-	if m := quotedText.FindStringSubmatch(p.rest); m != nil {
+	if m := quotedText().FindStringSubmatch(p.rest); m != nil {
 		p.rest = p.rest[len(m[0]):]
-		if m[1] != "" && leadingDates.FindString(m[1]) == m[1] {
+		if m[1] != "" && leadingDates().FindString(m[1]) == m[1] {
 			return dateLiteral(m[1])
 		}
 		return textLiteral(m[1]), true
 	}
-	if date := leadingDates.FindString(p.rest); date != "" {
+	if date := leadingDates().FindString(p.rest); date != "" {
 		p.rest = p.rest[len(date):]
 		return dateLiteral(date)
 	}
-	word := bareWord.FindString(p.rest)
+	word := bareWord().FindString(p.rest)
 	p.rest = p.rest[len(word):]
 	switch word = strings.TrimSpace(word); word {
 	case "null":
@@ -109,12 +116,16 @@ func numberLiteral(text string) (literal, bool) {
 	}
 	n, _ := d.unscaled(scale)
 	s := envelope.Schema{Type: envelope.TypeBytes, Name: envelope.DecimalName, Version: 1, Params: []envelope.Param{{Name: "scale", Value: strconv.Itoa(scale)}}}
-	return literal{s.Intern(), twosComplement(n)}, true
+	return literal{s.Intern(), envelope.Bytes(unscaled.Bytes(n))}, true
 }
 
 // collection reads the rest of an array, or of a map's keys and values. One
 // whose items have no type in common is not taken.
 func (p *literalParser) collection(t envelope.Type, closing string) (literal, bool) {
+	if p.depth++; p.depth > deepestLiteral {
+		return literal{}, false
+	}
+	defer func() { p.depth-- }()
 	schemas := make([]*envelope.Schema, 1+t-envelope.TypeArray)
 	var items []envelope.Value
 	for !p.take(closing) {

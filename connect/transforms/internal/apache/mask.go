@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/unscaled"
 	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
@@ -61,9 +62,9 @@ func planMask(s *envelope.Schema, replacement string) edit.Conversion {
 	}
 	text, _ := s.Param("scale")
 	scale, err := strconv.Atoi(text)
-	unscaled, exact := d.unscaled(scale)
+	digits, exact := d.unscaled(scale)
 	if err != nil || !exact {
 		return edit.Refusal("the replacement %s has more decimal places than the field's %s", replacement, text)
 	}
-	return edit.Constant(twosComplement(unscaled))
+	return edit.Constant(envelope.Bytes(unscaled.Bytes(digits)))
 }

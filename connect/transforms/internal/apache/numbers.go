@@ -117,18 +117,6 @@ func (d decimal) unscaled(scale int) (*big.Int, bool) {
 	return n, rest.Sign() == 0
 }
 
-// twosComplement is BigInteger.toByteArray.
-func twosComplement(n *big.Int) envelope.Value {
-	if n.Sign() >= 0 {
-		return envelope.Bytes(n.FillBytes(make([]byte, n.BitLen()/8+1)))
-	}
-	b := twosComplement(new(big.Int).Not(n)).Bytes()
-	for i := range b {
-		b[i] = ^b[i]
-	}
-	return envelope.Bytes(b)
-}
-
 var errNoNumber = errors.New("it is not a number")
 
 func fromDecimal(text string, to envelope.Type) (envelope.Value, error) {

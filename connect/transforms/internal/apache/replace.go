@@ -38,16 +38,6 @@ func parseRenames(text string) (map[string]string, error) {
 	return renames, nil
 }
 
-// keep returns the fields of s whose names pass a test, and their projection.
-func keep(s *envelope.Schema, defaults bool, passes func(name string) bool) (fields []envelope.Field, columns edit.Projection) {
-	for i, f := range s.Fields {
-		if passes(f.Name) {
-			fields, columns = append(fields, f), append(columns, edit.ColumnOf(s, i, defaults))
-		}
-	}
-	return fields, columns
-}
-
 func newReplaceField(p part, cfg connect.Config) (connect.StepPlanner, error) {
 	include, exclude := replaceInclude.Get(cfg), replaceExclude.Get(cfg)
 	return p.sparingNull(func(in *envelope.Shape) (connect.Step, error) {
@@ -55,8 +45,8 @@ func newReplaceField(p part, cfg connect.Config) (connect.StepPlanner, error) {
 		if err != nil {
 			return nil, err
 		}
-		fields, columns := keep(s, replaceDefaults.Get(cfg), func(name string) bool {
-			return !slices.Contains(exclude, name) && (len(include) == 0 || slices.Contains(include, name))
+		fields, columns := edit.Keep(s, replaceDefaults.Get(cfg), func(_ int, f envelope.Field) bool {
+			return !slices.Contains(exclude, f.Name) && (len(include) == 0 || slices.Contains(include, f.Name))
 		})
 		for i, f := range fields {
 			fields[i].Name = cmp.Or(replaceRenames.Get(cfg)[f.Name], f.Name)

@@ -30,13 +30,7 @@ func newDropper(cfg connect.Config) *dropper {
 
 type dropPlan struct {
 	out        *envelope.Shape
-	key, value *projection // nil if that part stays as it is
-}
-
-// A projection keeps some fields of a struct.
-type projection struct {
-	schema *envelope.Schema
-	kept   []int
+	key, value edit.Projection // nil if that part stays as it is
 }
 
 // drop leaves the last spared fields of the value alone. That number must be
@@ -68,38 +62,29 @@ func (d *dropper) drop(rec *envelope.Record, spared int, arena *envelope.Arena) 
 	if err != nil {
 		return err
 	}
-	rec.Shape, rec.Key, rec.Value = p.out, p.key.apply(rec.Key, arena), p.value.apply(rec.Value, arena)
+	rec.Shape, rec.Key, rec.Value = p.out, projected(rec.Key, p.key, arena), projected(rec.Value, p.value, arena)
 	return nil
 }
 
-// project returns what is left of s without the named fields.
-func (d *dropper) project(s *envelope.Schema, names []envelope.Value, spared int) (*projection, *envelope.Schema) {
+// project returns what is left of s without the named fields. As in Debezium, that
+// fills in defaults whatever replace.null.with.default says.
+func (d *dropper) project(s *envelope.Schema, names []envelope.Value, spared int) (edit.Projection, *envelope.Schema) {
 	if s == nil || s.Type != envelope.TypeStruct || len(names) == 0 {
 		return nil, s
 	}
-	var p projection
-	var fields []envelope.Field
-	for i, f := range s.Fields {
+	fields, columns := edit.Keep(s, true, func(slot int, f envelope.Field) bool {
 		listed := slices.ContainsFunc(names, envelope.String(f.Name).Equal)
-		if !listed || i >= len(s.Fields)-spared || d.onlyOptional && !f.Schema.Optional {
-			p.kept, fields = append(p.kept, i), append(fields, f)
-		}
-	}
+		return !listed || slot >= len(s.Fields)-spared || d.onlyOptional && !f.Schema.Optional
+	})
 	if d.onlyOptional && len(fields) == len(s.Fields) {
 		return nil, s
 	}
-	p.schema = edit.StructLike(s, fields)
-	return &p, p.schema
+	return columns, edit.StructLike(s, fields)
 }
 
-// apply fills in defaults whatever replace.null.with.default says, as Debezium does.
-func (p *projection) apply(v envelope.Value, arena *envelope.Arena) envelope.Value {
-	if p == nil || v.IsNull() {
-		return v
+func projected(v envelope.Value, p edit.Projection, arena *envelope.Arena) envelope.Value {
+	if p != nil && !v.IsNull() {
+		v, _ = p.Convert(v, arena) // it has no conversion that could fail
 	}
-	from, to := v.Items(), arena.Values(len(p.kept))
-	for i, slot := range p.kept {
-		to[i] = edit.OrDefault(from[slot], p.schema.Fields[i].Schema)
-	}
-	return envelope.List(to)
+	return v
 }

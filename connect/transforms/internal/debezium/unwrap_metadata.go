@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -22,10 +23,7 @@ var impliedParents = map[string]string{
 
 func parseReferences(text string) ([]reference, error) {
 	var refs []reference
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item == "" {
-			continue
-		}
+	for _, item := range edit.Items(text) {
 		path, name, _ := strings.Cut(item, ":")
 		if strings.Contains(name, ":") {
 			return nil, fmt.Errorf("%q has more than one colon; write field, struct.field or field:newName", item)

@@ -41,7 +41,7 @@ func copyInto(arena *envelope.Arena, v envelope.Value) envelope.Value {
 
 func (u *unwrapper) planTombstone(in *envelope.Shape) connect.Step {
 	if !u.keepTombstones {
-		return func(*envelope.Record, *envelope.Arena) (bool, error) { return false, nil }
+		return edit.Drop
 	}
 	// With no envelope to read, op is all of add.headers that it gets by itself.
 	var own []envelope.Field

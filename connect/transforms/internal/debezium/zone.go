@@ -2,22 +2,22 @@ package debezium
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // for a machine or an image that has no zone data
 
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 	"github.com/spoorcdc/spoor/connect/transforms/internal/edit"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
 type zone struct{ *time.Location }
 
-var zoneOffset = regexp.MustCompile(`^([+-])(\d\d):([0-5]\d)(?::([0-5]\d))?$`)
+var zoneOffset = lazy.Regexp(`^([+-])(\d\d):([0-5]\d)(?::([0-5]\d))?$`)
 
 func parseZone(text string) (zone, error) {
-	if m := zoneOffset.FindStringSubmatch(text); m != nil {
+	if m := zoneOffset().FindStringSubmatch(text); m != nil {
 		offset, err := time.ParseDuration(m[1] + m[2] + "h" + m[3] + "m0" + m[4] + "s")
 		if err == nil && offset.Abs() <= 18*time.Hour {
 			return zone{time.FixedZone("", int(offset.Seconds()))}, nil

@@ -53,6 +53,17 @@ func Whole(s *envelope.Schema, defaults bool) Projection {
 	return p
 }
 
+// Keep returns the fields of s that pass a test, and their projection, which is never nil.
+func Keep(s *envelope.Schema, defaults bool, passes func(slot int, f envelope.Field) bool) (fields []envelope.Field, _ Projection) {
+	columns := Projection{}
+	for i, f := range s.Fields {
+		if passes(i, f) {
+			fields, columns = append(fields, f), append(columns, ColumnOf(s, i, defaults))
+		}
+	}
+	return fields, columns
+}
+
 // Append adds the slots that it makes from row to dst.
 func (p Projection) Append(dst, row []envelope.Value, arena *envelope.Arena) (_ []envelope.Value, err error) {
 	for i := range p {
