@@ -9,7 +9,9 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/java"
+	"github.com/spoorcdc/spoor/envelope/textenc"
 )
 
 // appendMap writes m as Jackson writes a java.util.HashMap.
@@ -36,7 +38,10 @@ func appendMap(dst []byte, m map[string]any) ([]byte, error) {
 			if math.IsNaN(v) || math.Abs(v) >= 1<<53 {
 				return nil, fmt.Errorf("field %q is %v, which would not read back the same; use an int64 or a string", name, v)
 			}
-			dst = appendDouble(dst, v)
+			var err error
+			if dst, err = appendDouble(dst, v); err != nil {
+				return nil, err
+			}
 		default:
 			return nil, fmt.Errorf("field %q is a %T; use nil, bool, string, int64 or float64", name, v)
 		}
@@ -72,19 +77,10 @@ func appendString(dst []byte, s string) []byte {
 }
 
 // appendDouble writes f as Double.toString does.
-func appendDouble(dst []byte, f float64) []byte {
-	format := byte('E')
-	if size := math.Abs(f); size == 0 || size >= 1e-3 && size < 1e7 {
-		format = 'f'
+func appendDouble(dst []byte, f float64) ([]byte, error) {
+	encode, err := textenc.PlanToString(envelope.Required(envelope.TypeFloat64))
+	if err != nil {
+		return nil, err
 	}
-	digits, exponent, scientific := strings.Cut(strconv.FormatFloat(f, format, -1, 64), "E")
-	dst = append(dst, digits...)
-	if !strings.Contains(digits, ".") {
-		dst = append(dst, ".0"...)
-	}
-	if scientific {
-		n, _ := strconv.Atoi(exponent)
-		dst = strconv.AppendInt(append(dst, 'E'), int64(n), 10)
-	}
-	return dst
+	return encode(dst, envelope.Float(f))
 }
