@@ -1,16 +1,15 @@
 package restapi
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/spoorcdc/spoor/connect/worker"
-	"github.com/spoorcdc/spoor/offsets"
 )
 
 func (s *Server) listConnectors(c echo.Context) error {
@@ -56,11 +55,16 @@ func (s *Server) createConnector(c echo.Context) error {
 	return created(c, s.shown(c, info))
 }
 
-// shown takes ?mask=true, which Connect does not have.
-func (s *Server) shown(c echo.Context, info worker.ConnectorInfo) worker.ConnectorInfo {
+// masked takes ?mask=true, which Connect does not have.
+func (s *Server) masked(c echo.Context, config map[string]string) map[string]string {
 	if flag(c, "mask") {
-		info.Config = s.worker.Masked(info.Config)
+		return s.worker.Masked(config)
 	}
+	return config
+}
+
+func (s *Server) shown(c echo.Context, info worker.ConnectorInfo) worker.ConnectorInfo {
+	info.Config = s.masked(c, info.Config)
 	return info
 }
 
@@ -72,14 +76,6 @@ func created(c echo.Context, info worker.ConnectorInfo) error {
 func (s *Server) getConnector(c echo.Context) error {
 	info, err := s.worker.Connector(c.Request().Context(), name(c))
 	return answer(c, s.shown(c, info), err)
-}
-
-// done replies with no body to a call that has succeeded.
-func done(c echo.Context, status int, err error) error {
-	if err != nil {
-		return err
-	}
-	return c.NoContent(status)
 }
 
 func (s *Server) getConfig(c echo.Context) error {
@@ -130,6 +126,9 @@ func (s *Server) restart(c echo.Context) error {
 
 func (s *Server) getTasks(c echo.Context) error {
 	tasks, err := s.worker.Tasks(c.Request().Context(), name(c))
+	for i := range tasks {
+		tasks[i].Config = s.masked(c, tasks[i].Config)
+	}
 	return answer(c, tasks, err)
 }
 
@@ -167,42 +166,16 @@ func (s *Server) resetTopics(c echo.Context) error {
 	return done(c, http.StatusAccepted, s.worker.ResetTopics(c.Request().Context(), name(c)))
 }
 
-func (s *Server) getOffsets(c echo.Context) error {
-	entries, err := s.worker.Offsets(c.Request().Context(), name(c))
-	return answer(c, map[string]any{"offsets": entries}, err)
-}
-
-func (s *Server) alterOffsets(c echo.Context) error {
-	var body struct {
-		Offsets []struct {
-			Partition offsets.Partition
-			Offset    json.RawMessage
-		}
+// deleteConnector takes ?purge=true, which Connect does not have. Whoever misspells
+// the value must not lose the configuration that a purge needs.
+func (s *Server) deleteConnector(c echo.Context) error {
+	ctx := c.Request().Context()
+	switch {
+	case flag(c, "purge"):
+		purge, err := s.worker.Purge(ctx, name(c))
+		return answer(c, purge, err)
+	case c.QueryParams().Has("purge") && !strings.EqualFold(c.QueryParam("purge"), "false"):
+		return badRequest("purge must be true or false")
 	}
-	if err := readBody(c, &body); err != nil {
-		return err
-	}
-	entries := make([]offsets.Entry, len(body.Offsets))
-	for i, given := range body.Offsets {
-		// Taken for null, an offset that was forgotten would cause a new snapshot.
-		if given.Offset == nil {
-			return badRequest(`A partition has no "offset"; to remove its offset, write "offset": null`)
-		}
-		entries[i].Partition = given.Partition
-		if err := entries[i].Offset.UnmarshalJSON(given.Offset); err != nil {
-			return badRequest("Cannot read the request's body: %v", err)
-		}
-	}
-	return answer(c, offsetsMessage("altered"), s.worker.AlterOffsets(c.Request().Context(), name(c), entries))
-}
-
-func (s *Server) resetOffsets(c echo.Context) error {
-	return answer(c, offsetsMessage("reset"), s.worker.ResetOffsets(c.Request().Context(), name(c)))
-}
-
-// offsetsMessage is Connect's for a connector that leaves its source as it is.
-func offsetsMessage(verb string) map[string]string {
-	return map[string]string{"message": "The Connect framework-managed offsets for this connector have been " + verb +
-		" successfully. However, if this connector manages offsets externally, they will need to be manually " + verb +
-		" in the system that the connector uses."}
+	return done(c, http.StatusNoContent, s.worker.Delete(ctx, name(c)))
 }

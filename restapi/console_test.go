@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spoorcdc/spoor/connect/worker"
 )
@@ -106,7 +107,8 @@ func TestAnotherSiteChangesNothingAndTheConsoleIsForwarded(t *testing.T) {
 }
 
 func TestAMaskStandsForAPasswordOnlyAtItsServer(t *testing.T) {
-	host := startServer(t, startBroker(t), nil).Addr().String()
+	s := startServer(t, startBroker(t), nil)
+	host := s.Addr().String()
 	config := func(password, uri, more string) string {
 		return fmt.Sprintf(`{"connector.class":"Idle","database.hostname":"db","database.password":%q,"name":"a","x.uri":%q%s}`, password, uri, more)
 	}
@@ -115,6 +117,11 @@ func TestAMaskStandsForAPasswordOnlyAtItsServer(t *testing.T) {
 	for _, path := range []string{"/connectors/a?", "/connectors/a/config?", "/connectors?expand=info&"} {
 		expect(t, host, "GET "+path+"mask=true", http.StatusOK, masked)
 	}
+	for tasks, err := s.worker.Tasks(t.Context(), "a"); len(tasks) == 0; tasks, err = s.worker.Tasks(t.Context(), "a") {
+		must(t, err)
+		time.Sleep(10 * time.Millisecond)
+	}
+	expect(t, host, "GET /connectors/a/tasks?mask=true", http.StatusOK, `"database.password":"`+worker.PasswordMask)
 	for _, route := range []string{"/connectors/a/config", "/validation", "/validation/tables", "/connector-plugins/Idle/config/validate"} {
 		for _, moved := range []string{
 			strings.Replace(masked, `"db"`, `"elsewhere"`, 1),

@@ -21,7 +21,6 @@ func (s *Server) routeContents(e *echo.Echo) {
 }
 
 func (s *Server) getTables(c echo.Context) error {
-	c.Request().Method = http.MethodGet // the answers of other workers are needed for HEAD too
 	lists, err := eachTask(s, c, func(task int) (worker.TableList, error) {
 		return s.worker.Tables(c.Request().Context(), name(c), task)
 	})

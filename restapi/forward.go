@@ -30,7 +30,7 @@ func (s *Server) forwarding(next echo.HandlerFunc) echo.HandlerFunc {
 				return err
 			}
 			err = s.forward(c, elsewhere)
-			if dial, ok := errors.AsType[*net.OpError](err); !ok || dial.Op != "dial" || time.Since(began) > unreachedPatience {
+			if !isUnreached(err) || time.Since(began) > unreachedPatience {
 				return err
 			}
 			select {
@@ -83,7 +83,7 @@ func (s *Server) ask(ctx context.Context, method, url string, header http.Header
 	}
 	req.Header = header
 	req.Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
-	resp, err := s.toLeader.Do(req)
+	resp, err := s.peers.Do(req)
 	if cause := context.Cause(ctx); err != nil && errors.Is(cause, worker.ErrConflict) {
 		return nil, cause
 	}
@@ -91,4 +91,10 @@ func (s *Server) ask(ctx context.Context, method, url string, header http.Header
 		return nil, fmt.Errorf("reach another worker: %w; if it is up, check its rest.advertised.host.name", err)
 	}
 	return resp, nil
+}
+
+// isUnreached reports whether a call has failed before the other worker heard of it.
+func isUnreached(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial"
 }

@@ -78,3 +78,36 @@ func mayBeRebound(origin string, own []string) bool {
 	_, notAddress := netip.ParseAddr(host)
 	return u.Scheme != "https" && notAddress != nil && strings.Contains(host, ".") && !strings.HasSuffix(host, ".localhost") && !slices.Contains(own, host)
 }
+
+// withHeaders adds the configured headers, and those of CORS.
+func withHeaders(settings worker.HTTP) echo.MiddlewareFunc {
+	methods := strings.Join(allowedMethods(settings), ",")
+	headers := "X-Requested-With,Content-Type,Accept,Origin"
+	if settings.Admits != nil {
+		headers += ",Authorization"
+	}
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			r, out := c.Request(), c.Response().Header()
+			out.Set(echo.HeaderXContentTypeOptions, "nosniff")
+			for key, values := range settings.Headers {
+				out[key] = slices.Clone(values)
+			}
+			if len(settings.AllowOrigins) > 0 {
+				out.Add(echo.HeaderVary, echo.HeaderOrigin)
+			}
+			origin := r.Header.Get(echo.HeaderOrigin)
+			if origin == "" || !slices.Contains(settings.AllowOrigins, origin) && !slices.Contains(settings.AllowOrigins, "*") {
+				return next(c)
+			}
+			out.Set(echo.HeaderAccessControlAllowOrigin, origin)
+			out.Set(echo.HeaderAccessControlAllowCredentials, "true")
+			if r.Method != http.MethodOptions || r.Header.Get(echo.HeaderAccessControlRequestMethod) == "" {
+				return next(c)
+			}
+			out.Set(echo.HeaderAccessControlAllowMethods, methods)
+			out.Set(echo.HeaderAccessControlAllowHeaders, headers)
+			return c.NoContent(http.StatusOK)
+		}
+	}
+}

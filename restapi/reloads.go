@@ -24,7 +24,6 @@ func (s *Server) routeReloads(e *echo.Echo) {
 }
 
 func (s *Server) getReloads(c echo.Context) error {
-	c.Request().Method = http.MethodGet // the answers of other workers are needed for HEAD too
 	list, err := s.mergeReloads(c, func(task int) (worker.ReloadList, error) {
 		return s.worker.Reloads(c.Request().Context(), name(c), task)
 	})
@@ -56,35 +55,21 @@ func (s *Server) mergeReloads(c echo.Context, serve func(task int) (worker.Reloa
 	return all, err
 }
 
-// startReload asks all tasks twice, so that a request starts whole or not at all.
 func (s *Server) startReload(c echo.Context) error {
 	r, err := readReload(c)
 	if err != nil {
 		return err
 	}
-	ctx, query := c.Request().Context(), c.QueryParams()
+	ctx := c.Request().Context()
 	check := func(task int) ([]string, error) { return s.worker.CheckReload(ctx, name(c), task, r) }
-	if isForOneTask(c) && flag(c, "check") {
-		unmatched, err := eachTask(s, c, check)
-		return answer(c, slices.Concat(unmatched...), err)
-	} else if !isForOneTask(c) {
-		query.Set("check", "true")
-		unmatched, err := eachTask(s, c, check)
-		if query.Del("check"); err != nil {
+	return s.checkThenStart(c, r.Tables, check, func() error {
+		list, err := s.mergeReloads(c, func(task int) (worker.ReloadList, error) { return s.worker.StartReload(ctx, name(c), task, r) })
+		if err != nil {
 			return err
 		}
-		for _, table := range r.Tables {
-			if !slices.ContainsFunc(unmatched, func(there []string) bool { return !slices.Contains(there, table) }) {
-				return badRequest("Connector %s captures no table %s. Give the whole name, as in schema.table, and check table.include.list", name(c), table)
-			}
-		}
-	}
-	list, err := s.mergeReloads(c, func(task int) (worker.ReloadList, error) { return s.worker.StartReload(ctx, name(c), task, r) })
-	if err != nil {
-		return err
-	}
-	list.Reloads = slices.DeleteFunc(list.Reloads, func(other tabular.Reload) bool { return other.ID != r.ID })
-	return reply(c, http.StatusAccepted, list)
+		list.Reloads = slices.DeleteFunc(list.Reloads, func(other tabular.Reload) bool { return other.ID != r.ID })
+		return reply(c, http.StatusAccepted, list)
+	})
 }
 
 // readReload gives the request an id, also in the body that other workers get.

@@ -37,7 +37,7 @@ type Server struct {
 	worker               *worker.Worker
 	build                Build
 	log                  *slog.Logger
-	toLeader             *http.Client
+	peers                *http.Client
 	main, admin, scraped []listener
 }
 
@@ -45,7 +45,7 @@ type Server struct {
 // them.
 func Listen(w *worker.Worker, build Build) (*Server, error) {
 	s := &Server{worker: w, build: build, log: w.Logger("spoor.rest")}
-	s.toLeader = newPeerClient(w.HTTP())
+	s.peers = newPeerClient(w.HTTP())
 	w.UseCourier(courier{s})
 	var err error
 	if s.main, err = listen("listeners", w.HTTP().Listeners); err != nil {

@@ -1,8 +1,6 @@
 package restapi
 
 import (
-	"net/http"
-
 	"github.com/labstack/echo/v4"
 
 	"github.com/spoorcdc/spoor/connect/tabular"
@@ -10,7 +8,6 @@ import (
 )
 
 func (s *Server) getSnapshots(c echo.Context) error {
-	c.Request().Method = http.MethodGet // the answers of other workers are needed for HEAD too
 	lists, err := eachTask(s, c, func(task int) (worker.SnapshotList, error) {
 		return s.worker.Snapshots(c.Request().Context(), name(c), task)
 	})

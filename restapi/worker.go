@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/spoorcdc/spoor/connect/worker"
 )
@@ -46,56 +48,9 @@ func (s *Server) getCluster(c echo.Context) error {
 	return answer(c, cluster, err)
 }
 
-func (s *Server) listPlugins(c echo.Context) error {
-	connectorsOnly := c.QueryParam("connectorsOnly") == "" || flag(c, "connectorsOnly")
-	plugins := []worker.PluginInfo{}
-	for _, p := range s.worker.Plugins() {
-		if !connectorsOnly || p.Type == "source" {
-			plugins = append(plugins, p)
-		}
-	}
-	return reply(c, http.StatusOK, plugins)
-}
-
-func (s *Server) getPluginSettings(c echo.Context) error {
-	definitions, err := s.worker.PluginSettings(name(c), c.QueryParam("version"))
-	return answer(c, definitions, err)
-}
-
-func (s *Server) getDeclarations(c echo.Context) error {
-	declarations, err := s.worker.Declarations(name(c))
-	return answer(c, declarations, err)
-}
-
-func (s *Server) validate(c echo.Context) error {
-	config, err := readConfig(c)
-	if err != nil {
-		return err
-	}
-	validation, err := s.worker.Validate(c.Request().Context(), name(c), config)
-	return answer(c, validation, err)
-}
-
-func (s *Server) listLoggers(c echo.Context) error {
-	return reply(c, http.StatusOK, s.worker.Loggers())
-}
-
-func (s *Server) getLogger(c echo.Context) error {
-	level, ok := s.worker.Loggers()[name(c)]
-	if !ok {
-		return echo.NewHTTPError(http.StatusNotFound, "Logger "+name(c)+" not found.")
-	}
-	return reply(c, http.StatusOK, level)
-}
-
-func (s *Server) setLogger(c echo.Context) error {
-	body, err := readConfig(c)
-	if err != nil {
-		return err
-	}
-	if strings.EqualFold(c.QueryParam("scope"), "cluster") {
-		return done(c, http.StatusNoContent, s.worker.SetClusterLogger(c.Request().Context(), name(c), body["level"]))
-	}
-	names, err := s.worker.SetLogger(name(c), body["level"])
-	return answer(c, names, err)
+func (s *Server) metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(s.worker.Metrics(s.version()), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	// A compressor would take more memory than the reply has bytes.
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
 }

@@ -36,7 +36,7 @@ var supportNames = map[connect.Support]string{connect.Supported: "supported", co
 func (w *Worker) Declarations(plugin string) (Declarations, error) {
 	p, ok := assembly.Find[connect.Plugin](w.env.Workshop.Catalog, plugin)
 	if !ok {
-		return Declarations{}, refuse(ErrNotFound, "Unknown plugin %s.", plugin)
+		return Declarations{}, unknownPlugin(plugin)
 	}
 	all, definitions := Declarations{Class: p.Info().Class, Settings: []Declaration{}}, assembly.SettingsOf(p).Definitions()
 	_, all.HasTables = p.(tabular.Surveyor)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/spoorcdc/spoor/connect/internal/contain"
+	"github.com/spoorcdc/spoor/connect/internal/secrets"
 )
 
 // The kinds of error that a caller can cure. Test for them with [errors.Is].
@@ -64,4 +67,26 @@ func refuse(kind error, format string, args ...any) error {
 func noConnector(name string) error { return refuse(ErrNotFound, "Connector %s not found", name) }
 func unknownConnector(name string) error {
 	return refuse(ErrNotFound, "Unknown connector %s", name)
+}
+
+func unknownTask(name string, task int) error {
+	return refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
+}
+
+func unknownPlugin(name string) error { return refuse(ErrNotFound, "Unknown plugin %s.", name) }
+
+var errNoClass = refuse(ErrInvalid, "Connector config contains no connector type")
+
+// explain makes an error fit for a reply. It keeps its kind, and loses its
+// secrets, and a panic's stack goes to the log.
+func (w *Worker) explain(err error, scope *secrets.Scope) error {
+	if err == nil {
+		return nil
+	}
+	message := err.Error()
+	if p, ok := errors.AsType[*contain.PanicError](err); ok {
+		scope.Logger(w.log).Error("A plugin has panicked", "error", err)
+		message = fmt.Sprintf("A plugin has panicked: %v. The worker's log has the stack.", p.Value)
+	}
+	return &refusal{err, scope.Redact(message)}
 }

@@ -54,7 +54,7 @@ func (w *Worker) TestKafka(ctx context.Context, config map[string]string) (Conne
 
 func examined[R any](ctx context.Context, w *Worker, config map[string]string, look func(examine.Examiner, context.Context, map[string]string) (R, error)) (result R, err error) {
 	if _, ok := config["connector.class"]; !ok {
-		return result, refuse(ErrInvalid, "Connector config contains no connector type")
+		return result, errNoClass
 	}
 	if config, err = w.unmasked(config); err != nil {
 		return result, err

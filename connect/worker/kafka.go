@@ -5,8 +5,11 @@ import (
 	"context"
 	"strings"
 
+	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/examine"
 	"github.com/spoorcdc/spoor/connect/internal/jaas"
+	"github.com/spoorcdc/spoor/connect/kafka"
 )
 
 // Kafka is how a worker and its tasks are set up to use the brokers. It holds no secret.
@@ -51,4 +54,21 @@ func (w *Worker) Kafka(ctx context.Context) (Kafka, error) {
 		k.Clients = append(k.Clients, c)
 	}
 	return k, err
+}
+
+// watchLogin follows the worker's own clients, given its properties as written.
+func (w *Worker) watchLogin(written map[string]string) kafka.Watch {
+	return kafka.Watch{
+		Reread: func() (map[string]string, error) {
+			props, problems := w.scope.Resolve(assembly.ConnectionKeys(written))
+			return props, connect.Failure(problems)
+		},
+		Tell: func(refusal error) {
+			if refusal == nil {
+				w.log.Info("Kafka accepts the worker's connections again")
+			} else {
+				w.log.Error("The worker cannot connect to Kafka", "error", refusal)
+			}
+		},
+	}
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
 	"github.com/spoorcdc/spoor/connect/internal/examine"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
-	"github.com/spoorcdc/spoor/connect/tabular"
 )
 
 // An Overview is the whole cluster at a glance. docs/rest-api.md describes its fields.
@@ -64,36 +62,6 @@ type TaskOverview struct {
 	ID int `json:"id"`
 	Standing
 	Progress *Progress `json:"progress,omitempty"`
-}
-
-// Progress is what a task has done since it started. Times are in milliseconds since 1970.
-type Progress struct {
-	At         int64              `json:"at"`
-	Started    int64              `json:"started"`
-	Records    int64              `json:"records"`
-	Bytes      int64              `json:"bytes"`
-	LagSeconds float64            `json:"lag_seconds"`
-	Trail      bool               `json:"trail"`
-	Snapshots  []SnapshotProgress `json:"snapshots"`
-}
-
-// SnapshotProgress is a [tabular.Snapshot] without its list of tables.
-type SnapshotProgress struct {
-	Database        string   `json:"database,omitempty"`
-	State           string   `json:"state"`
-	Ratio           float64  `json:"ratio"`
-	Rows            int64    `json:"rows"`
-	ExpectedRows    int64    `json:"expected_rows"`
-	RowsPerSecond   float64  `json:"rows_per_second"`
-	SecondsLeft     *float64 `json:"seconds_left"`
-	Tables          int      `json:"tables"`
-	RemainingTables int      `json:"remaining_tables"`
-}
-
-// TaskProgress is the [Progress] of one task.
-type TaskProgress struct {
-	TaskID
-	Progress
 }
 
 // Overview asks no source. It has the progress only of this worker's tasks.
@@ -156,14 +124,6 @@ func (w *Worker) overviewOf(stored configstore.Connector, statuses map[int]statu
 	return c
 }
 
-// classOf gives the full name of a connector's class, if the worker has it.
-func (w *Worker) classOf(config map[string]string) string {
-	if c, err := w.env.Workshop.Connector(config); err == nil {
-		return c.Info().Class
-	}
-	return config["connector.class"]
-}
-
 func standingOf(s statusstore.Status) Standing {
 	if s.State == "" || s.State == statusstore.Unassigned {
 		return Standing{State: string(statusstore.Unassigned)}
@@ -193,24 +153,4 @@ func (o *Overview) Add(worker string, progress []TaskProgress) {
 			o.Connectors[i].Tasks[p.Task].Progress = &p.Progress
 		}
 	}
-}
-
-// Progress tells of the tasks that this worker has started.
-func (w *Worker) Progress() []TaskProgress {
-	all, now := []TaskProgress{}, time.Now()
-	for _, r := range w.supervisor.Tasks() {
-		p := Progress{
-			At: now.UnixMilli(), Started: r.Started.UnixMilli(), Records: r.Written, Bytes: r.Bytes, LagSeconds: r.Lag.Seconds(), Trail: r.Trail,
-			Snapshots: []SnapshotProgress{},
-		}
-		if meter, ok := r.Meter.(tabular.SnapshotMeter); ok {
-			for _, s := range meter.Snapshots(r.Reading, now) {
-				p.Snapshots = append(p.Snapshots, SnapshotProgress{
-					s.Database, s.State, s.Ratio, s.Rows, s.ExpectedRows, s.RowsPerSecond, s.SecondsLeft, len(s.Tables), s.RemainingTables,
-				})
-			}
-		}
-		all = append(all, TaskProgress{TaskID{r.Connector, r.ID}, p})
-	}
-	return all
 }

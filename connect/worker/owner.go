@@ -31,7 +31,7 @@ func (w *Worker) TaskCount(ctx context.Context, name string) (int, error) {
 func (w *Worker) requireTask(ctx context.Context, name string, task int) error {
 	count, err := w.TaskCount(ctx, name)
 	if err == nil && (task < 0 || task >= count) {
-		return refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
+		return unknownTask(name, task)
 	}
 	return err
 }
@@ -92,4 +92,17 @@ func (w *Worker) atOwner(ctx context.Context, u balance.Unit, do func() error) e
 			return errRebalancing
 		}
 	}
+}
+
+// tablesError words an error of [tabular.Tables] for a caller.
+func tablesError(name string, running *supervisor.Running, err error) error {
+	switch {
+	case errors.Is(err, tabular.ErrNotStreaming):
+		return notStreaming(name, err)
+	case tabular.IsRefused(err):
+		return refuse(ErrInvalid, "%s", running.Redact(err.Error()))
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return err
+	}
+	return errors.New(running.Redact(err.Error()))
 }

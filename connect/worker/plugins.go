@@ -52,7 +52,7 @@ func (w *Worker) Plugins() (all []PluginInfo) {
 func (w *Worker) PluginSettings(name, version string) ([]Definition, error) {
 	p, ok := assembly.Find[connect.Plugin](w.env.Workshop.Catalog, name)
 	if !ok {
-		return nil, refuse(ErrNotFound, "Unknown plugin %s.", name)
+		return nil, unknownPlugin(name)
 	}
 	if have, want := p.Info().Version, strings.Trim(version, "[]"); want != "" && want != "latest" && want != have {
 		return nil, refuse(ErrInvalid, "Plugin %s not found that matches the version range [%s,%s], available versions: [%s]", p.Info().Class, want, want, have)

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/spoorcdc/spoor/connect/internal/supervisor"
@@ -79,17 +78,4 @@ func listReloads(name string, running *supervisor.Running) (ReloadList, error) {
 		}
 	}
 	return list, nil
-}
-
-// tablesError words an error of [tabular.Tables] for a caller.
-func tablesError(name string, running *supervisor.Running, err error) error {
-	switch {
-	case errors.Is(err, tabular.ErrNotStreaming):
-		return notStreaming(name, err)
-	case tabular.IsRefused(err):
-		return refuse(ErrInvalid, "%s", running.Redact(err.Error()))
-	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return err
-	}
-	return errors.New(running.Redact(err.Error()))
 }

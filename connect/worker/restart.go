@@ -46,7 +46,7 @@ func (w *Worker) Restart(ctx context.Context, name string, opts RestartOptions) 
 func (w *Worker) RestartTask(ctx context.Context, name string, task int) error {
 	c, err := w.toRestart(ctx, name)
 	if err == nil && (task < 0 || task >= c.TaskSet().Count) {
-		err = refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
+		err = unknownTask(name, task)
 	}
 	if err != nil {
 		return err

@@ -7,12 +7,8 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
-	"github.com/spoorcdc/spoor/connect/internal/javaprops"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
 )
-
-// ParseProperties is [ReadProperties] for the bytes of a file.
-func ParseProperties(data []byte) (map[string]string, error) { return javaprops.Parse(data) }
 
 // Review finds the errors and warnings that any worker with these plugins would have
 // about a connector. It asks no server, and resolves no placeholder. known is false

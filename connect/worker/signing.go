@@ -72,8 +72,8 @@ func (w *Worker) sign(ctx context.Context, algorithm string, body []byte) (Signa
 	return Signature{algorithm, mac.Sum(nil)}, nil
 }
 
-// Verify returns nil if a worker of this cluster has signed body.
-func (w *Worker) Verify(ctx context.Context, body []byte, given Signature) error {
+// CheckSignature returns nil if a worker of this cluster has signed body.
+func (w *Worker) CheckSignature(ctx context.Context, body []byte, given Signature) error {
 	if accepted := verificationAlgorithms.Get(w.cfg); !slices.Contains(accepted, given.Algorithm) {
 		return refuse(ErrInvalid, "This worker does not support the '%s' key signing algorithm used by other workers. This worker is currently configured to use: [%s]. "+
 			"Check that all workers' configuration files permit the same set of signature algorithms, and correct any misconfigured worker and restart it.",

@@ -21,10 +21,7 @@ func (w *Worker) Snapshots(ctx context.Context, name string, task int) (Snapshot
 	u := balance.Unit{Connector: name, Task: task}
 	err := w.atOwner(ctx, u, func() error {
 		found, err := w.supervisor.Snapshots(u)
-		for _, s := range found {
-			s.Task = task
-			list.Snapshots = append(list.Snapshots, s)
-		}
+		list.Snapshots = append(list.Snapshots, found...)
 		return err
 	})
 	return list, err

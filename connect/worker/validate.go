@@ -27,13 +27,13 @@ type Validation struct {
 
 // SettingInfo is one setting of a [Validation].
 type SettingInfo struct {
-	Definition Definition `json:"definition"`
-	Value      Value      `json:"value"`
+	Definition Definition   `json:"definition"`
+	Value      SettingValue `json:"value"`
 }
 
-// A Value is what a configuration has for a setting, as it was written, and
+// A SettingValue is what a configuration has for a setting, as it was written, and
 // what is wrong with that.
-type Value struct {
+type SettingValue struct {
 	Name              string   `json:"name"`
 	Value             *string  `json:"value"`
 	RecommendedValues []string `json:"recommended_values"`
@@ -85,8 +85,8 @@ func (w *Worker) Validate(ctx context.Context, plugin string, config map[string]
 	return v, nil
 }
 
-func valueOf(d Definition, config map[string]string, problems []connect.Problem) Value {
-	v := Value{Name: d.Name, Value: d.DefaultValue, RecommendedValues: append([]string{}, d.choices...), Errors: []string{}, Visible: true}
+func valueOf(d Definition, config map[string]string, problems []connect.Problem) SettingValue {
+	v := SettingValue{Name: d.Name, Value: d.DefaultValue, RecommendedValues: append([]string{}, d.choices...), Errors: []string{}, Visible: true}
 	if given, ok := config[d.Name]; ok {
 		if d.Type == connect.Password {
 			given = "[hidden]"
@@ -114,7 +114,7 @@ func (w *Worker) requireValid(ctx context.Context, config map[string]string) err
 // check returns the errors of a configuration, with its secrets hidden.
 func (w *Worker) check(ctx context.Context, config map[string]string) (*assembly.Assembly, []connect.Problem, error) {
 	if _, ok := config["connector.class"]; !ok {
-		return nil, nil, refuse(ErrInvalid, "Connector config contains no connector type")
+		return nil, nil, errNoClass
 	}
 	bounded, cancel := context.WithTimeout(ctx, validationTimeout)
 	defer cancel()
@@ -173,18 +173,4 @@ func (w *Worker) assemble(ctx context.Context, config map[string]string, scope *
 		return nil, refuse(ErrInvalid, "%v", err)
 	}
 	return a, err
-}
-
-// explain makes an error fit for a reply. It keeps its kind, and loses its
-// secrets, and a panic's stack goes to the log.
-func (w *Worker) explain(err error, scope *secrets.Scope) error {
-	if err == nil {
-		return nil
-	}
-	message := err.Error()
-	if p, ok := errors.AsType[*contain.PanicError](err); ok {
-		scope.Logger(w.log).Error("A plugin has panicked", "error", err)
-		message = fmt.Sprintf("A plugin has panicked: %v. The worker's log has the stack.", p.Value)
-	}
-	return &refusal{err, scope.Redact(message)}
 }

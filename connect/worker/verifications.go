@@ -212,7 +212,7 @@ func (w *Worker) verification(ctx context.Context, name string, task int) (*veri
 	u := balance.Unit{Connector: name, Task: task}
 	c, err := w.stored(ctx, name)
 	if err == nil && (task < 0 || task >= c.TaskSet().Count) {
-		err = refuse(ErrNotFound, "Unknown task: %s-%d", name, task)
+		err = unknownTask(name, task)
 	}
 	if err == nil {
 		err = w.atOwner(ctx, u, func() error {

@@ -16,7 +16,6 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
-	"github.com/spoorcdc/spoor/connect/internal/javaprops"
 	"github.com/spoorcdc/spoor/connect/internal/loglevel"
 	"github.com/spoorcdc/spoor/connect/internal/membership"
 	"github.com/spoorcdc/spoor/connect/internal/offsetstore"
@@ -29,10 +28,6 @@ import (
 
 // lastWriteTimeout is how long a stop waits for Kafka to take the statuses.
 const lastWriteTimeout = 3 * time.Second
-
-// ReadProperties reads a file in Java's properties syntax, in UTF-8 or
-// ISO-8859-1.
-func ReadProperties(path string) (map[string]string, error) { return javaprops.Read(path) }
 
 // Options assemble a worker.
 type Options struct {

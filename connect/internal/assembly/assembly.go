@@ -203,3 +203,15 @@ func Under(prefix string, props map[string]string) map[string]string {
 	}
 	return keys
 }
+
+// Check finds what is wrong with the converters and client settings that the
+// worker gives its connectors.
+func (w *Workshop) Check() []connect.Problem {
+	a := &Assembly{shop: w, config: w.Worker}
+	a.converters()
+	for _, c := range clients {
+		a.checkClient(c, c.name+".", w.clientKeys(c))
+	}
+	a.warnOfPlaintext()
+	return a.Problems
+}

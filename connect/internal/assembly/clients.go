@@ -140,3 +140,12 @@ func (a *Assembly) OffsetClients() (opts [3][]kgo.Opt, err error) {
 	}
 	return opts, err
 }
+
+// warnOfPlaintext catches the commonest mistake in securing a worker.
+func (a *Assembly) warnOfPlaintext() {
+	const key = "security.protocol"
+	own := strings.ToUpper(strings.TrimSpace(a.shop.Worker[key]))
+	if _, set := a.shop.Worker["producer."+key]; own != "" && own != "PLAINTEXT" && !set {
+		a.warn("producer."+key, "%s is %s, and the tasks do not inherit it; unless each connector has producer.override.%[1]s, repeat it and the ssl.* and sasl.* settings under producer.", key, own)
+	}
+}

@@ -2,51 +2,60 @@ package assembly
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"strings"
-	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/secrets"
 	"github.com/spoorcdc/spoor/connect/kafka"
 )
 
-// refusals merges what the clients of one task are refused.
-type refusals struct {
-	mu       sync.Mutex
-	byClient [3]error // by role
+// A Login is how one client connects to Kafka.
+type Login struct {
+	// Client is "worker", "producer" or "admin".
+	Client string
+	// Properties hold secrets.
+	Properties map[string]string
+	// Key returns where a property is set, or would have to be.
+	Key func(property string) string
 }
 
-func (c client) explain(err error) error {
-	return fmt.Errorf("the %s client (%[1]s.* of the worker, %[1]s.override.* of the connector): %w", c.name, err)
+// Options returns those of a client with none of the role's tuning. tell hears why it is refused.
+func (l Login) Options(tell func(error)) ([]kgo.Opt, error) {
+	opts, problems := kafka.Watch{Tell: tell}.Options(kafka.Admin, l.Properties)
+	return opts, connect.Failure(problems)
 }
 
-// watch lets a client read its secrets afresh, the worker's among them. The scope
-// thereby learns to hide those too.
-func (a *Assembly) watch(c client) kafka.Watch {
-	return kafka.Watch{
-		Reread: func() (map[string]string, error) {
-			written := &Assembly{shop: &Workshop{Worker: a.shop.Written}, config: a.raw}
-			props, problems := a.scope.Resolve(ConnectionKeys(written.clientProperties(c)))
-			return props, connect.Failure(problems)
-		},
-		Tell: func(err error) {
-			if err != nil {
-				err = c.explain(err)
+// Logins returns the worker's own, and then those of the tasks' producer and admin client.
+func (a *Assembly) Logins(connector string) []Login {
+	a.scope.Resolve(a.shop.Written) // which thereby learns to hide the worker's secrets
+	logins := []Login{{"worker", ConnectionKeys(a.shop.Worker), func(property string) string { return property }}}
+	for _, c := range []client{producer, admin} {
+		props := ConnectionKeys(a.clientProperties(c))
+		props["client.id"] = cmp.Or(props["client.id"], c.idPrefix+strings.ToValidUTF8(connector[:min(len(connector), 200)], ""))
+		logins = append(logins, Login{c.name, props, func(property string) string {
+			_, overridden := a.raw[c.name+".override."+property]
+			switch _, own := a.shop.Worker[c.name+"."+property]; {
+			case overridden:
+				return c.name + ".override." + property
+			case own || c == producer && property != bootstrapServers:
+				return c.name + "." + property
 			}
-			a.refusals.mu.Lock()
-			defer a.refusals.mu.Unlock()
-			if a.refusals.byClient[c.role] = err; a.OnRefusal != nil {
-				a.OnRefusal(cmp.Or(a.refusals.byClient[:]...))
-			}
-		},
+			return property
+		}})
 	}
+	return logins
 }
 
-// warnOfPlaintext catches the commonest mistake in securing a worker.
-func (a *Assembly) warnOfPlaintext() {
-	const key = "security.protocol"
-	own := strings.ToUpper(strings.TrimSpace(a.shop.Worker[key]))
-	if _, set := a.shop.Worker["producer."+key]; own != "" && own != "PLAINTEXT" && !set {
-		a.warn("producer."+key, "%s is %s, and the tasks do not inherit it; unless each connector has producer.override.%[1]s, repeat it and the ssl.* and sasl.* settings under producer.", key, own)
-	}
+// AssembleClients reads only the keys of raw that override the worker's clients.
+func (w *Workshop) AssembleClients(raw map[string]string, scope *secrets.Scope) *Assembly {
+	a := &Assembly{shop: w, raw: maps.Clone(raw), scope: scope}
+	maps.DeleteFunc(a.raw, func(key, _ string) bool {
+		return !strings.HasPrefix(key, producer.name+".override.") && !strings.HasPrefix(key, admin.name+".override.")
+	})
+	a.config, a.Problems = scope.Resolve(a.raw)
+	a.checkOverrides()
+	return a
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 	"github.com/spoorcdc/spoor/connect/internal/wasm"
-	"github.com/spoorcdc/spoor/envelope"
 )
 
 var (
@@ -66,21 +65,6 @@ func (a *Assembly) processor() {
 		}
 	}
 	a.Parts.Processor = &pipeline.Processor{Processor: p, Config: cfg, Reserved: a.Parts.Reserved}
-}
-
-// passingRaw keeps the bytes of [connect.Raw] from a converter.
-func passingRaw(plan connect.EncoderPlanner) connect.EncoderPlanner {
-	return func(ctx context.Context, topic string, schema *envelope.Schema) (envelope.Encoder, error) {
-		if schema != connect.Raw(nil).Schema {
-			return plan(ctx, topic, schema)
-		}
-		return func(dst []byte, v envelope.Value) ([]byte, error) {
-			if v.IsNull() {
-				return nil, nil
-			}
-			return append(dst, v.Bytes()...), nil
-		}, nil
-	}
 }
 
 // AssembleTrial puts together what a configuration has between its connector and

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// Root is the logger that all others fall back on.
-const Root = "root"
+// rootName is the logger that all others fall back on.
+const rootName = "root"
 
 var levels = map[string]slog.Level{
 	"ALL": math.MinInt, "TRACE": slog.LevelDebug - 4, "DEBUG": slog.LevelDebug, "INFO": slog.LevelInfo,
@@ -57,7 +57,7 @@ func New(out slog.Handler) *Registry {
 		}
 	}
 	root.threshold.Set(levels[root.Name])
-	return &Registry{out: out, loggers: map[string]*logger{Root: root}}
+	return &Registry{out: out, loggers: map[string]*logger{rootName: root}}
 }
 
 // Logger returns the logger of a name.
@@ -69,9 +69,9 @@ func (r *Registry) Logger(name string) *slog.Logger {
 
 func (r *Registry) register(name string) *logger {
 	if r.loggers[name] == nil {
-		parent := Root
+		parent := rootName
 		for other := range r.loggers {
-			if within(name, other) && (parent == Root || other != Root && len(other) > len(parent)) {
+			if within(name, other) && (parent == rootName || other != rootName && len(other) > len(parent)) {
 				parent = other
 			}
 		}
@@ -83,13 +83,13 @@ func (r *Registry) register(name string) *logger {
 }
 
 func within(name, ancestor string) bool {
-	return ancestor == Root || name == ancestor || strings.HasPrefix(name, ancestor+".")
+	return ancestor == rootName || name == ancestor || strings.HasPrefix(name, ancestor+".")
 }
 
 // Set gives a [Valid] level to a logger and all below it, and names them.
 func (r *Registry) Set(name, level string) []string {
-	if strings.EqualFold(name, Root) {
-		name = Root
+	if strings.EqualFold(name, rootName) {
+		name = rootName
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -17,7 +17,7 @@ func TestLevelsGoDownTheNames(t *testing.T) {
 	if !early.Enabled(t.Context(), slog.LevelDebug) || !late.Enabled(t.Context(), slog.LevelDebug) {
 		t.Error("a logger below the name is not at DEBUG")
 	}
-	if neighbour.Enabled(t.Context(), slog.LevelInfo) || r.Levels()[Root] != (Level{Name: "WARN"}) {
+	if neighbour.Enabled(t.Context(), slog.LevelInfo) || r.Levels()[rootName] != (Level{Name: "WARN"}) {
 		t.Errorf("other loggers have changed: %v", r.Levels())
 	}
 	r.Set("ROOT", "OFF")

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/offsetstore"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // OpenOffsets returns the offsets of a connector, and a function to call when
@@ -59,4 +61,35 @@ func (e *Env) OpenOffsets(ctx context.Context, name string, a *assembly.Assembly
 	// It outlasts ctx, since a task stores its last offset after it is cancelled.
 	reading.Go(func() { topics.Run(context.WithoutCancel(ctx)) })
 	return store, closeAll, nil
+}
+
+// ownedOffsets lets a task write only while it is owned.
+type ownedOffsets struct {
+	*offsetstore.Store
+	owned   context.Context
+	confirm func(context.Context) error
+}
+
+func (o ownedOffsets) Write(ctx context.Context, entries []offsets.Entry) error {
+	if err := o.owned.Err(); err != nil {
+		return fmt.Errorf("the task was given up on: %w", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(o.owned, cancel)()
+	return o.Store.Write(ctx, entries)
+}
+
+// Copy follows a transaction, but is no part of it. A task that was frozen between
+// the two would undo a reset of the offsets.
+func (o ownedOffsets) Copy(ctx context.Context, entries []offsets.Entry) {
+	if o.Own == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	defer context.AfterFunc(o.owned, cancel)()
+	if o.confirm(ctx) == nil {
+		o.Store.Copy(ctx, entries)
+	}
 }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/internal/balance"
 	"github.com/spoorcdc/spoor/connect/internal/configstore"
-	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 )
 
 // slowStop is how long a round waits for all that a worker is stopping. After that,
@@ -195,31 +194,4 @@ func (s *Supervisor) Assigned() []balance.Unit {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.holder.Granted().Units()
-}
-
-// A TaskReport tells of one task that this worker has.
-type TaskReport struct {
-	Connector string
-	ID        int
-	Waiting   bool
-	Started   time.Time
-	pipeline.Stats
-}
-
-// Tasks reports on each task.
-func (s *Supervisor) Tasks() (reports []TaskReport) {
-	s.mu.Lock()
-	var tasks []*task
-	for _, runners := range s.runners {
-		for _, r := range runners {
-			if t := r.task.Load(); t != nil {
-				tasks = append(tasks, t)
-			}
-		}
-	}
-	s.mu.Unlock()
-	for _, t := range tasks {
-		reports = append(reports, t.report())
-	}
-	return reports
 }

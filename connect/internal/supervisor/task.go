@@ -13,11 +13,9 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
 	"github.com/spoorcdc/spoor/connect/internal/contain"
-	"github.com/spoorcdc/spoor/connect/internal/offsetstore"
 	"github.com/spoorcdc/spoor/connect/internal/pipeline"
 	"github.com/spoorcdc/spoor/connect/internal/secrets"
 	"github.com/spoorcdc/spoor/connect/internal/statusstore"
-	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A task is one pipeline, from its start until it is stopped.
@@ -213,35 +211,4 @@ func (t *task) report() TaskReport {
 		report.Stats = t.pipe.Stats()
 	}
 	return report
-}
-
-// ownedOffsets lets a task write only while it is owned.
-type ownedOffsets struct {
-	*offsetstore.Store
-	owned   context.Context
-	confirm func(context.Context) error
-}
-
-func (o ownedOffsets) Write(ctx context.Context, entries []offsets.Entry) error {
-	if err := o.owned.Err(); err != nil {
-		return fmt.Errorf("the task was given up on: %w", err)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(o.owned, cancel)()
-	return o.Store.Write(ctx, entries)
-}
-
-// Copy follows a transaction, but is no part of it. A task that was frozen between
-// the two would undo a reset of the offsets.
-func (o ownedOffsets) Copy(ctx context.Context, entries []offsets.Entry) {
-	if o.Own == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	defer context.AfterFunc(o.owned, cancel)()
-	if o.confirm(ctx) == nil {
-		o.Store.Copy(ctx, entries)
-	}
 }

@@ -210,7 +210,7 @@ func (j *Job) compare(ctx context.Context, s *setup, of *subject, log topicLog, 
 	if err != nil {
 		return Result{}, err
 	}
-	c.findings.limit, c.findings.room = cmp.Or(j.opts.Limit, DefaultLimit), MostListed
+	c.findings.limit, c.findings.room = cmp.Or(j.opts.Limit, defaultLimit), MostListed
 	for _, r := range j.report.Topics {
 		c.findings.room -= len(r.Findings)
 	}

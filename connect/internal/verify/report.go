@@ -18,7 +18,7 @@ type Request struct {
 
 // The bounds of a request's Limit.
 const (
-	DefaultLimit = 100
+	defaultLimit = 100
 	MostListed   = 20_000 // in a whole job
 )
 

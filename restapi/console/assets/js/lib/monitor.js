@@ -8,7 +8,7 @@ import { poll } from "./poll.js";
 const pause = 1500;
 
 /** How long samples are kept, in milliseconds. */
-export const memory = 5 * 60_000;
+const memory = 5 * 60_000;
 
 /** A Monitor follows the cluster for all pages, so that plots go on from one to the next. */
 export class Monitor {

@@ -24,14 +24,14 @@ const (
 	// applyRoute takes a connector from the command line of a worker.
 	applyRoute = "/cluster/connectors"
 
-	// maxInternalBody has room for many tasks, each with all of its connector's settings.
-	maxInternalBody = 16 << 20
+	// maxSignedBody has room for many tasks, each with all of its connector's settings.
+	maxSignedBody = 16 << 20
 
 	signatureHeader = "X-Connect-Authorization"
 	algorithmHeader = "X-Connect-Request-Signature-Algorithm"
 )
 
-func (s *Server) routeInternal(e *echo.Echo) {
+func (s *Server) routeSigned(e *echo.Echo) {
 	e.POST(tasksRoute, s.storeTasks, s.signed)
 	e.PUT(fenceRoute, s.fence, s.signed)
 	e.PUT(applyRoute, s.applyForPeer, s.signed)
@@ -48,9 +48,9 @@ func (s *Server) signed(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return badRequest("The header %s is not in Base64", signatureHeader)
 		}
-		body, err := rawBody(c, maxInternalBody)
+		body, err := rawBody(c, maxSignedBody)
 		if err == nil {
-			err = s.worker.Verify(r.Context(), body, worker.Signature{Algorithm: r.Header.Get(algorithmHeader), MAC: mac})
+			err = s.worker.CheckSignature(r.Context(), body, worker.Signature{Algorithm: r.Header.Get(algorithmHeader), MAC: mac})
 		}
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (s *Server) signed(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 func (s *Server) storeTasks(c echo.Context) error {
-	body, err := rawBody(c, maxInternalBody)
+	body, err := rawBody(c, maxSignedBody)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -58,8 +58,12 @@ func (s *Server) askForTask(c echo.Context, to *worker.ElsewhereError, task int,
 	ctx, cancel := to.WhilePresent(r.Context())
 	defer cancel()
 	body, _ := c.Get(bodyKey).([]byte)
-	resp, err := s.ask(ctx, r.Method, address, loginOf(r), body)
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+	method := r.Method
+	if method == http.MethodHead { // the answer is needed all the same
+		method = http.MethodGet
+	}
+	resp, err := s.ask(ctx, method, address, loginOf(r), body)
+	if isUnreached(err) {
 		return echo.NewHTTPError(http.StatusConflict, fmt.Sprintf("%v: %v", errRebalancing.Message, err))
 	} else if err != nil {
 		return err
@@ -72,4 +76,27 @@ func (s *Server) askForTask(c echo.Context, to *worker.ElsewhereError, task int,
 	var failure errorBody
 	_ = decoder.Decode(&failure) // the status then speaks for itself
 	return echo.NewHTTPError(resp.StatusCode, cmp.Or(failure.Message, http.StatusText(resp.StatusCode)))
+}
+
+// checkThenStart asks all tasks twice, so that a request for tables starts on all or on
+// none. check returns the names that match no table of a task.
+func (s *Server) checkThenStart(c echo.Context, tables []string, check func(task int) ([]string, error), start func() error) error {
+	if isForOneTask(c) {
+		if !flag(c, "check") {
+			return start()
+		}
+		unmatched, err := eachTask(s, c, check)
+		return answer(c, slices.Concat(unmatched...), err)
+	}
+	c.QueryParams().Set("check", "true") // for the tasks of other workers
+	unmatched, err := eachTask(s, c, check)
+	if c.QueryParams().Del("check"); err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if !slices.ContainsFunc(unmatched, func(there []string) bool { return !slices.Contains(there, table) }) {
+			return badRequest("Connector %s captures no table %s. Give the whole name, as in schema.table, and check table.include.list", name(c), table)
+		}
+	}
+	return start()
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -23,29 +24,6 @@ const maxBody = 900 << 10
 const maxDepth = 32
 
 var byteOrderMark = []byte("\uFEFF")
-
-func badRequest(format string, args ...any) error {
-	return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf(format, args...))
-}
-
-// reply writes v as Jackson would: no escapes for HTML, and no final newline.
-func reply(c echo.Context, status int, v any) error {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return err
-	}
-	return c.Blob(status, echo.MIMEApplicationJSON, bytes.TrimSuffix(out.Bytes(), []byte("\n")))
-}
-
-// answer replies with the result of a call to the worker.
-func answer(c echo.Context, v any, err error) error {
-	if err != nil {
-		return err
-	}
-	return reply(c, http.StatusOK, v)
-}
 
 const bodyKey = "body"
 
@@ -179,3 +157,9 @@ func readConfig(c echo.Context) (map[string]string, error) {
 
 // flag reads a query parameter as Java does: anything but "true" is false.
 func flag(c echo.Context, name string) bool { return strings.EqualFold(c.QueryParam(name), "true") }
+
+// name returns the connector, plugin or logger of the path.
+func name(c echo.Context) string {
+	name, _ := url.PathUnescape(c.Param("name")) // net/http has refused bad escapes
+	return name
+}
