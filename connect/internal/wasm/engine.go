@@ -126,7 +126,7 @@ func checkExports(m wazero.CompiledModule) error {
 			result = api.ValueTypeI32
 		}
 		if f := functions[name]; f == nil || !slices.Equal(f.ParamTypes(), []api.ValueType{api.ValueTypeI32}) || !slices.Equal(f.ResultTypes(), []api.ValueType{result}) {
-			return fmt.Errorf("it does not export %s(i32) -> %s; see docs/processors.md", name, api.ValueTypeName(result))
+			return fmt.Errorf("it does not export %s(i32) -> %s; see docs/module-interface.md", name, api.ValueTypeName(result))
 		}
 	}
 	if m.ExportedMemories()["memory"] == nil {

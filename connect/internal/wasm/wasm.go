@@ -1,5 +1,5 @@
 // Package wasm makes processors of WebAssembly modules, which run in a sandbox
-// with limits on memory and time. docs/processors.md specifies their interface.
+// with limits on memory and time. docs/module-interface.md specifies their interface.
 package wasm
 
 import (

@@ -1,5 +1,5 @@
 // Package abi has the bytes that a worker and a WebAssembly processor exchange,
-// as docs/processors.md specifies them. It is compiled into both, and so imports
+// as docs/module-interface.md specifies them. It is compiled into both, and so imports
 // nothing.
 package abi
 
