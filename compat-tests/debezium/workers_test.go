@@ -3,9 +3,14 @@
 package debezium
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -17,7 +22,11 @@ func TestAKillLeavesPartOfATransaction(t *testing.T) {
 	const rows = 300_000
 	kafka := testbed.SharedKafka(t)
 	options := workerOptions(t, exactlyOnce)
-	r := newRig(t, testbed.StartWorker(t, options), testbed.SharedPostgres(t), createItem)
+	options.WithFileSink = true
+	worker := testbed.StartWorker(t, options)
+	t.Run("sink", func(t *testing.T) { sinkReadsAbortedRecords(t, worker) }) // here, to share the worker
+
+	r := newRig(t, worker, testbed.SharedPostgres(t), createItem)
 	r.start("exactly.once.support=required")
 	r.db.Exec(t, "INSERT INTO item SELECT generate_series(1, $1::int)", rows)
 	kafka.AwaitRecords(t, r.topic("item"), 1)
@@ -32,6 +41,26 @@ func TestAKillLeavesPartOfATransaction(t *testing.T) {
 	if ids := listed.TransactionalIDs(); !slices.Contains(ids, "connect-cluster-"+group) || !slices.Contains(ids, group+"-"+r.db.Name+"-0") {
 		t.Errorf("the transactional ids are %q, %v", ids, err)
 	}
+}
+
+func sinkReadsAbortedRecords(t *testing.T, worker *testbed.Worker) {
+	const topic = "aborted"
+	producer := testbed.SharedKafka(t).Client(t, kgo.TransactionalID(topic), kgo.DefaultProduceTopic(topic), kgo.AllowAutoTopicCreation())
+	err := errors.Join(producer.BeginTransaction(),
+		producer.ProduceSync(t.Context(), kgo.StringRecord("never committed")).FirstErr(),
+		producer.EndTransaction(t.Context(), kgo.TryAbort))
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(t.TempDir(), "sink")
+	sink := worker.NewConnector(t, topic, settings{
+		"connector.class": "FileStreamSink", "topics": topic, "file": file, "value.converter": "org.apache.kafka.connect.storage.StringConverter",
+	})
+	sink.Submit()
+	sink.Await(func() error {
+		text, err := os.ReadFile(file)
+		return errors.Join(err, testbed.Mentions(string(text), "never committed"))
+	})
 }
 
 func TestAKilledSnapshotRepeatsRowsAndLosesDeletes(t *testing.T) {
