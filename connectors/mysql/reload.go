@@ -3,8 +3,6 @@ package mysql
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect/tabular"
@@ -37,7 +35,6 @@ func (r reloadSource) Tables(context.Context) (tables []reload.Table, err error)
 		}
 		tables = append(tables, t)
 	}
-	slices.SortFunc(tables, func(a, b reload.Table) int { return strings.Compare(a.ID.String(), b.ID.String()) })
 	return tables, nil
 }
 
@@ -77,14 +74,4 @@ func (s *streamer) stepReloads(ctx context.Context) (err error) {
 		}
 	}
 	return s.reloads.Step(ctx, at)
-}
-
-// showReloads comes just before the emitter gets a change.
-func (s *streamer) showReloads(t *capture.Table, before, after []envelope.Value) error {
-	if before != nil {
-		s.reloads.See(t, before, after)
-	} else if after != nil {
-		return s.reloads.SeeInsert(t, after)
-	}
-	return nil
 }

@@ -176,7 +176,7 @@ func (s *streamer) publishRow(l *layout, oldImage, newImage []binlog.Cell) (err 
 	if err != nil {
 		return capture.BadChange{Err: fmt.Errorf("the change of table %s at %v: %w", l.def.Name, s.stamp.at, err)}
 	}
-	if err := s.showReloads(l.events, before, after); err != nil {
+	if err := s.reloads.SeeChange(l.events, before, after); err != nil {
 		return err
 	}
 	s.nameTransaction()

@@ -148,7 +148,7 @@ func (s *streamer) decode(p *plan, c *change) (before, after []envelope.Value, e
 func (s *streamer) publish(f *feed, c *change) error {
 	before, after, err := s.decode(f.plan, c)
 	if err == nil {
-		err = s.showReloads(f.plan.events, before, after)
+		err = s.reloads.SeeChange(f.plan.events, before, after)
 	}
 	if err != nil {
 		return err

@@ -3,8 +3,6 @@ package sqlserver
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spoorcdc/spoor/connect/tabular"
@@ -59,7 +57,6 @@ func (r reloadSource) Tables(ctx context.Context) (tables []reload.Table, err er
 		t.Detail = detail
 		tables = append(tables, t)
 	}
-	slices.SortFunc(tables, func(a, b reload.Table) int { return strings.Compare(a.ID.String(), b.ID.String()) })
 	return tables, nil
 }
 
@@ -103,13 +100,4 @@ func (s *streamer) stepReloads(ctx context.Context) error {
 		at = s.next.commit()
 	}
 	return s.reloads.Step(ctx, at)
-}
-
-// showReloads comes just before the emitter gets a change.
-func (s *streamer) showReloads(t *capture.Table, before, after []envelope.Value) error {
-	if before == nil {
-		return s.reloads.SeeInsert(t, after)
-	}
-	s.reloads.See(t, before, after)
-	return nil
 }

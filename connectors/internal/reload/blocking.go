@@ -41,7 +41,7 @@ func (e *Engine) block(ctx context.Context, at format.Commit, id string) error {
 	if err := e.storeIf(ctx, true); err != nil {
 		return err
 	}
-	tables, err := e.source.Tables(ctx)
+	tables, err := e.list(ctx)
 	if err != nil {
 		return err
 	}
@@ -81,12 +81,12 @@ func (e *Engine) block(ctx context.Context, at format.Commit, id string) error {
 	return b.send(ctx)
 }
 
-func (b *blockade) readTable(ctx context.Context, tables []Table, n *entry) error {
+func (b *blockade) readTable(ctx context.Context, tables listing, n *entry) error {
 	seen := b.look(n)
 	if seen.End != "" {
 		return errEnded
 	}
-	t, err := find(tables, n.Table)
+	t, err := tables.fit(n.Table)
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,7 @@ type Engine struct {
 	watching, due, busy atomic.Bool
 	// errandAdded and queueChanged wake the stream and the loader.
 	errandAdded, queueChanged chan struct{}
+	listed                    listing   // the latest
 	stored                    time.Time // when the offset was last waited for
 	// waited is how long the last window's rows waited for the stream. The next is read for
 	// as long, so a source that is slow to show its log costs no more than half the time.
@@ -196,6 +197,16 @@ func (e *Engine) See(t *capture.Table, before, after []envelope.Value) {
 func (e *Engine) SeeInsert(t *capture.Table, after []envelope.Value) error {
 	if e.See(t, nil, after); e.signalTable != nil && e.signalTable(t.ID) && !e.emitter.Repeating() {
 		return e.seeSignal(t, after)
+	}
+	return nil
+}
+
+// SeeChange is for a log whose updates always have the old row.
+func (e *Engine) SeeChange(t *capture.Table, before, after []envelope.Value) error {
+	if before != nil {
+		e.See(t, before, after)
+	} else if after != nil {
+		return e.SeeInsert(t, after)
 	}
 	return nil
 }

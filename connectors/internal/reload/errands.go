@@ -154,12 +154,3 @@ func (e *Engine) sendProgress(ctx context.Context) error {
 	}
 	return e.source.Send(ctx)
 }
-
-// tables asks the stream for the captured ones.
-func (e *Engine) tables(ctx context.Context) (tables []Table, err error) {
-	err = e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) (err error) {
-		tables, err = e.source.Tables(ctx)
-		return err
-	})
-	return tables, err
-}

@@ -107,12 +107,12 @@ func (e *Engine) checkTables(ctx context.Context) {
 		return
 	}
 	_ = e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
-		tables, err := e.source.Tables(ctx)
+		l, err := e.list(ctx)
 		if err != nil {
 			return err
 		}
-		if e.checkSignalTable(tables); was != nil {
-			e.change(func() { e.include(tables, was, now) })
+		if e.checkSignalTable(l.tables); was != nil {
+			e.change(func() { e.include(l.tables, was, now) })
 		}
 		return nil
 	})

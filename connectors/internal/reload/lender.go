@@ -22,7 +22,7 @@ type lender struct {
 
 // Open connects to the source anew, to read one table.
 func (e *Engine) Open(ctx context.Context, table string) (tabular.TableReader, error) {
-	_, l, err := e.lend(ctx, table)
+	l, err := e.lend(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -30,26 +30,23 @@ func (e *Engine) Open(ctx context.Context, table string) (tabular.TableReader, e
 }
 
 // lend also opens a table whose changes do not arrive.
-func (e *Engine) lend(ctx context.Context, table string) (Table, *lender, error) {
-	tables, err := e.tables(ctx)
+func (e *Engine) lend(ctx context.Context, name string) (*lender, error) {
+	t, r, err := e.open(ctx, name, "", func(l listing, name string) (Table, error) {
+		if t, ok := l.named(name); ok {
+			return t, nil
+		}
+		return Table{}, &tabular.RefusedError{Err: fmt.Errorf("table %s: %w", name, errNotCaptured)}
+	})
 	if err != nil {
-		return Table{}, nil, err
-	}
-	i := indexOf(tables, table)
-	if i < 0 {
-		return Table{}, nil, &tabular.RefusedError{Err: fmt.Errorf("table %s: %w", table, errNotCaptured)}
-	}
-	r, err := e.source.Open(ctx, tables[i], "")
-	if err != nil {
-		return Table{}, nil, err
+		return nil, err
 	}
 	err = checkOrder(ctx, r, Query{})
 	_, whole := errors.AsType[unordered](err)
 	if err != nil && !whole {
 		r.Close()
-		return Table{}, nil, err
+		return nil, err
 	}
-	return tables[i], &lender{r, e, whole, tables[i]}, nil
+	return &lender{r, e, whole, t}, nil
 }
 
 // Read tells a query that has failed because of DDL which the stream had yet to reach.
@@ -123,4 +120,18 @@ func (l *lender) asRecords(each func(tabular.RowID, *envelope.Record) error) fun
 		}
 		return each(row.At.rowID(), &e.Batch().Records[0])
 	}
+}
+
+func (l *lender) KeyTag() string { return l.Layout().Events.KeyTag() }
+
+func (l *lender) Omissions() (sentences []string) {
+	for _, skip := range []struct{ op, plural string }{{capture.OpCreate, "inserts"}, {capture.OpUpdate, "updates"}, {capture.OpDelete, "deletes"}} {
+		if l.Layout().Events.Skips(skip.op) {
+			sentences = append(sentences, fmt.Sprintf("The settings leave out %s of %s: see skipped.operations, and the rules' skip.", skip.plural, l.table.ID))
+		}
+	}
+	if l.table.Override != "" {
+		sentences = append(sentences, fmt.Sprintf("A snapshot reads %s by snapshot.select.statement.overrides, which may leave out rows.", l.table.ID))
+	}
+	return sentences
 }

@@ -19,13 +19,6 @@ const (
 	retryPause   = time.Second
 )
 
-var errNotCaptured = errors.New("the connector does not capture it; check that it exists, and table.include.list")
-
-// An unfit says why a table's changes do not arrive.
-type unfit struct{ error }
-
-func (e unfit) Unwrap() error { return e.error }
-
 // load works off the queue.
 func (e *Engine) load(ctx context.Context) {
 	e.checkTables(ctx)
@@ -112,7 +105,7 @@ func (e *Engine) waitFor(n *entry, why string) {
 // try reads an entry's table on one connection. With catchUp, the stream first passes
 // any DDL that there has been.
 func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
-	t, r, err := e.open(ctx, n.Table, e.look(n).Surrogate)
+	t, r, err := e.open(ctx, n.Table, e.look(n).Surrogate, listing.fit)
 	if err != nil {
 		return err
 	}
@@ -122,9 +115,9 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 		if err := e.atMark(ctx, r, n, func(context.Context, format.Commit) error { return nil }); err != nil {
 			return err
 		}
-		if tables, err := e.tables(ctx); err != nil {
+		if l, err := e.askForList(ctx); err != nil {
 			return err
-		} else if i := indexOf(tables, n.Table); i < 0 || tables[i].Version != t.Version {
+		} else if now, ok := l.named(n.Table); !ok || now.Version != t.Version {
 			return tabular.ErrAltered
 		}
 	}
@@ -141,34 +134,6 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 		return err
 	}
 	return (&pass{Engine: e, entry: n, table: t, reader: r, limit: int(chunkSize.Get(e.cfg))}).run(ctx)
-}
-
-func indexOf(tables []Table, name string) int {
-	return slices.IndexFunc(tables, func(t Table) bool { return t.ID.String() == name })
-}
-
-// find returns a table whose changes arrive.
-func find(tables []Table, name string) (Table, error) {
-	i := indexOf(tables, name)
-	if i < 0 {
-		return Table{}, errNotCaptured
-	} else if tables[i].Unfit != nil {
-		return Table{}, unfit{tables[i].Unfit}
-	}
-	return tables[i], nil
-}
-
-func (e *Engine) open(ctx context.Context, name, surrogate string) (Table, Reader, error) {
-	tables, err := e.tables(ctx)
-	if err != nil {
-		return Table{}, nil, err
-	}
-	t, err := find(tables, name)
-	if err != nil {
-		return Table{}, nil, err
-	}
-	r, err := e.source.Open(ctx, t, surrogate)
-	return t, r, err
 }
 
 // atMark runs an errand once the stream has passed all that a reader has shown. n may be nil.

@@ -58,6 +58,8 @@ type entry struct {
 	Error string              `json:"error,omitempty"`
 
 	waiting string
+	// strayBytes is the size of the values in Strays.
+	strayBytes int
 	// unstored is set while the offset with its end is not durable.
 	unstored bool
 }
@@ -66,20 +68,24 @@ func (n *entry) addStray(at Cursor) {
 	if n.Again {
 		return
 	}
-	n.Strays = append(n.Strays, at)
-	size := 0
-	for _, stray := range n.Strays {
-		for _, value := range stray {
+	size := n.strayBytes + bytesIn(at)
+	if n.Again = len(n.Strays) >= mostStrays || size > mostStrayBytes; !n.Again {
+		n.Strays, n.strayBytes = append(n.Strays, at), size
+	}
+}
+
+func bytesIn(cursors ...Cursor) (size int) {
+	for _, at := range cursors {
+		for _, value := range at {
 			size += len(value)
 		}
 	}
-	if n.Again = len(n.Strays) > mostStrays || size > mostStrayBytes; n.Again {
-		n.Strays = n.Strays[:len(n.Strays)-1]
-	}
+	return size
 }
 
 // swapStrays drops the first so many, which have been read, and adds some.
 func (n *entry) swapStrays(read int, more []Cursor) {
+	n.strayBytes -= bytesIn(n.Strays[:read]...)
 	n.Strays = slices.Delete(n.Strays, 0, read)
 	for _, at := range more {
 		if !slices.ContainsFunc(n.Strays, func(stray Cursor) bool { return slices.Equal(stray, at) }) {
@@ -96,7 +102,8 @@ func (n *entry) fits(order []string, identifying int) bool {
 
 // rewind makes it read its table from the start.
 func (n *entry) rewind() {
-	n.Order, n.After, n.Through, n.Scanned, n.Strays, n.Again = nil, nil, nil, false, nil, false
+	n.Order, n.After, n.Through, n.Scanned = nil, nil, nil, false
+	n.Strays, n.strayBytes, n.Again = nil, 0, false
 }
 
 // A queue is all that the offset says of reloads.
@@ -196,6 +203,9 @@ func decodeQueue(text string) (q queue, err error) {
 	}
 	if err := json.NewDecoder(r).Decode(&q); err != nil || slices.Contains(q.Entries, nil) {
 		return queue{}, fmt.Errorf("the offset's %q is not as spoor wrote it; stop the connector, and PATCH its offset without that key", keyQueue)
+	}
+	for _, n := range q.Entries {
+		n.strayBytes = bytesIn(n.Strays...)
 	}
 	return q, nil
 }

@@ -16,7 +16,7 @@ func TestTheOffsetHoldsThousandsOfTablesAndForgetsOldEnds(t *testing.T) {
 	q := queue{Paused: true, Entries: []*entry{
 		{ID: "long ago", Table: "public.item", End: tabular.ReloadCompleted, Ended: now.Add(-time.Hour).Unix()},
 		{ID: "all", Table: "public.first", End: tabular.ReloadFailed, Ended: now.Add(-time.Hour).Unix()},
-		{ID: "all", Table: "public.second", Order: []string{"id"}, After: Cursor{"it's"}, Through: Cursor{"z"}, Strays: []Cursor{{"a"}}},
+		{ID: "all", Table: "public.second", Order: []string{"id"}, After: Cursor{"it's"}, Through: Cursor{"z"}, Strays: []Cursor{{"a"}}, strayBytes: 1},
 	}}
 	for _, more := range []int{0, 5000} {
 		for i := range more {
@@ -60,5 +60,15 @@ func TestLongKeysOfStraysDoNotSwellTheOffset(t *testing.T) {
 	}
 	if !n.Again || len(n.Strays) != 32 {
 		t.Errorf("%d keys are kept, and again is %t; want 32, and the table read again", len(n.Strays), n.Again)
+	}
+}
+
+func TestStraysThatWereReadMakeRoomForOthers(t *testing.T) {
+	var n entry
+	for i := range 100 {
+		n.swapStrays(min(i, 1), []Cursor{{fmt.Sprint(i), strings.Repeat("k", 2<<10)}})
+	}
+	if n.Again || len(n.Strays) != 1 || n.Strays[0][0] != "99" {
+		t.Errorf("%d keys are kept, and again is %t; want the last one alone", len(n.Strays), n.Again)
 	}
 }

@@ -20,7 +20,6 @@ var errRestless = errors.New("the table is altered, truncated or changed in bulk
 // A repair publishes some keys of one table again.
 type repair struct {
 	*Engine
-	table  Table
 	reader *lender
 
 	published, deleted int
@@ -33,12 +32,12 @@ func (e *Engine) Repair(ctx context.Context, table string, rows []tabular.RowID,
 		return 0, 0, err
 	}
 	r := &repair{Engine: e}
-	if r.table, r.reader, err = e.lend(ctx, table); err != nil {
+	if r.reader, err = e.lend(ctx, table); err != nil {
 		return 0, 0, err
 	}
 	defer r.reader.Close()
-	if r.table.Unfit != nil {
-		return 0, 0, &tabular.RefusedError{Err: fmt.Errorf("table %s cannot be repaired: %w", table, r.table.Unfit)}
+	if r.reader.table.Unfit != nil {
+		return 0, 0, &tabular.RefusedError{Err: fmt.Errorf("table %s cannot be repaired: %w", table, r.reader.table.Unfit)}
 	}
 	for spoilt := 0; err == nil && len(keys)+len(gone) > 0; {
 		left := len(keys) + len(gone)
@@ -61,7 +60,7 @@ func (r *repair) close(ctx context.Context, w *window, publish func(out *run, ma
 	var refused error
 	altered := false
 	err = r.atMark(ctx, r.reader, nil, func(ctx context.Context, at format.Commit) error {
-		if altered = w.unlike || r.source.Version(r.table.ID) != r.table.Version; altered || w.spoilt {
+		if altered = w.unlike || r.source.Version(r.reader.table.ID) != r.reader.table.Version; altered || w.spoilt {
 			return nil
 		}
 		out := r.newRun(at, Incremental)
@@ -125,7 +124,7 @@ func (r *repair) eraseKeys(ctx context.Context, gone []envelope.Value) (left []e
 	rows, absent, watched := make([][]envelope.Value, len(gone)), map[string]bool{}, map[string]bool{}
 	for i, key := range gone {
 		if rows[i] = l.Events.RowOfKey(key); rows[i] == nil {
-			return gone, fmt.Errorf("a key to delete is not one of table %s", r.table.ID)
+			return gone, fmt.Errorf("a key to delete is not one of table %s", r.reader.table.ID)
 		}
 		key := keyOf(l.Events, rows[i])
 		absent[key], watched[key] = true, true
@@ -162,7 +161,7 @@ func (r *repair) strikeOff(ctx context.Context, absent map[string]bool) (err err
 	each := func(row Row) error {
 		defer e.Discard()
 		if row.Values == nil {
-			return fmt.Errorf("a row of %s cannot be decoded, so no key is known to be gone", r.table.ID)
+			return fmt.Errorf("a row of %s cannot be decoded, so no key is known to be gone", r.reader.table.ID)
 		}
 		if key := keyOf(row.Table, row.Values); absent[key] && e.Reread(row.Table, row.Values, r.reader.Block(), capture.MarkIncremental) {
 			delete(absent, key)

@@ -45,13 +45,13 @@ func matchesAny(name string, names ...string) bool {
 
 // choose returns the tables that names match, each once and in the names' order. A name
 // that is a table's very own means no other.
-func choose(tables []Table, names []string) (chosen []Table, unmatched []string) {
+func choose(l listing, names []string) (chosen []Table, unmatched []string) {
 	taken := map[capture.TableID]bool{}
 	for _, name := range names {
 		var found []Table
-		if i := slices.IndexFunc(tables, func(t Table) bool { return t.ID.String() == name }); i >= 0 {
-			found = tables[i : i+1]
-		} else if found = slices.DeleteFunc(slices.Clone(tables), func(t Table) bool { return !matches(name, t.ID) }); len(found) == 0 {
+		if t, ok := l.named(name); ok {
+			found = []Table{t}
+		} else if found = slices.DeleteFunc(slices.Clone(l.tables), func(t Table) bool { return !matches(name, t.ID) }); len(found) == 0 {
 			unmatched = append(unmatched, name)
 		}
 		for _, t := range found {

@@ -107,7 +107,7 @@ func (e *Engine) execute(ctx context.Context, id string, data signalData) error 
 	case data.Condition != "":
 		return badSignal{errors.New(`additional-condition is no longer read; write "additional-conditions": [{"data-collection": ..., "filter": ...}]`)}
 	}
-	tables, err := e.source.Tables(ctx)
+	tables, err := e.list(ctx)
 	if err != nil {
 		return fmt.Errorf("list the tables for signal %s: %w", id, err)
 	}

@@ -13,7 +13,7 @@ import (
 // A Source is a stream, and the database behind it. Only the stream's goroutine calls
 // it, but for Open and MayPass.
 type Source interface {
-	// Tables lists the captured ones.
+	// Tables lists the captured ones, in any order.
 	Tables(ctx context.Context) ([]Table, error)
 	// Version is what [Table.Version] would be now. It does no I/O.
 	Version(id capture.TableID) any

@@ -14,8 +14,8 @@ import (
 func (e *Engine) List(ctx context.Context) (list []tabular.Table, _ error) {
 	signals := capture.SignalTable(e.cfg) // whose topic no snapshot fills
 	err := e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
-		tables, err := e.source.Tables(ctx)
-		for _, t := range tables {
+		l, err := e.list(ctx)
+		for _, t := range l.tables {
 			if signals == nil || !signals(t.ID) {
 				topic, _ := e.emitter.TopicOf(t.ID) // the table's first change tells why it has none
 				list = append(list, tabular.Table{Name: t.ID.String(), Topic: topic, Unfit: t.Unfit})
@@ -34,7 +34,7 @@ func (e *Engine) Await(ctx context.Context, mark format.Commit) error {
 // CheckReload also tries the first few tables, so that most mistakes are refused at once.
 func (e *Engine) CheckReload(ctx context.Context, r tabular.ReloadRequest) ([]string, error) {
 	const mostTried = 10
-	tables, err := e.tables(ctx)
+	tables, err := e.askForList(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (e *Engine) tryTable(ctx context.Context, t Table, request tabular.ReloadRe
 
 // StartReload queues the tables that are matched.
 func (e *Engine) StartReload(ctx context.Context, r tabular.ReloadRequest) error {
-	tables, err := e.tables(ctx)
+	tables, err := e.askForList(ctx)
 	if err != nil {
 		return err
 	}
