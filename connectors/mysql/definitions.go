@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -143,21 +142,11 @@ func (t *task) checkTables(c *ddl.Catalog) error {
 	return t.rules.CheckTableCount(n)
 }
 
-// openTrail sends the task's first batch, after which it is known whether the
-// definitions have a state topic.
-func (t *task) openTrail(ctx context.Context, afresh bool) error {
+// openTrail sends the task's first batch.
+func (t *task) openTrail(ctx context.Context, afresh bool) (err error) {
 	t.emitter.Batch().Afresh = afresh
-	if err := t.emitter.Store(ctx, nil); err != nil {
-		return err
-	}
-	switch err := t.out.State().Write(ctx); {
-	case !errors.Is(err, connect.ErrNoState):
-		t.definitions.state = t.out.State()
-		return err
-	case t.definitions.topic == nil && t.mode.Streams:
-		return fmt.Errorf("the connector has no trail, and so nowhere to keep the definitions of tables; allow the trail, or set %s", schemahistory.TopicName.Name())
-	}
-	return nil
+	t.definitions.state, err = t.definitions.topic.OpenState(ctx, t.emitter, t.out, t.mode.Streams)
+	return err
 }
 
 func (d *definitions) record(change capture.SchemaChange, effect *history.Effect, at history.Position) {

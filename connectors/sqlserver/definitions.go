@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
+	"github.com/spoorcdc/spoor/connectors/internal/statetopic"
 )
 
 const (
@@ -78,6 +78,7 @@ type definitions struct {
 	state   connect.State                           // nil without a trail
 	history *schemahistory.Topic[place, definition] // nil unless the settings name one
 	entries []connect.StateEntry                    // to be written
+	pruner  statetopic.Pruner
 	records []historyRecord
 	failed  error
 }
@@ -109,10 +110,8 @@ func (r *reader) readState(ctx context.Context) error {
 		d := &definition{}
 		if !strings.HasPrefix(key, definitionPrefix) {
 			continue
-		} else if err := json.Unmarshal(value, d); err != nil {
-			return fmt.Errorf("the state topic's %s cannot be read; check trail.state.topic: %w", key, err)
-		} else if d.Version > definitionVersion {
-			return fmt.Errorf("the state topic's %s was written in version %d of its format by a later spoor; upgrade this worker", key, d.Version)
+		} else if err := statetopic.Decode(key, value, definitionVersion, d); err != nil {
+			return err
 		}
 		all = append(all, d)
 	}
@@ -158,20 +157,11 @@ func (r *reader) tableID(schema, name string) capture.TableID {
 	return capture.TableID{Database: r.database.name, Schema: schema, Name: name}
 }
 
-// openTrail sends the first batch, after which it is known whether there is a state topic.
-func (r *reader) openTrail(ctx context.Context, afresh bool) error {
+// openTrail sends the task's first batch.
+func (r *reader) openTrail(ctx context.Context, afresh bool) (err error) {
 	r.emitter.Batch().Afresh = afresh
-	if err := r.emitter.Store(ctx, nil); err != nil {
-		return err
-	}
-	switch err := r.out.State().Write(ctx); {
-	case !errors.Is(err, connect.ErrNoState):
-		r.state = r.out.State()
-		return err
-	case r.history == nil && r.mode.Streams:
-		return fmt.Errorf("the connector has no trail, and so nowhere to keep the definitions of tables; allow the trail, or set %s", schemahistory.TopicName.Name())
-	}
-	return nil
+	r.state, err = r.history.OpenState(ctx, r.emitter, r.out, r.mode.Streams)
+	return err
 }
 
 // changeOf tells of a table as Debezium does.
@@ -195,6 +185,9 @@ func (r *reader) record(change capture.SchemaChange, next lsn, own *definition) 
 // keep notes a table's definition, with the change that was published of it, if any.
 func (r *reader) keep(t *table, change *capture.SchemaChange, next lsn) {
 	r.stamp = max(r.stamp+1, time.Now().UnixMicro())
+	if r.state != nil && t.Stamp != 0 {
+		r.pruner.Add(t.key(), r.stamp)
+	}
 	t.Version, t.Stamp, t.unkept = definitionVersion, r.stamp, false
 	kept := t.definition
 	if r.state != nil {
@@ -219,18 +212,22 @@ func (r *reader) restate(next lsn) {
 
 // secure stores the definitions, before an offset that needs them. After a failure
 // nothing may be sent.
-func (d *definitions) secure(ctx context.Context, out connect.Output) error {
-	if len(d.records) > 0 && d.failed == nil {
+func (r *reader) secure(ctx context.Context, out connect.Output) error {
+	if len(r.records) > 0 && r.failed == nil {
 		// Debezium would replay a replaced worker's old records after its successor's.
-		if d.failed = out.CheckOwned(ctx); d.failed == nil {
-			d.failed = d.history.Write(ctx, d.records)
+		if r.failed = out.CheckOwned(ctx); r.failed == nil {
+			r.failed = r.history.Write(ctx, r.records)
 		}
 	}
-	if d.state != nil && d.failed == nil {
-		if err := d.state.Write(ctx, d.entries...); err != nil {
-			d.failed = fmt.Errorf("store the definitions of tables: %w", err)
+	if r.state != nil && r.failed == nil {
+		for _, key := range r.pruner.TakeDue(r.state, time.Now()) {
+			r.entries = append(r.entries, connect.StateEntry{Key: key})
 		}
+		if err := r.state.Write(ctx, r.entries...); err != nil {
+			r.failed = fmt.Errorf("store the definitions of tables: %w", err)
+		}
+		r.pruner.Watch(r.emitter.Batch(), r.stamp)
 	}
-	d.records, d.entries = nil, nil
-	return d.failed
+	r.records, r.entries = nil, nil
+	return r.failed
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
@@ -70,4 +71,9 @@ func (t *Teller) Tell(u tabledef.Update, d DDL, source func(TableID) []envelope.
 	}
 	t.Put(u.Object, u.Table)
 	return true, nil
+}
+
+// Secure stores what the offset of the open batch needs of the book.
+func (t *Teller) Secure(ctx context.Context, state connect.State, offset offsets.Offset) error {
+	return t.Book.Secure(ctx, state, t.emitter.batch, offset)
 }

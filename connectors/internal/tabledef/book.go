@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/statetopic"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -27,13 +28,15 @@ const (
 // A Book holds what DDL events have told of each table, by the database's number for it.
 //
 // The state topic may be ahead of the stored offset. So each version of a table is a page of
-// its own, and a start removes those that its offset has not reached or has left behind.
+// its own. A start removes those that its offset has not reached or has left behind, and
+// a pruner those that are left behind later.
 type Book struct {
 	pages   map[int64]*page
 	byName  map[Name]int64
 	unsaved map[int64]*page
 	// obsolete are keys of the state topic to remove.
 	obsolete     []string
+	pruner       statetopic.Pruner
 	stamp, saved int64
 	// unmarked is set from Begin until the connector has been told to store an offset.
 	unmarked bool
@@ -60,10 +63,8 @@ func OpenBook(entries map[string][]byte, offset offsets.Offset) (*Book, error) {
 		p := &page{}
 		if !strings.HasPrefix(key, keyPrefix) {
 			continue
-		} else if err := json.Unmarshal(value, p); err != nil {
-			return nil, fmt.Errorf("the state topic's %s cannot be read; check trail.state.topic: %w", key, err)
-		} else if p.Version > pageVersion {
-			return nil, fmt.Errorf("the state topic's %s was written in version %d of its format by a later spoor; upgrade this worker", key, p.Version)
+		} else if err := statetopic.Decode(key, value, pageVersion, p); err != nil {
+			return nil, err
 		}
 		all, b.stamp = append(all, p), max(b.stamp, p.Stamp)
 	}
@@ -106,6 +107,7 @@ func (b *Book) Begin(tables map[int64]*Table, since uint64) {
 	for _, object := range slices.Sorted(maps.Keys(b.pages)) { // the seal first
 		b.obsolete = append(b.obsolete, b.pages[object].key())
 	}
+	b.obsolete = append(b.obsolete, b.pruner.TakeAll()...)
 	clear(b.pages)
 	clear(b.byName)
 	clear(b.unsaved)
@@ -150,6 +152,9 @@ func (b *Book) Put(object int64, t *Table) { b.write(&page{Object: object, Table
 func (b *Book) write(p *page) {
 	b.stamp = max(b.stamp+1, b.saved+1, time.Now().UnixMicro())
 	p.Version, p.Stamp = pageVersion, b.stamp
+	if older := b.pages[p.Object]; older != nil && b.unsaved[p.Object] == nil {
+		b.pruner.Add(older.key(), p.Stamp)
+	}
 	b.set(p)
 	b.unsaved[p.Object] = p
 }
@@ -184,16 +189,18 @@ func (b *Book) Order(updates []Update) (ordered []Update) {
 	return ordered
 }
 
-// Secure stores the new pages, and marks them in an offset. Until the task has a state
+// Secure stores the new pages, and marks them in the offset of a batch. Until the task has a state
 // topic they wait, one for each table, and the offset keeps its mark. After a failure nothing may be sent.
-func (b *Book) Secure(ctx context.Context, state connect.State, offset offsets.Offset) error {
+func (b *Book) Secure(ctx context.Context, state connect.State, batch *connect.Batch, offset offsets.Offset) error {
 	if b.failed == nil && offset != nil {
 		b.failed = b.secure(ctx, state, offset)
+		b.pruner.Watch(batch, b.saved)
 	}
 	return b.failed
 }
 
 func (b *Book) secure(ctx context.Context, state connect.State, offset offsets.Offset) error {
+	b.obsolete = append(b.obsolete, b.pruner.TakeDue(state, time.Now())...)
 	if len(b.unsaved)+len(b.obsolete) > 0 {
 		switch err := state.Write(ctx); {
 		case errors.Is(err, connect.ErrNoState):
@@ -203,15 +210,24 @@ func (b *Book) secure(ctx context.Context, state connect.State, offset offsets.O
 			if err := state.Write(ctx, b.entries()...); err != nil {
 				return fmt.Errorf("store the definitions for DDL events: %w", err)
 			}
-			b.obsolete, b.saved = nil, max(b.saved, b.stamp)
-			clear(b.unsaved)
-			maps.DeleteFunc(b.pages, func(object int64, p *page) bool { return p.Table == nil && object != seal })
+			b.noteSaved()
 		}
 	}
 	if b.saved != 0 {
 		offset[offsetKey] = b.saved
 	}
 	return nil
+}
+
+func (b *Book) noteSaved() {
+	b.obsolete, b.saved = nil, max(b.saved, b.stamp)
+	for object, p := range b.unsaved {
+		if p.Table == nil && object != seal {
+			b.pruner.Add(p.key(), b.saved) // after its older pages, which would count again without it
+			delete(b.pages, object)
+		}
+	}
+	clear(b.unsaved)
 }
 
 func (b *Book) entries() (entries []connect.StateEntry) {

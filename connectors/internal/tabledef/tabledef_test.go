@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -83,7 +85,7 @@ type memoryState struct {
 
 func (s *memoryState) Read(context.Context) (map[string][]byte, error) { return s.entries, nil }
 func (s *memoryState) Epoch() int64                                    { return 1 }
-func (s *memoryState) Retention() time.Duration                        { return -1 }
+func (s *memoryState) Retention() time.Duration                        { return 0 }
 
 func (s *memoryState) Write(_ context.Context, entries ...connect.StateEntry) error {
 	for _, e := range entries {
@@ -122,16 +124,46 @@ func TestABookOpensAsItWasAtTheStoredOffset(t *testing.T) {
 					now[object] = &Table{ID: Name{Name: fmt.Sprint(object, "v", rapid.IntRange(0, 99).Draw(t, "version"))}}
 				}
 				b.Put(object, now[object])
-				offset := offsets.Offset{}
-				if b.Secure(context.Background(), state, offset) != nil {
+				batch, offset := new(connect.Batch), offsets.Offset{}
+				if b.Secure(context.Background(), state, batch, offset) != nil {
 					break
 				}
 				if rapid.Bool().Draw(t, "stored") {
-					stored, atStored = offset, maps.Clone(now)
+					if stored, atStored = offset, maps.Clone(now); batch.Stored != nil {
+						batch.Stored()
+					}
 				}
 			}
 		}
 	})
+}
+
+func TestABookThatIsNeverOpenedAgainKeepsOnlyWhatCounts(t *testing.T) {
+	state := &memoryState{entries: map[string][]byte{}, room: math.MaxInt}
+	b, _ := OpenBook(nil, nil)
+	b.Begin(nil, 0)
+	store := func() {
+		for time.Now().UnixMicro() < b.stamp { // which can run ahead of the clock
+			runtime.Gosched()
+		}
+		batch := new(connect.Batch)
+		if err := b.Secure(t.Context(), state, batch, offsets.Offset{}); err != nil {
+			t.Fatal(err)
+		} else if batch.Stored != nil {
+			batch.Stored()
+		}
+	}
+	for i := range int64(50) {
+		b.Put(1, &Table{ID: Name{Name: fmt.Sprint("renamed_", i)}})
+		b.Put(100+i, &Table{ID: Name{Name: "temporary"}})
+		store()
+		b.Put(100+i, nil)
+		store()
+	}
+	store()
+	if got, want := slices.Sorted(maps.Keys(state.entries)), []string{b.pages[seal].key(), b.pages[1].key()}; !slices.Equal(got, want) {
+		t.Errorf("the state has %q, want %q", got, want)
+	}
 }
 
 func TestANameIsGivenUpBeforeItIsTaken(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connectors/internal/statetopic"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 )
 
@@ -70,10 +71,8 @@ func OpenBook(server ddl.Server, entries map[string][]byte) (*Book, error) {
 			continue
 		}
 		var p page
-		if err := json.Unmarshal(value, &p); err != nil {
-			return nil, fmt.Errorf("the state topic's %s cannot be read; check trail.state.topic: %w", key, err)
-		} else if p.Version > pageVersion {
-			return nil, fmt.Errorf("the state topic's %s was written in version %d of its format by a later spoor; upgrade this worker", key, p.Version)
+		if err := statetopic.Decode(key, value, pageVersion, &p); err != nil {
+			return nil, err
 		}
 		b.pages[id] = p
 	}
