@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -31,8 +29,11 @@ func newCatalog(ctx context.Context, db *pgx.Conn) (*catalog, error) {
 	return c, err
 }
 
+// currentLSNSQL is how far a primary has written its log, or a standby replayed it.
+const currentLSNSQL = `(CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn() ELSE pg_catalog.pg_current_wal_lsn() END)`
+
 func (c *catalog) currentLSN(ctx context.Context) (at lsn, err error) {
-	err = c.db.QueryRow(ctx, `SELECT (CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn() ELSE pg_catalog.pg_current_wal_lsn() END)::text`).Scan(&at)
+	err = c.db.QueryRow(ctx, `SELECT `+currentLSNSQL+`::text`).Scan(&at)
 	return at, err
 }
 
@@ -93,15 +94,6 @@ func (c *catalog) tables(ctx context.Context, publication string) ([]*catalogTab
 		return nil, fmt.Errorf("list the tables: %w", err)
 	}
 	return tables, nil
-}
-
-// captures reports whether the connector's lists admit a table.
-func (t *task) captures(id capture.TableID) (bool, error) {
-	builtin := slices.Contains([]string{"pg_catalog", "information_schema"}, id.Schema) || strings.EqualFold(id.Name, "spatial_ref_sys")
-	if builtin && capture.IgnoreBuiltin.Get(t.cfg) {
-		return false, nil
-	}
-	return t.rules.Captures(id)
 }
 
 // A catalogColumn is a column as it is defined today.
@@ -193,27 +185,4 @@ func (t *task) keyed(d definition) definition {
 		d.key = d.uniques[i].columns
 	}
 	return d
-}
-
-// awaitVisible waits until queries can see what a transaction did; the log has
-// its commit a moment earlier. The wait is bounded because this very stream may
-// be the synchronous standby that the commit waits for.
-func (t *task) awaitVisible(ctx context.Context, xid uint32) error {
-	for pause := time.Millisecond; xid != t.visible && pause < 4*time.Second; pause *= 2 {
-		// The query's own snapshot supplies the epoch, which the log does not have.
-		var visible bool
-		err := t.db.QueryRow(ctx, `SELECT pg_catalog.txid_visible_in_snapshot(greatest(x + (($1::bigint - x + 2147483648) & 4294967295) - 2147483648, 0), s)
-			FROM pg_catalog.txid_current_snapshot() s, pg_catalog.txid_snapshot_xmax(s) x`, int64(xid)).Scan(&visible)
-		if err != nil {
-			return err
-		}
-		if visible {
-			break
-		}
-		if err := capture.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-	t.visible = xid
-	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/offsets"
@@ -38,6 +39,7 @@ var (
 	_ connect.Connector     = connector{}
 	_ connect.Validator     = connector{}
 	_ connect.OffsetChecker = connector{}
+	_ tabular.Chronicler    = connector{}
 
 	settings = sync.OnceValue(allSettings)
 )
@@ -116,4 +118,9 @@ func (t *task) checkReplay(ctx context.Context, stored *storedOffset) error {
 		return errors.New("the source cannot replay from this offset: " + gap + server.earliest())
 	}
 	return nil
+}
+
+// Chronicle says where the history of DDL is.
+func (connector) Chronicle(cfg connect.Config) (tabular.Chronicle, error) {
+	return capture.Chronicle(cfg)
 }

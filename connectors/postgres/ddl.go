@@ -64,11 +64,7 @@ func (c *catalog) hasTrigger(ctx context.Context) (has bool, err error) {
 
 // beginBook sees the tables as the snapshot will, so that no DDL falls between the two.
 func (t *task) beginBook(ctx context.Context, w *watch, first point) error {
-	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-	if first.snapshot != "" {
-		begin += "; SET TRANSACTION SNAPSHOT " + quoteText(first.snapshot)
-	}
-	if _, err := t.db.Exec(ctx, begin); err != nil {
+	if _, err := t.db.Exec(ctx, beginAt(first.snapshot)); err != nil {
 		return err
 	}
 	look, err := t.lookAtCatalog(ctx, w)

@@ -120,27 +120,6 @@ func (d *described) namesOf(numbers []int64) (names []string) {
 	return names
 }
 
-// publicationTraits are what a publication decides for all of its tables.
-type publicationTraits struct {
-	name                               string
-	exists, forAll, viaRoot, generated bool
-	// actions has whether it sends each of [actions].
-	actions []bool
-}
-
-func (t *task) readTraits(ctx context.Context, name string) (publicationTraits, error) {
-	p := publicationTraits{name: name, viaRoot: viaRoot.Get(t.cfg)}
-	rows, _ := t.db.Query(ctx, `SELECT true, puballtables, coalesce(j->>'pubviaroot' = 'true', false), coalesce(j->>'pubgencols' = 's', false),
-		ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_catalog.pg_publication p, pg_catalog.to_jsonb(p) j WHERE pubname = $1`, name)
-	_, err := pgx.ForEachRow(rows, []any{&p.exists, &p.forAll, &p.viaRoot, &p.generated, &p.actions}, func() error { return nil })
-	return p, err
-}
-
-// hides reports whether a table's changes come under the name of its root or of its partitions.
-func (p publicationTraits) hides(partitioned, partition bool) bool {
-	return p.viaRoot && partition || !p.viaRoot && partitioned
-}
-
 // sent gives a table with the columns that a publication sends.
 func (t *task) sent(p publicationTraits, d *described) *tabledef.Table {
 	table, list := t.whole(d), d.Lists[p.name]

@@ -176,8 +176,3 @@ func (c *impatientConn) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-func quoteName(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
-
-// quoteText relies on standard_conforming_strings, which every session has on.
-func quoteText(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -68,4 +69,10 @@ func mayPass(err error) bool {
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
+}
+
+// withGrant adds the cure to the error of a query that may not read a table.
+func (t *task) withGrant(err error, table *catalogTable) error {
+	return fmt.Errorf("%w; run GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %[3]s; and under row-level security, ALTER ROLE %[3]s BYPASSRLS",
+		err, quoteName(table.id.Schema), quoteName(user.Get(t.cfg)), table.quoted())
 }

@@ -24,19 +24,6 @@ func (t *task) findPublication(ctx context.Context) (name string, err error) {
 	return name, err
 }
 
-// foldName reads a name as SQL does.
-func foldName(name string) string {
-	if len(name) > 2 && name[0] == '"' && name[len(name)-1] == '"' {
-		return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
-	}
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			r += 'a' - 'A'
-		}
-		return r
-	}, name)
-}
-
 // preparePublication creates or updates the publication as the settings ask,
 // and compares it with the connector's lists.
 func (t *task) preparePublication(ctx context.Context, s *server) error {
@@ -196,10 +183,7 @@ func (t *task) checkIdentities(ctx context.Context, members []*catalogTable) err
 		}
 		isMember[m.oid] = len(rules) != 1 || rules[0].kind != "NOTHING" // else it is meant
 	}
-	broken := filter(all, func(t *catalogTable) bool {
-		return !t.identified && !t.partitioned && t.publishable &&
-			(isMember[t.oid] || slices.ContainsFunc(t.ancestors, func(oid uint32) bool { return isMember[oid] }))
-	})
+	broken := unidentified(all, isMember)
 	if len(broken) == 0 {
 		return nil
 	}
@@ -208,56 +192,23 @@ func (t *task) checkIdentities(ctx context.Context, members []*catalogTable) err
 		excerpt(broken), broken[0].quoted())
 }
 
-// checkCoverage finds captured tables whose changes would never arrive. It
-// fails for a pattern of the include list that gets none at all, since that is
-// never meant; a wide pattern may well match tables left out on purpose.
-func (t *task) checkCoverage(tables tableList) error {
-	covered := relatives(tables.all, tables.captured, isPublished)
-	arrives := func(t *catalogTable) bool { return t.published || covered[t.oid] }
-	underOtherName := relatives(tables.all, tables.all, isPublished)
-	cure := func(missing []*catalogTable) string {
-		switch {
-		case underOtherName[missing[0].oid]:
-			return "their changes come under the names of their partitions or their root; capture those, or change publish_via_partition_root in the publication"
-		case !missing[0].publishable:
-			return "an unlogged table cannot be published; run ALTER TABLE " + missing[0].quoted() + " SET LOGGED, or leave it out"
-		}
-		return "run ALTER PUBLICATION " + quoteName(t.publication) + " ADD TABLE " + list(missing[:min(len(missing), 20)]) + ", or leave them out"
-	}
-	for _, p := range t.rules.IncludeList() {
-		var failed error
-		matched := filter(tables.captured, func(t *catalogTable) bool {
-			ok, err := p.Matches(t.id.String())
-			failed = errors.Join(failed, err)
-			return ok
-		})
-		switch {
-		case failed != nil:
-			return failed
-		case len(matched) == 0:
-			t.log.Warn("A pattern of table.include.list matches no table; it must match the whole of schema.table", "pattern", p.String())
-		case !slices.ContainsFunc(matched, arrives) && publicationMode.Get(t.cfg) != "no_tables":
-			return fmt.Errorf("publication %s has none of the tables that %s in table.include.list matches, so their changes would never arrive: %s; %s",
-				t.publication, p, excerpt(matched), cure(matched))
-		}
-	}
-	if missing := filter(tables.captured, func(t *catalogTable) bool { return !arrives(t) }); len(missing) > 0 {
-		t.log.Warn("The publication lacks captured tables, so their changes will not arrive", "tables", excerpt(missing), "cure", cure(missing))
-	}
-	return nil
+// publicationTraits are what a publication decides for all of its tables.
+type publicationTraits struct {
+	name                               string
+	exists, forAll, viaRoot, generated bool
+	// actions has whether it sends each of [actions].
+	actions []bool
 }
 
-func (t *task) checkActions(ctx context.Context) error {
-	var published []bool
-	err := t.db.QueryRow(ctx, `SELECT ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_catalog.pg_publication WHERE pubname = $1`, t.publication).Scan(&published)
-	if err != nil {
-		return fmt.Errorf("read publication %s: %w", t.publication, err)
-	}
-	for i, a := range actions {
-		if !published[i] && !t.rules.Skips(a.op) {
-			t.log.Warn("The publication leaves out a kind of change that skipped.operations does not, so the topics will differ from the tables",
-				"publication", t.publication, "change", a.name)
-		}
-	}
-	return nil
+func (t *task) readTraits(ctx context.Context, name string) (publicationTraits, error) {
+	p := publicationTraits{name: name, viaRoot: viaRoot.Get(t.cfg)}
+	rows, _ := t.db.Query(ctx, `SELECT true, puballtables, coalesce(j->>'pubviaroot' = 'true', false), coalesce(j->>'pubgencols' = 's', false),
+		ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_catalog.pg_publication p, pg_catalog.to_jsonb(p) j WHERE pubname = $1`, name)
+	_, err := pgx.ForEachRow(rows, []any{&p.exists, &p.forAll, &p.viaRoot, &p.generated, &p.actions}, func() error { return nil })
+	return p, err
+}
+
+// hides reports whether a table's changes come under the name of its root or of its partitions.
+func (p publicationTraits) hides(partitioned, partition bool) bool {
+	return p.viaRoot && partition || !p.viaRoot && partitioned
 }

@@ -79,11 +79,7 @@ func (s *streamer) showReloads(tb *table, c pgoutput.Change, before, after []env
 	s.reloads.See(tb.events, before, after)
 	s.reloads.SeeLacking(tb.events, after, before != nil, func() (at reload.Cursor) {
 		for _, i := range tb.identifying() {
-			text := textAt(c.New, i)
-			if text == nil && c.Old != nil {
-				text = textAt(c.Old, i)
-			}
-			at = append(at, string(text))
+			at = append(at, string(keyText(c, i)))
 		}
 		return at
 	})

@@ -71,8 +71,7 @@ func (t *task) awaitLeftSlot(ctx context.Context, patience time.Duration) (*left
 	for began := time.Now(); ; {
 		var s leftSlot
 		err := t.db.QueryRow(ctx, `
-			SELECT coalesce(confirmed_flush_lsn, '0/0')::text, coalesce(active_pid, 0), pg_catalog.pg_size_pretty(coalesce(
-				CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn() ELSE pg_catalog.pg_current_wal_lsn() END - restart_lsn, 0))
+			SELECT coalesce(confirmed_flush_lsn, '0/0')::text, coalesce(active_pid, 0), pg_catalog.pg_size_pretty(coalesce(`+currentLSNSQL+` - restart_lsn, 0))
 			FROM pg_catalog.pg_replication_slots WHERE slot_name = $1 AND database = pg_catalog.current_database()`, slotName.Get(t.cfg)).
 			Scan(&s.confirmed, &s.holder, &s.holds)
 		if errors.Is(err, pgx.ErrNoRows) {

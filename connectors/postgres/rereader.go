@@ -181,9 +181,7 @@ func (r *rereader) locked(ctx context.Context, read func() error) error {
 		err = read()
 	}
 	if hasCode(err, codeInsufficientPrivilege) {
-		role := quoteName(user.Get(r.cfg))
-		return fmt.Errorf("%w; run GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s TO %[3]s; and under row-level security, ALTER ROLE %[3]s BYPASSRLS",
-			err, quoteName(r.source.id.Schema), role, r.source.quoted())
+		return r.withGrant(err, r.source)
 	} else if err != nil {
 		return err
 	}

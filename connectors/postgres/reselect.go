@@ -165,11 +165,7 @@ func (s *streamer) selectAgain(ctx context.Context, tb *table, wanted, key []int
 		names = append(names, quoteName(tb.columns[i].Name))
 	}
 	for _, i := range key {
-		text := textAt(c.New, i)
-		if text == nil && c.Old != nil {
-			text = textAt(c.Old, i)
-		}
-		params = append(params, text)
+		params = append(params, keyText(c, i))
 		conditions = append(conditions, fmt.Sprintf("%s = $%d", quoteName(tb.columns[i].Name), len(params)))
 	}
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT 1", strings.Join(names, ", "), quoteName(tb.id.Schema, tb.id.Name), strings.Join(conditions, " AND "))
@@ -182,6 +178,14 @@ func (s *streamer) selectAgain(ctx context.Context, tb *table, wanted, key []int
 		return nil, cmp.Or(result.Err, errors.New("the row no longer exists"))
 	}
 	return result.Rows[0], result.Err
+}
+
+// keyText gives a key column of the new row. A large one that is unchanged is only in the old.
+func keyText(c pgoutput.Change, column int) []byte {
+	if text := textAt(c.New, column); text != nil || c.Old == nil {
+		return text
+	}
+	return textAt(c.Old, column)
 }
 
 func textAt(tuple pgoutput.Tuple, column int) (text []byte) {

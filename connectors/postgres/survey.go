@@ -58,14 +58,6 @@ func surveyWith(ctx context.Context, cfg connect.Config, ask func(*surveyor, con
 
 func (s *surveyor) role() string { return quoteName(user.Get(s.cfg)) }
 
-func oidsOf(tables []*catalogTable) []uint32 {
-	oids := make([]uint32, len(tables))
-	for i, t := range tables {
-		oids[i] = t.oid
-	}
-	return oids
-}
-
 func (s *surveyor) list(ctx context.Context) error {
 	tables, err := s.listTables(ctx, s.catalog)
 	if err != nil {

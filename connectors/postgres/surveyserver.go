@@ -160,10 +160,7 @@ func (s *surveyor) checkPublishable(all, members []*catalogTable, report func(ta
 	for _, m := range members {
 		isMember[m.oid] = true
 	}
-	for _, t := range all {
-		if t.identified || t.partitioned || !t.publishable || !isMember[t.oid] && !slices.ContainsFunc(t.ancestors, func(oid uint32) bool { return isMember[oid] }) {
-			continue
-		}
+	for _, t := range unidentified(all, isMember) {
 		if identity, isSet := s.identityOf(t); !isSet || identity == "d" {
 			report(tabular.Finding{Code: "no-identity", Table: t.id.String(), SQL: "ALTER TABLE " + t.quoted() + " REPLICA IDENTITY FULL;",
 				Message: "Table " + t.id.String() + " has no replica identity, so UPDATE and DELETE fail on it while it is published",

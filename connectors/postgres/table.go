@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/envelope"
@@ -196,4 +198,32 @@ func (t *task) refit(ctx context.Context, tb *table, m misfit) error {
 		c.lenient, c.decode = true, c.mapping.Lenient
 	}
 	return nil
+}
+
+// fieldsOf finds each column among a query's, and gives -1 for one that a
+// user's statement leaves out.
+func (t *table) fieldsOf(described []pgconn.FieldDescription) ([]int, error) {
+	fields := make([]int, len(t.columns))
+	for i, c := range t.columns {
+		fields[i] = slices.IndexFunc(described, func(f pgconn.FieldDescription) bool { return f.Name == c.Name })
+		if fields[i] < 0 && slices.Contains(t.selection.Key, i) {
+			return nil, fmt.Errorf("its statement in snapshot.select.statement.overrides does not select key column %s", c.Name)
+		}
+	}
+	return fields, nil
+}
+
+func (t *table) decodeSelected(row []envelope.Value, fields []int, values [][]byte, a *envelope.Arena) (err error) {
+	for i := 0; i < len(t.columns) && err == nil; i++ {
+		switch c := &t.columns[i]; {
+		case c.slot < 0:
+		case fields[i] < 0:
+			row[c.slot] = envelope.Absent(c.mapping.Filler)
+		case values[fields[i]] == nil:
+			row[c.slot], err = t.value(i, nil, a)
+		default:
+			row[c.slot], err = t.value(i, a.Copy(values[fields[i]]), a)
+		}
+	}
+	return err
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 )
 
 // A tableList is the database's tables, with those that the connector captures.
@@ -45,6 +47,14 @@ func relatives(all, among []*catalogTable, pass func(*catalogTable) bool) map[ui
 	return related
 }
 
+// unidentified finds the members of a publication, and their partitions, that have no replica identity.
+func unidentified(all []*catalogTable, isMember map[uint32]bool) []*catalogTable {
+	return filter(all, func(t *catalogTable) bool {
+		return !t.identified && !t.partitioned && t.publishable &&
+			(isMember[t.oid] || slices.ContainsFunc(t.ancestors, func(oid uint32) bool { return isMember[oid] }))
+	})
+}
+
 func isPublished(t *catalogTable) bool { return t.published }
 
 func filter(tables []*catalogTable, keep func(*catalogTable) bool) []*catalogTable {
@@ -71,4 +81,21 @@ func excerpt(tables []*catalogTable) string {
 		names = append(names, fmt.Sprintf("%d more", len(tables)-most))
 	}
 	return strings.Join(names, ", ")
+}
+
+// captures reports whether the connector's lists admit a table.
+func (t *task) captures(id capture.TableID) (bool, error) {
+	builtin := slices.Contains([]string{"pg_catalog", "information_schema"}, id.Schema) || strings.EqualFold(id.Name, "spatial_ref_sys")
+	if builtin && capture.IgnoreBuiltin.Get(t.cfg) {
+		return false, nil
+	}
+	return t.rules.Captures(id)
+}
+
+func oidsOf(tables []*catalogTable) []uint32 {
+	oids := make([]uint32, len(tables))
+	for i, t := range tables {
+		oids[i] = t.oid
+	}
+	return oids
 }

@@ -26,10 +26,13 @@ type unseen struct {
 	earlier []uint32
 }
 
-// hiddenQuery keeps those of some transactions that do not show. Its own snapshot supplies
-// the epoch, which the log does not have.
-const hiddenQuery = `SELECT id FROM pg_catalog.unnest($1::bigint[]) id, pg_catalog.txid_current_snapshot() s, pg_catalog.txid_snapshot_xmax(s) x
-	WHERE NOT pg_catalog.txid_visible_in_snapshot(greatest(x + ((id - x + 2147483648) & 4294967295) - 2147483648, 0), s)`
+// hiddenOf keeps those of some transactions that do not show. The query's own snapshot
+// supplies the epoch, which the log does not have.
+func hiddenOf(ctx context.Context, db *pgx.Conn, xids []uint32) ([]uint32, error) {
+	rows, _ := db.Query(ctx, `SELECT id FROM pg_catalog.unnest($1::bigint[]) id, pg_catalog.txid_current_snapshot() s, pg_catalog.txid_snapshot_xmax(s) x
+		WHERE NOT pg_catalog.txid_visible_in_snapshot(greatest(x + ((id - x + 2147483648) & 4294967295) - 2147483648, 0), s)`, xids)
+	return pgx.CollectRows(rows, pgx.RowTo[uint32])
+}
 
 func (u *unseen) start(ctx context.Context, db *pgx.Conn) (err error) {
 	rows, _ := db.Query(ctx, `SELECT transactionid::text::bigint FROM pg_catalog.pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND granted`)
@@ -60,8 +63,7 @@ func (u *unseen) sift(ctx context.Context, db *pgx.Conn, xids []uint32) ([]uint3
 	if len(xids) == 0 {
 		return nil, nil
 	}
-	rows, _ := db.Query(ctx, hiddenQuery, xids)
-	hidden, err := pgx.CollectRows(rows, pgx.RowTo[uint32])
+	hidden, err := hiddenOf(ctx, db, xids)
 	if err != nil {
 		return nil, err
 	}
@@ -123,4 +125,24 @@ func poll(ctx context.Context, q reload.Query, obstacle func() (why string, err 
 			return err
 		}
 	}
+}
+
+// awaitVisible waits until queries can see what a transaction did; the log has
+// its commit a moment earlier. The wait is bounded because this very stream may
+// be the synchronous standby that the commit waits for.
+func (t *task) awaitVisible(ctx context.Context, xid uint32) error {
+	for pause := time.Millisecond; xid != t.visible && pause < 4*time.Second; pause *= 2 {
+		hidden, err := hiddenOf(ctx, t.db, []uint32{xid})
+		if err != nil {
+			return err
+		}
+		if len(hidden) == 0 {
+			break
+		}
+		if err := capture.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+	t.visible = xid
+	return nil
 }
