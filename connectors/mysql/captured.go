@@ -14,6 +14,8 @@ func idOf(name ddl.Name) capture.TableID {
 	return capture.TableID{Database: name.Database, Name: name.Table}
 }
 
+func nameOf(id capture.TableID) ddl.Name { return ddl.Name{Database: id.Database, Table: id.Name} }
+
 func (t *task) ignoresDatabase(name string) bool {
 	return capture.IgnoreBuiltin.Get(t.cfg) && slices.Contains([]string{"mysql", "performance_schema", "sys", "information_schema"}, strings.ToLower(name))
 }

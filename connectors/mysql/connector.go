@@ -19,6 +19,7 @@ import (
 	"sync"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
@@ -48,6 +49,8 @@ var (
 	_ connect.Connector     = forMySQL
 	_ connect.Validator     = forMySQL
 	_ connect.OffsetChecker = forMySQL
+	_ connect.Leaver        = forMySQL
+	_ tabular.Chronicler    = forMySQL
 )
 
 func (c *connector) Info() connect.Info {
@@ -130,4 +133,14 @@ func (t *task) checkReplay(ctx context.Context, stored *storedOffset) error {
 		return errors.New("the source cannot replay from this offset: " + gap)
 	}
 	return nil
+}
+
+// Chronicle says where the history of DDL is.
+func (*connector) Chronicle(cfg connect.Config) (tabular.Chronicle, error) {
+	return schemahistory.Chronicle(cfg, includeSchemaChanges)
+}
+
+// Remains has nothing on the server, which keeps no binlog for a connector.
+func (*connector) Remains(_ context.Context, cfg connect.Config, others []connect.Config) []connect.Remnant {
+	return schemahistory.Remains(cfg, others)
 }

@@ -14,7 +14,7 @@ import (
 
 func (t *task) startDDL(ctx context.Context) error {
 	return t.emitter.StartDDL(ctx, t.rules, capture.DDLSource{Block: t.sourceBlock, Define: func(id capture.TableID) *tabledef.Table {
-		return t.described(t.definitions.catalog.Table(ddl.Name{Database: id.Database, Table: id.Name}))
+		return t.described(t.definitions.catalog.Table(nameOf(id)))
 	}})
 }
 
@@ -83,14 +83,14 @@ func (s *streamer) tell(d capture.DDL, text string) error {
 		if table == nil {
 			continue
 		}
-		captured, err1 := s.captures(ddl.Name{Database: table.ID.Database, Table: table.ID.Name})
+		captured, err1 := s.captures(nameOf(capture.TableID(table.ID)))
 		selected, err2 := s.rules.HasDDLEvents(capture.TableID(table.ID))
 		if err := errors.Join(err1, err2); err != nil {
 			return err
 		} else if captured && selected {
 			d.Origin, d.Statements = capture.OriginLog, []string{text}
 			return s.emitter.DDL(d, func(id capture.TableID) []envelope.Value {
-				return s.source(&s.stamp, ddl.Name{Database: id.Database, Table: id.Name})
+				return s.source(&s.stamp, nameOf(id))
 			})
 		}
 	}

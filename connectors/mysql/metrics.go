@@ -2,8 +2,6 @@ package mysql
 
 import (
 	"context"
-	"fmt"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -111,36 +109,4 @@ func (n *need) advanceWith(stored func(), offset offsets.Offset) func() {
 			stored()
 		}
 	}
-}
-
-// expect gives the scans their estimates. Under a lock they get none, since the server
-// may wait for that lock to store them.
-func (s *snapshotter) expect(ctx context.Context, scans []*scan) error {
-	names := make([]ddl.Name, len(scans))
-	for i, scan := range scans {
-		names[i], scan.Estimate = scan.def.Name, -1
-	}
-	if s.locker.session != nil {
-		return nil
-	}
-	estimates, err := s.estimateRows(ctx, names)
-	for i, rows := range estimates {
-		scans[i].Estimate = rows
-	}
-	return err
-}
-
-// estimateRows gives the server's estimate for each table, or -1.
-func (t *task) estimateRows(ctx context.Context, names []ddl.Name) ([]int64, error) {
-	estimates := make([]int64, len(names))
-	for i, name := range names {
-		text, err := t.db.Value(ctx, "SELECT table_rows FROM information_schema.tables WHERE table_schema = "+conn.QuoteText(name.Database)+" AND table_name = "+conn.QuoteText(name.Table))
-		if err != nil {
-			return nil, fmt.Errorf("estimate the rows of %s: %w", name, err)
-		}
-		if estimates[i], err = strconv.ParseInt(text, 10, 64); err != nil {
-			estimates[i] = -1
-		}
-	}
-	return estimates, nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
-	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -39,7 +38,7 @@ func (r reloadSource) Tables(context.Context) (tables []reload.Table, err error)
 }
 
 func (r reloadSource) Version(id capture.TableID) any {
-	return r.s.definitions.catalog.Table(ddl.Name{Database: id.Database, Table: id.Name})
+	return r.s.definitions.catalog.Table(nameOf(id))
 }
 
 func (reloadSource) MayPass(err error) bool { return is[startOver](err) || conn.MayPass(err) }
@@ -54,7 +53,7 @@ func (r reloadSource) Block(id capture.TableID, how reload.Manner) []envelope.Va
 	if how == reload.Blocking {
 		at.thread = envelope.Value{}
 	}
-	return r.s.source(&at, ddl.Name{Database: id.Database, Table: id.Name})
+	return r.s.source(&at, nameOf(id))
 }
 
 func (r reloadSource) Send(ctx context.Context) error {

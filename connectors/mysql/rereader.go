@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
@@ -223,12 +222,13 @@ func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Ro
 		if !q.Wants() {
 			return nil
 		}
-		row, err := r.decode(fields, cells)
+		values, err := r.table.decodeSelected(r.emitter, fields, cells)
+		if err := r.tolerate(err); err != nil {
+			return err
+		}
+		row := reload.Row{Table: r.table.events, Values: values}
 		for i := 0; i < len(r.cursor) && q.Statement == ""; i++ {
 			row.At = append(row.At, string(cells[i]))
-		}
-		if err != nil {
-			return err
 		}
 		return each(row)
 	})
@@ -236,23 +236,4 @@ func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Ro
 		err = r.db.Exec(ctx, "ROLLBACK")
 	}
 	return withGrant(err, r.table.def.Name)
-}
-
-func (r *rereader) decode(fields []int, cells [][]byte) (_ reload.Row, err error) {
-	tb, a := r.table, r.emitter.Arena()
-	row := r.emitter.NewRow(tb.events)
-	for i := range tb.columns {
-		switch c, field := &tb.columns[i], fields[i]; {
-		case field < 0:
-			row[c.slot] = envelope.Absent(c.Filler)
-		case cells[field] == nil && !c.Schema.Optional:
-			err = errNull
-		case cells[field] != nil:
-			row[c.slot], err = c.FromText(a.Copy(cells[field]), a)
-		}
-		if err != nil {
-			return reload.Row{Table: tb.events}, r.tolerate(capture.BadChange{Err: fmt.Errorf("a row of %s: column %s: %w", tb.def.Name, tb.columns[i].Name, err)})
-		}
-	}
-	return reload.Row{Table: tb.events, Values: row}, nil
 }

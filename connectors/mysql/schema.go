@@ -160,3 +160,12 @@ func (s *schema) statements(server *server, c *ddl.Catalog) []ddl.Change {
 	}
 	return changes
 }
+
+func (s *schema) capturedNames() (names []ddl.Name) {
+	for _, table := range s.tables {
+		if table.captured {
+			names = append(names, table.name)
+		}
+	}
+	return names
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
-	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 )
 
 // A seam is where a snapshot meets the log.
@@ -148,14 +147,12 @@ func (s *snapshotter) viewByServer(ctx context.Context) (same bool, err error) {
 		return false, err
 	}
 	for i, reader := range s.readers {
-		r, err := reader.Select(ctx, "SHOW STATUS WHERE Variable_name IN ('Binlog_snapshot_file', 'Binlog_snapshot_position')")
+		place, told, err := viewPlace(ctx, reader)
 		if err != nil {
 			return false, err
-		} else if len(r.Rows) != 2 {
+		} else if !told {
 			return false, errors.New("the server does not tell the place of a snapshot in its binlog; set snapshot.locking.mode=extended")
 		}
-		slices.SortFunc(r.Rows, slices.Compare)
-		place := parsePlace(r.Rows[0][1], r.Rows[1][1])
 		if i > 0 && place != s.end {
 			return false, nil
 		}
@@ -204,13 +201,4 @@ func (s *snapshotter) pinTables(ctx context.Context) error {
 		return fmt.Errorf("%w; another session locks or alters it", err)
 	}
 	return err
-}
-
-func (s *schema) capturedNames() (names []ddl.Name) {
-	for _, table := range s.tables {
-		if table.captured {
-			names = append(names, table.name)
-		}
-	}
-	return names
 }

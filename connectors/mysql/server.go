@@ -192,6 +192,16 @@ func (s *server) logEnd(ctx context.Context, db *conn.Conn) (p position, err err
 	return p, err
 }
 
+// viewPlace asks MariaDB where in its log a session's view is.
+func viewPlace(ctx context.Context, db *conn.Conn) (at binlog.Position, told bool, err error) {
+	r, err := db.Select(ctx, "SHOW STATUS WHERE Variable_name IN ('Binlog_snapshot_file', 'Binlog_snapshot_position')")
+	if err != nil || len(r.Rows) != 2 {
+		return at, false, err
+	}
+	slices.SortFunc(r.Rows, slices.Compare)
+	return parsePlace(r.Rows[0][1], r.Rows[1][1]), true, nil
+}
+
 // gtidsAt asks MariaDB for the GTIDs before a place. They are nil if no event
 // starts there.
 func gtidsAt(ctx context.Context, db *conn.Conn, at binlog.Position) (*gtid.Set, error) {

@@ -236,7 +236,7 @@ func (s *surveyor) planTable(ctx context.Context, catalog *ddl.Catalog, name ddl
 	s.checkCascades(name, text)
 	shown{name: name, text: text}.addTo(catalog, s.server)
 	if def = catalog.Table(name); def == nil || def.Unknown != "" {
-		return &ddl.Table{Name: name}, nil, fmt.Errorf("spoor cannot read the definition of %s: %s; leave the table out of the lists", name, whyUnknown(def))
+		return &ddl.Table{Name: name}, nil, errUnreadable(name, def)
 	}
 	if tb, err = s.plan(ctx, def); err != nil || !s.mode.Snapshots || s.rules.SnapshotOverride("", idOf(name)) != "" {
 		return def, tb, err

@@ -94,6 +94,29 @@ func whyUnknown(def *ddl.Table) string {
 	return def.Unknown
 }
 
+func errUnreadable(name ddl.Name, def *ddl.Table) error {
+	return fmt.Errorf("spoor cannot read the definition of %s: %s; leave the table out of the lists", name, whyUnknown(def))
+}
+
+// decodeSelected makes a row of a query's cells. fields has the place of each column among them, or -1.
+func (tb *table) decodeSelected(e *capture.Emitter, fields []int, cells [][]byte) (row []envelope.Value, err error) {
+	row, a := e.NewRow(tb.events), e.Arena()
+	for i := range tb.columns {
+		switch c, field := &tb.columns[i], fields[i]; {
+		case field < 0:
+			row[c.slot] = envelope.Absent(c.Filler)
+		case cells[field] == nil && !c.Schema.Optional:
+			err = errNull
+		case cells[field] != nil:
+			row[c.slot], err = c.FromText(a.Copy(cells[field]), a)
+		}
+		if err != nil {
+			return nil, capture.BadChange{Err: fmt.Errorf("a row of %s: column %s: %w", tb.def.Name, tb.columns[i].Name, err)}
+		}
+	}
+	return row, nil
+}
+
 // A layout is a table's plan for one table map.
 type layout struct {
 	*table

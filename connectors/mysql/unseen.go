@@ -80,12 +80,8 @@ func (r *rereader) newMariaProof(ctx context.Context) (shown func() (bool, error
 		if ok, err := committed(); !ok || err != nil {
 			return false, err
 		}
-		status, err := r.db.Select(ctx, "SHOW STATUS WHERE Variable_name IN ('Binlog_snapshot_file', 'Binlog_snapshot_position')")
-		if err != nil || len(status.Rows) != 2 {
-			return false, err
-		}
-		slices.SortFunc(status.Rows, slices.Compare)
-		return comparePlaces(parsePlace(status.Rows[0][1], status.Rows[1][1]), end.Position) >= 0, nil
+		place, told, err := viewPlace(ctx, r.db)
+		return told && comparePlaces(place, end.Position) >= 0, err
 	}, err
 }
 

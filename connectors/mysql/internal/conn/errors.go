@@ -25,14 +25,13 @@ const (
 	CodeDatabaseDenied    = 1044
 	CodeLoginDenied       = 1045
 	CodeUnknownDatabase   = 1049
-	CodeSyntax            = 1064
 	CodeTableDenied       = 1142
 	CodeColumnDenied      = 1143
 	CodeUnknownTable      = 1146
 	CodeLockTimeout       = 1205
 	CodeDeadlock          = 1213
 	CodePrivilegeNeeded   = 1227
-	CodeDefinitionChanged = 1412
+	codeDefinitionChanged = 1412
 )
 
 // HasCode reports whether err is the server's, with one of the codes.
@@ -64,7 +63,7 @@ var passingCodes = []uint16{
 	1037, 1038, 1040, 1041, 1135, 1203, 1226, // short of memory, threads or connections
 	CodeLoginDenied,  // a password may be in mid-rotation
 	1129, 3032, 3168, // the host is blocked, the server is offline or not ready
-	CodeLockTimeout, CodeDeadlock, CodeDefinitionChanged,
+	CodeLockTimeout, CodeDeadlock, codeDefinitionChanged,
 	1317, 1927, 3169, 4031, // killed, or idle for too long
 }
 

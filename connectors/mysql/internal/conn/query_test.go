@@ -20,7 +20,8 @@ func TestResults(t *testing.T) {
 		if c.Server.Flavor != flavor || c.Server.Number < 80000 {
 			t.Errorf("the server is %+v", c.Server)
 		}
-		if err := c.Exec(ctx, "SELEC"); !HasCode(err, CodeSyntax) || MayPass(err) {
+		const codeSyntax = 1064
+		if err := c.Exec(ctx, "SELEC"); !HasCode(err, codeSyntax) || MayPass(err) {
 			t.Errorf("bad syntax: %v", err)
 		}
 		r, err := c.Select(ctx, "SELECT @a AS `A b`, CHAR_LENGTH('😀') AS n UNION ALL SELECT NULL, CONNECTION_ID()")

@@ -44,7 +44,7 @@ func (p *parser) assignments(s *Session) {
 		case "character_set_server":
 			s.ServerCharset = value
 		case "sql_mode":
-			s.SQLMode = ParseMode(value)
+			s.SQLMode = parseMode(value)
 		case "explicit_defaults_for_timestamp":
 			s.ImplicitTimestampDefaults = p.is("OFF") || value == "0"
 		}
@@ -52,8 +52,8 @@ func (p *parser) assignments(s *Session) {
 	}
 }
 
-// ParseMode reads the value of @@sql_mode.
-func ParseMode(names string) Mode {
+// parseMode reads the value of @@sql_mode.
+func parseMode(names string) Mode {
 	var mode Mode
 	for name := range strings.SplitSeq(strings.ToUpper(names), ",") {
 		mode |= modeNames[strings.TrimSpace(name)]
