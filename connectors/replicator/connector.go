@@ -2,7 +2,7 @@
 // partition for partition.
 //
 // Every task lists the source's topics (selection.go, source.go) and takes up the
-// partitions that fall to it (survey.go). It reads them without a consumer group
+// partitions that fall to it (discover.go). It reads them without a consumer group
 // (task.go), puts the records into batches (copier.go), and gives those in a schema
 // registry's wire format the target's ids (schemas.go).
 //

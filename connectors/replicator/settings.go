@@ -37,7 +37,7 @@ var (
 		Doc("Names that do not follow the format, as `from:to` with commas between.")
 	appending = topics.Bool("topic.append").Default("false").
 			Doc("Whether a copy may begin in a partition that holds other records. `false` is what stops two replicators from copying in a circle.")
-	surveyInterval = topics.Millis("topic.poll.interval.ms", connect.Int, 100).Default("10000").Doc("How often to look for new topics and partitions.")
+	discoveryInterval = topics.Millis("topic.poll.interval.ms", connect.Int, 100).Default("10000").Doc("How often to look for new topics and partitions.")
 
 	registries     = settings.Group("Schema registries")
 	sourceRegistry = declareRegistry("source.registry.", "the source's schema registry. With it, schemas are copied and their ids rewritten")

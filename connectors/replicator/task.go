@@ -52,7 +52,7 @@ func (t *task) Run(ctx context.Context, out connect.Output) (err error) {
 	}
 	defer t.source.Close()
 	for t.out = out; err == nil; {
-		if err = t.survey(ctx); err == nil {
+		if err = t.discover(ctx); err == nil {
 			err = t.read(ctx)
 		}
 	}
@@ -62,9 +62,9 @@ func (t *task) Run(ctx context.Context, out connect.Output) (err error) {
 	return err
 }
 
-// read copies until the next survey is due.
+// read copies until the next discovery is due.
 func (t *task) read(ctx context.Context) error {
-	polling, cancel := context.WithTimeout(ctx, surveyInterval.Get(t.cfg))
+	polling, cancel := context.WithTimeout(ctx, discoveryInterval.Get(t.cfg))
 	defer cancel()
 	for polling.Err() == nil {
 		fetches := t.source.PollFetches(polling)

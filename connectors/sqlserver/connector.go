@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/schemahistory"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/conn"
@@ -38,6 +39,7 @@ var (
 	_ connect.Connector     = connector{}
 	_ connect.Validator     = connector{}
 	_ connect.OffsetChecker = connector{}
+	_ tabular.Chronicler    = connector{}
 	_ connect.Leaver        = connector{}
 )
 
@@ -152,4 +154,9 @@ func (connector) Remains(_ context.Context, cfg connect.Config, others []connect
 		Name: "change data capture in " + strings.Join(databaseNames.Get(cfg), ", "),
 		Note: "the server goes on filling and cleaning the change tables; if nothing else reads them, run EXEC sys.sp_cdc_disable_db in each",
 	})
+}
+
+// Chronicle says where the history of DDL is.
+func (connector) Chronicle(cfg connect.Config) (tabular.Chronicle, error) {
+	return schemahistory.Chronicle(cfg, includeSchemaChanges)
 }

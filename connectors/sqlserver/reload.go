@@ -35,10 +35,7 @@ func (r reloadSource) Tables(ctx context.Context) (tables []reload.Table, err er
 	if err != nil {
 		return nil, err
 	}
-	newest := map[int64]*instance{}
-	for i, in := range list {
-		newest[in.source] = &list[i]
-	}
+	newest := newestOf(list)
 	for object, id := range names {
 		if known := s.tables[object]; known != nil {
 			id = known.id

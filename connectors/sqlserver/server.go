@@ -144,6 +144,15 @@ func (r *reader) listInstances(ctx context.Context, id int64) (list []instance, 
 	return admitted, nil
 }
 
+// newestOf gives the newest instance of each table, by the table's object.
+func newestOf(list []instance) map[int64]*instance {
+	newest := map[int64]*instance{}
+	for i, in := range list {
+		newest[in.source] = &list[i]
+	}
+	return newest
+}
+
 // survey reads the head and then the instances. In the other order, one that began
 // before the head could be missing. A connector that does not stream does without both.
 func (r *reader) survey(ctx context.Context) (h head, list []instance, err error) {

@@ -92,10 +92,7 @@ func (s *snapshotter) run(ctx context.Context, start start) error {
 	if err != nil {
 		return err
 	}
-	newest := map[int64]*instance{}
-	for i, in := range list {
-		newest[in.source] = &list[i]
-	}
+	newest := newestOf(list)
 	scans, err := s.prepare(ctx, catalog, newest)
 	if err == nil {
 		err = s.openTrail(ctx, start.afresh)

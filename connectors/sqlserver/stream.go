@@ -55,7 +55,6 @@ var errStopped = errors.New("stopped")
 func (r *reader) stream(ctx context.Context, from *storedOffset) error {
 	s := &streamer{reader: r, position: from.position, read: before(from.next), stop: ctx.Done(), moved: true, pageRows: int(pageRows.Get(r.cfg))}
 	s.skips[opDelete], s.skips[opInsert], s.skips[opAfter] = r.rules.Skips(capture.OpDelete), r.rules.Skips(capture.OpCreate), r.rules.Skips(capture.OpUpdate)
-	r.emitter.KeepKeyChangesWhole() // Debezium skips by the operation in the change table
 	if s.job.moved = time.Now(); from.atSnapshot {
 		s.snapshotAt = from.next
 	}

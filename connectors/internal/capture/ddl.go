@@ -102,7 +102,7 @@ func (r *Rules) viewOf(t *tabledef.Table) (view, error) {
 		return view{}, nil
 	}
 	id := TableID(t.ID)
-	renamed, err1 := r.Renamed(id)
+	renamed, err1 := r.renamed(id)
 	topic, err2 := r.TopicOf(id)
 	selection, err3 := r.Select(id, t.Names(), t.KeyIndexes())
 	g, err4 := r.rulingOf(id)

@@ -35,9 +35,9 @@ func (e *Emitter) heartbeatDue(now time.Time) bool {
 	return e.heartbeat.interval > 0 && now.Sub(e.heartbeat.last) >= e.heartbeat.interval
 }
 
-// Beat publishes a heartbeat and runs its query, if heartbeats are on. A query that
+// beat publishes a heartbeat and runs its query, if heartbeats are on. A query that
 // fails is only logged, unless its failure is fatal.
-func (e *Emitter) Beat(ctx context.Context, now time.Time) error {
+func (e *Emitter) beat(ctx context.Context, now time.Time) error {
 	if !e.Heartbeat(now) || e.heartbeat.query == "" {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (e *Emitter) BeatIfDue(ctx context.Context, now time.Time) error {
 	if !e.heartbeatDue(now) {
 		return nil
 	}
-	return e.Beat(ctx, now)
+	return e.beat(ctx, now)
 }
 
 // Heartbeat publishes a heartbeat, unless they are off, and reports whether it

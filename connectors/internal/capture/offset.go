@@ -2,6 +2,7 @@ package capture
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/spoorcdc/spoor/offsets"
 )
@@ -37,4 +38,21 @@ func (r *OffsetReader) Count(key string) int64 {
 		r.Err = fmt.Errorf("the offset's %q is %d, and cannot be negative", key, n)
 	}
 	return n
+}
+
+// CheckOffsets refuses the entries of another partition than the connector's, and
+// passes the others to check, unless they delete the offset.
+func CheckOffsets(entries []offsets.Entry, partition offsets.Partition, check func(offsets.Offset) error) error {
+	for _, e := range entries {
+		if e.Offset == nil {
+			continue
+		}
+		if !maps.Equal(e.Partition, partition) {
+			return fmt.Errorf(`the connector would never read this offset; its partition is {"server":%q}`, partition["server"])
+		}
+		if err := check(e.Offset); err != nil {
+			return err
+		}
+	}
+	return nil
 }

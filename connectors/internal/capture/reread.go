@@ -161,3 +161,6 @@ func fieldsAlike(a, b []envelope.Field) bool {
 			(x.Schema.Name != envelope.DecimalName || slices.Equal(scale(x.Schema), scale(y.Schema)))
 	})
 }
+
+// KeyTag is the text that follows the columns in each of its keys, or "".
+func (t *Table) KeyTag() string { return t.keyTag.Text() }

@@ -95,8 +95,8 @@ func (g ruling) renamed() (TableID, error) {
 	return id, errors.Join(err1, err2)
 }
 
-// Renamed gives a table the names that the rules do.
-func (r *Rules) Renamed(id TableID) (TableID, error) {
+// renamed gives a table the names that the rules do.
+func (r *Rules) renamed(id TableID) (TableID, error) {
 	g, err := r.rulingOf(id)
 	if err != nil {
 		return id, err

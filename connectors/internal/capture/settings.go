@@ -22,7 +22,7 @@ const (
 	GroupColumns    = "CONNECTOR_ADVANCED"
 	GroupSnapshot   = "CONNECTOR_SNAPSHOT"
 	GroupFilters    = "FILTERS"
-	GroupHeartbeat  = "ADVANCED_HEARTBEAT"
+	groupHeartbeat  = "ADVANCED_HEARTBEAT"
 	GroupAdvanced   = "ADVANCED"
 )
 
@@ -89,7 +89,7 @@ func checkOperations(ops []string) error {
 }
 
 var (
-	heartbeats = Settings.Group(GroupHeartbeat)
+	heartbeats = Settings.Group(groupHeartbeat)
 
 	heartbeatInterval = heartbeats.Millis("heartbeat.interval.ms", connect.Int, 0).Default("0").
 				Doc("How often to write to the heartbeat topic; 0 is never. The offset moves on without heartbeats too.")

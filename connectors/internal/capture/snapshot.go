@@ -123,7 +123,7 @@ func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
 	s.remark("last")
 	s.notices.complete()
 	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
-	if err := s.emitter.Beat(ctx, time.Now()); err != nil {
+	if err := s.emitter.beat(ctx, time.Now()); err != nil {
 		return err
 	}
 	if err := s.emitter.Store(ctx, offset); err != nil {

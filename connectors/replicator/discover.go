@@ -23,8 +23,8 @@ type topic struct {
 	hasSchemas [2]bool
 }
 
-// survey takes up the topics and partitions that are new since the last one.
-func (t *task) survey(ctx context.Context) error {
+// discover takes up the topics and partitions that are new since its last call.
+func (t *task) discover(ctx context.Context) error {
 	listed, err := t.source.list(ctx, topicNames.Get(t.cfg), topicsRegex.Get(t.cfg) != nil)
 	if err != nil {
 		return err
