@@ -23,9 +23,7 @@ func (p process) cpu(t testbed.T) time.Duration {
 	return time.Duration(numbersAfter(t, p.path("stat"), ")", userTime, systemTime)) * tick
 }
 
-func (p process) peak(t testbed.T) float64 {
-	return float64(numbersAfter(t, p.path("status"), "VmHWM:", 0)) * 1024 / 1e6
-}
+func (p process) peak(t testbed.T) float64 { return testbed.PeakMemory(t, int(p)) / 1e6 }
 
 // resetPeak makes the kernel forget the peak of earlier runs.
 func (p process) resetPeak(t testbed.T) {

@@ -243,9 +243,7 @@ func (u *user) choose(name, option string) {
 func TestAReplicator(t *testing.T) {
 	kafka, worker := startWorker(t, nil)
 	topic := testbed.UniqueName("original")
-	if _, err := kafka.Admin(t).CreateTopic(t.Context(), 1, 1, nil, topic); err != nil {
-		t.Fatal(err)
-	}
+	kafka.CreateTopic(t, topic, 1)
 	if err := kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: []byte("v")}).FirstErr(); err != nil {
 		t.Fatal(err)
 	}

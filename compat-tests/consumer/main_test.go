@@ -35,8 +35,7 @@ func TestMain(m *testing.M) {
 }
 
 func workerProperties(mode string) map[string]string {
-	properties := kafka.WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	properties := kafka.SchemalessProperties()
 	properties["exactly.once.source.support"], properties["session.timeout.ms"] = mode, "30000"
 	return properties
 }

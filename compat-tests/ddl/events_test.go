@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
 func installTrigger(r *run) {
@@ -174,20 +172,9 @@ func TestRulesAndPatternsApplyAndTheTopicIsNeverCompacted(t *testing.T) {
 	r.exec("TRUNCATE quiet", "DROP TABLE empty")
 	r.step("DROP TABLE other", "drop other(id,n) key(id)")
 	r.stop()
-	createTopic(t, r.db.Name+".compacted", "cleanup.policy=compact")
+	kafka.CreateTopic(t, r.db.Name+".compacted", 1, "cleanup.policy=compact")
 	r.Resume("ddl.events.topic=" + r.db.Name + ".compacted")
 	r.Fails("ddl.events.topic", "is compacted")
-}
-
-func createTopic(t *testing.T, name string, settings ...string) {
-	configs := map[string]*string{}
-	for _, setting := range settings {
-		key, value, _ := strings.Cut(setting, "=")
-		configs[key] = &value
-	}
-	_, err := kafka.Admin(t).CreateTopic(t.Context(), 1, 1, configs, name)
-	must(t, err)
-	testbed.Eventually(t, func() error { return testbed.Mentions(strings.Join(kafka.Topics(t), " "), name) })
 }
 
 func configsOf(t *testing.T, topic string) map[string]string {

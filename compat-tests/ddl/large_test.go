@@ -85,7 +85,7 @@ func TestEventsFormOneChainAcrossKills(t *testing.T) {
 	for _, server := range []string{"postgres", "postgres with its trigger", "mysql", "sqlserver"} {
 		t.Run(server, func(t *testing.T) {
 			t.Parallel()
-			properties := workerProperties()
+			properties := kafka.SchemalessProperties()
 			properties["exactly.once.source.support"] = "enabled"
 			kind, own := strings.Fields(server)[0], testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
 			r := newRun(t, kind, own, "CREATE TABLE item (id int PRIMARY KEY)")

@@ -20,16 +20,10 @@ var (
 func TestMain(m *testing.M) {
 	testbed.Suite(m, 6, func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{})
-		properties := workerProperties()
+		properties := kafka.SchemalessProperties()
 		properties["config.providers"], properties["config.providers.file.class"] = "file", "org.apache.kafka.common.config.provider.FileConfigProvider"
 		worker, group = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties}), properties["group.id"]
 	})
-}
-
-func workerProperties() map[string]string {
-	properties := kafka.WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
-	return properties
 }
 
 func must(t *testing.T, err error) {

@@ -114,9 +114,9 @@ func TestValidationJudgesTopics(t *testing.T) {
 		statements = append(statements, "CREATE TABLE "+table)
 	}
 	s := newSubject(t, "postgres", statements...)
-	createTopic(t, s.db.Topic("log"), "cleanup.policy=compact", "min.compaction.lag.ms=1000")
-	createTopic(t, s.db.Topic("brief"), "retention.ms=60000")
-	createTopic(t, s.db.Topic("c.d"))
+	kafka.CreateTopic(t, s.db.Topic("log"), 1, "cleanup.policy=compact", "min.compaction.lag.ms=1000")
+	kafka.CreateTopic(t, s.db.Topic("brief"), 1, "retention.ms=60000")
+	kafka.CreateTopic(t, s.db.Topic("c.d"), 1)
 	r := s.validate("ddl.events=true", "ddl.events.statements=false", "rules.a.tables=public.(eu|us)", "rules.a.topic="+s.db.Name+".all",
 		"rules.b.tables=public.events", "rules.b.topic="+s.db.Name+".ddl", "rules.c.tables=public.typed", "rules.c.where=id == 'one'", "rules.d.tables=public.none")
 	s.expect(r.Findings, "error topic-mixed us", "error topic-collision a_b", "error topic-collision c_d", "error topic-reserved events", "error keyless-compacted log", "error rule typed",
@@ -150,7 +150,7 @@ func TestValidationJudgesTopics(t *testing.T) {
 func TestValidationJudgesEachTablesTruncates(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "postgres", "CREATE TABLE told (id int PRIMARY KEY)", "CREATE TABLE silent (id int PRIMARY KEY)", "CREATE TABLE compact (id int PRIMARY KEY)")
-	createTopic(t, s.db.Topic("compact"), "cleanup.policy=compact", "min.compaction.lag.ms=1000")
+	kafka.CreateTopic(t, s.db.Topic("compact"), 1, "cleanup.policy=compact", "min.compaction.lag.ms=1000")
 	s.expect(s.validate("ddl.events=true", "ddl.events.statements=false", "ddl.events.tables=.*told,.*compact").Findings, "warning truncates-skipped silent")
 	r := s.validate("skipped.operations=none", "rules.a.tables=.*told,.*silent", "rules.a.skip=t")
 	if s.expect(r.Findings, "warning truncates-skipped silent", "warning truncate-compacted compact"); !strings.Contains(fmt.Sprint(r.Findings), "rules.a.skip") {

@@ -188,17 +188,6 @@ func (r *rig) expectAllOnce() {
 	r.expectWholeTrail()
 }
 
-func (r *rig) createTopic(name string, partitions int32, configs settings) {
-	r.Helper()
-	pointers := map[string]*string{}
-	for key, value := range configs {
-		pointers[key] = &value
-	}
-	_, err := r.kafka.Admin(r).CreateTopic(r.Context(), partitions, 1, pointers, name)
-	r.must(err)
-	r.awaitTopic(name, true)
-}
-
 func (r *rig) awaitTopic(name string, exists bool) {
 	r.Helper()
 	testbed.Eventually(r, func() error {

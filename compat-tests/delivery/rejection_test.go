@@ -59,7 +59,7 @@ func TestK2ARefusedRecordFailsTheTask(t *testing.T) {
 }
 
 func (c refusal) failsTheTask(r *rig) {
-	r.createTopic(r.topic(), 1, settings{"max.message.bytes": c.topicLimit})
+	r.kafka.CreateTopic(r, r.topic(), 1, "max.message.bytes="+c.topicLimit)
 	r.start(nil)
 	id := r.insertWithOneTooLarge(c.bytes)
 	r.awaitFailure("too large for topic "+r.topic(), fmt.Sprintf(`key {"id":%d}`, id), "max.message.bytes")
@@ -81,7 +81,7 @@ func TestToleranceSkipsOnlyTheRefusedRecord(t *testing.T) {
 }
 
 func (c refusal) isSkipped(r *rig) {
-	r.createTopic(r.topic(), 1, settings{"max.message.bytes": c.topicLimit})
+	r.kafka.CreateTopic(r, r.topic(), 1, "max.message.bytes="+c.topicLimit)
 	r.start(settings{"errors.tolerance": "all"})
 	for range 2 {
 		skipped, last := r.insertWithOneTooLarge(c.bytes), len(r.committed)-1
@@ -96,7 +96,7 @@ func (c refusal) isSkipped(r *rig) {
 func TestATopicThatTakesOnlySmallBatches(t *testing.T) { inBothModes(t, smallBatches) }
 
 func smallBatches(r *rig) {
-	r.createTopic(r.topic(), 1, settings{"max.message.bytes": smallTopicLimit})
+	r.kafka.CreateTopic(r, r.topic(), 1, "max.message.bytes="+smallTopicLimit)
 	r.start(settings{"errors.tolerance": "all"})
 	r.insert(400)
 	r.expectDelivery()

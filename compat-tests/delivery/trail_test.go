@@ -76,7 +76,7 @@ func TestK10TopicsThatWouldLoseStateAreRefused(t *testing.T) {
 		{"offsets.storage.topic", "delete", 1, "set cleanup.policy=compact"},
 	} {
 		name, config := testbed.UniqueName("unfit"), maps.Clone(r.config)
-		r.createTopic(name, c.partitions, settings{"cleanup.policy": c.policy})
+		r.kafka.CreateTopic(r, name, c.partitions, "cleanup.policy="+c.policy)
 		config[c.setting] = name
 		r.worker.Create(r, name, config)
 		r.awaitTrace(name, "FAILED", "topic "+name, c.setting, c.cure)
@@ -110,7 +110,7 @@ func TestK10ALostTrailIsAnErrorWithACure(t *testing.T) {
 			r.kafka.DeleteTopic(r, c.topic(r))
 			r.awaitTopic(c.topic(r), false)
 			if c.policyAnew != "" {
-				r.createTopic(c.topic(r), 1, settings{"cleanup.policy": c.policyAnew})
+				r.kafka.CreateTopic(r, c.topic(r), 1, "cleanup.policy="+c.policyAnew)
 			}
 			r.insert(1)
 			r.resume()

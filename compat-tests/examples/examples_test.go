@@ -22,8 +22,7 @@ var (
 func TestMain(m *testing.M) {
 	testbed.Suite(m, 8, func(t testbed.T) {
 		kafka = testbed.StartKafka(t, testbed.KafkaOptions{Settings: map[string]string{"log.cleaner.backoff.ms": "100"}})
-		properties := kafka.WorkerProperties()
-		properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+		properties := kafka.SchemalessProperties()
 		worker = testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
 	})
 }

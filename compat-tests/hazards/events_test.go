@@ -1,7 +1,6 @@
 package hazards
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -13,37 +12,19 @@ import (
 
 const createItem = "CREATE TABLE item (id int PRIMARY KEY, n int)"
 
-// An event is a record of a table's topic. A tombstone has no Op.
-type event struct {
-	key           string
-	Op            string
-	Before, After json.RawMessage
-	Source        struct {
-		LSN  int64
-		Xmin *int64
-	}
-}
+type event = testbed.Event[sourceBlock]
 
-// String gives the operation and the row that it concerns.
-func (e event) String() string {
-	switch e.Op {
-	case "":
-		return "tombstone " + e.key
-	case "d":
-		return "d " + string(e.Before)
-	}
-	return e.Op + " " + string(e.After)
+// A sourceBlock is what the tests read of one.
+type sourceBlock struct {
+	LSN  int64
+	Xmin *int64
 }
 
 func (r *rig) topic(table string) string { return r.name + ".public." + table }
 
 func (r *rig) decode(record *kgo.Record) event {
 	r.Helper()
-	e := event{key: string(record.Key)}
-	if record.Value != nil {
-		r.must(json.Unmarshal(record.Value, &e))
-	}
-	return e
+	return testbed.DecodeEvent[sourceBlock](r, record)
 }
 
 // events returns what a table's topic holds now.
@@ -103,9 +84,9 @@ func (r *rig) foldsToTable(table string) {
 	folded := map[string]string{}
 	for _, e := range r.events(table) {
 		if e.Op == "" || e.Op == "d" {
-			delete(folded, e.key)
+			delete(folded, e.Key)
 		} else {
-			folded[e.key] = string(e.After)
+			folded[e.Key] = string(e.After)
 		}
 	}
 	rows := testbed.Query[map[string]string](r, r.db,

@@ -13,16 +13,6 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-func (r *rig) createTopic(name string, settings map[string]string) {
-	r.Helper()
-	configs := map[string]*string{}
-	for key, value := range settings {
-		configs[key] = &value
-	}
-	_, err := r.kafka.Admin(r).CreateTopic(r.Context(), 1, 1, configs, name)
-	r.must(err)
-}
-
 func (r *rig) alterTopic(name, key, value string) {
 	r.Helper()
 	admin := r.kafka.Admin(r)
@@ -82,7 +72,7 @@ func TestK1SmallRowsReachATopicWithALowLimit(t *testing.T) {
 	t.Parallel()
 	for _, tolerance := range []string{"none", "all"} {
 		scenario(t, "errors.tolerance="+tolerance, func(r *rig) {
-			r.createTopic(r.topic("item"), map[string]string{"max.message.bytes": "10000"})
+			r.kafka.CreateTopic(r, r.topic("item"), 1, "max.message.bytes=10000")
 			r.sql(createItem, "INSERT INTO item SELECT i, 0 FROM generate_series(1, 70) i")
 			r.start("errors.tolerance=" + tolerance)
 			r.sql(strings.Repeat("UPDATE item SET n = n + 1;", 5), "DELETE FROM item WHERE id % 7 = 0")
@@ -207,7 +197,7 @@ func TestK11MissingAndCollidingTopics(t *testing.T) {
 		r.Logs("WARN", "share a topic", "public.a$b", "public.a@b", r.topic("a_b"))
 	})
 	scenario(t, "no key for a compacted topic", func(r *rig) {
-		r.createTopic(r.topic("keyless"), map[string]string{"cleanup.policy": "compact"})
+		r.kafka.CreateTopic(r, r.topic("keyless"), 1, "cleanup.policy=compact")
 		r.sql("CREATE TABLE keyless (n int); ALTER TABLE keyless REPLICA IDENTITY FULL; INSERT INTO keyless VALUES (1)")
 		r.Submit()
 		r.Fails("table public.keyless", "no key", "message.key.columns")

@@ -90,7 +90,7 @@ func (l *load) arrivedAtLeastOnce() (repeats int) {
 	for _, e := range l.events("item") {
 		var row struct{ N int }
 		l.must(json.Unmarshal(e.After, &row))
-		before, seen := highest[e.key]
+		before, seen := highest[e.Key]
 		switch {
 		case !seen && e.Op != "r":
 			l.Fatalf("%s comes before its row's snapshot", e)
@@ -99,7 +99,7 @@ func (l *load) arrivedAtLeastOnce() (repeats int) {
 		case seen && row.N > before+1:
 			l.Fatalf("%s follows n=%d, so a change is missing", e, before)
 		default:
-			highest[e.key] = row.N
+			highest[e.Key] = row.N
 		}
 	}
 	return repeats

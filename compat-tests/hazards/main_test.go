@@ -16,8 +16,7 @@ var longSession = map[string]string{"session.timeout.ms": "600000", "rebalance.t
 
 func startWorker(t testbed.T, kafka *testbed.Kafka, extra map[string]string) *testbed.Worker {
 	t.Helper()
-	properties := kafka.WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	properties := kafka.SchemalessProperties()
 	// On a busy machine a stop that gave up early would cause repeats, which tests count.
 	properties["task.shutdown.graceful.timeout.ms"] = "60000"
 	maps.Copy(properties, extra)

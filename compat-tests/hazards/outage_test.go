@@ -130,7 +130,7 @@ func TestP11OnlyStoredPositionsAreConfirmed(t *testing.T) {
 	r.start("snapshot.mode=no_data", "status.update.interval.ms=100", "topic.creation.default.partitions", "topic.creation.default.replication.factor")
 	received()
 	r.same("the slot's position", first, r.confirmed())
-	r.createTopic(r.topic("item"), nil)
+	r.kafka.CreateTopic(r, r.topic("item"), 1)
 	r.catchUp()
 
 	r.kafka.Brokers[0].Freeze(t)

@@ -203,7 +203,7 @@ func TestRegexTopicNaming(t *testing.T) {
 			r.sql(strings.Join(series("CREATE TABLE item_%d (id int PRIMARY KEY); INSERT INTO item_%[1]d VALUES (1)", 1, 2), ";"))
 			r.start(append(c.settings, "topic.naming.strategy=io.debezium.schema.SchemaRegexTopicNamingStrategy", "topic.regex=(.*item)_\\d", "topic.replacement=$1")...)
 			events := r.expect("item", `r {"id":1}`, `r {"id":1}`)
-			r.same("the keys", c.keys, []string{events[0].key, events[1].key})
+			r.same("the keys", c.keys, []string{events[0].Key, events[1].Key})
 		})
 	}
 }

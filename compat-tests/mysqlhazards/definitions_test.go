@@ -94,7 +94,7 @@ func TestM17GeneratedKeys(t *testing.T) {
 		early := r.expect("early", `r {"my_row_id":1,"n":7}`, `u {"my_row_id":1,"n":8}`)
 		late := r.expect("late", `c {"my_row_id":1,"n":7}`)
 		for _, e := range append(early, late...) {
-			r.same("the key", `{"my_row_id":1}`, e.key)
+			r.same("the key", `{"my_row_id":1}`, e.Key)
 		}
 	})
 }

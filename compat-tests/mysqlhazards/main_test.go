@@ -31,8 +31,7 @@ func TestMain(m *testing.M) {
 var longSession = map[string]string{"session.timeout.ms": "600000", "rebalance.timeout.ms": "600000"}
 
 func workerOptions(extra map[string]string) testbed.WorkerOptions {
-	properties := kafka.WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	properties := kafka.SchemalessProperties()
 	properties["offset.flush.interval.ms"] = "500"
 	// On a busy machine a stop that gave up early would cause repeats, which tests count.
 	properties["task.shutdown.graceful.timeout.ms"] = "60000"

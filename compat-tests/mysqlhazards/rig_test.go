@@ -1,7 +1,6 @@
 package mysqlhazards
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -129,31 +128,14 @@ func (r *rig) purgeThrough(file string) {
 
 func (r *rig) topic(table string) string { return r.name + "." + r.db.Name + "." + table }
 
-// An event is a record of a table's topic. A tombstone has no Op.
-type event struct {
-	key           string
-	Op            string
-	Before, After json.RawMessage
-}
+type event = testbed.Event[sourceBlock]
 
-// String gives the operation and the row that it concerns.
-func (e event) String() string {
-	switch e.Op {
-	case "":
-		return "tombstone " + e.key
-	case "d":
-		return "d " + string(e.Before)
-	}
-	return e.Op + " " + string(e.After)
-}
+// A sourceBlock is what the tests read of one.
+type sourceBlock struct{}
 
 func (r *rig) decode(record *kgo.Record) event {
 	r.Helper()
-	e := event{key: string(record.Key)}
-	if record.Value != nil {
-		r.must(json.Unmarshal(record.Value, &e))
-	}
-	return e
+	return testbed.DecodeEvent[sourceBlock](r, record)
 }
 
 // eventsThrough waits until a table's topic has an event, and returns all that it has.

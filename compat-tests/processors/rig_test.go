@@ -25,8 +25,7 @@ func TestMain(m *testing.M) {
 }
 
 func startWorker(t *testing.T, more map[string]string) *testbed.Worker {
-	properties := testbed.SharedKafka(t).WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	properties := testbed.SharedKafka(t).SchemalessProperties()
 	maps.Copy(properties, more)
 	return testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
 }

@@ -41,8 +41,7 @@ func newRig(t *testing.T, properties map[string]string) *rig {
 	r.proxy = standin.NewProxy(t, r.kafka)
 	server := httptest.NewServer(r.proxy)
 	t.Cleanup(server.Close)
-	all := r.kafka.WorkerProperties()
-	all["key.converter.schemas.enable"], all["value.converter.schemas.enable"] = "false", "false"
+	all := r.kafka.SchemalessProperties()
 	maps.Copy(all, properties)
 	r.shop = testbed.StartWorker(t, testbed.WorkerOptions{Properties: all}).NewConnector(t, "shop", r.db.ConnectorConfig())
 	r.shop.Set("rest.proxy.url="+server.URL, "rest.proxy.resend.delay.ms=10", fmt.Sprint("topic.creation.default.partitions=", partitions),

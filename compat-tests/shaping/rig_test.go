@@ -32,8 +32,7 @@ func TestMain(m *testing.M) {
 }
 
 func startWorker(t testbed.T, more map[string]string) *testbed.Worker {
-	properties := kafka.WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	properties := kafka.SchemalessProperties()
 	properties["task.shutdown.graceful.timeout.ms"] = "60000" // so that a stop or a failure stores its offset on a busy machine too
 	maps.Copy(properties, more)
 	return testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})

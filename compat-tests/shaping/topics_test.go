@@ -67,8 +67,7 @@ func TestAnOversizeRowFailsTheTaskOrIsCutToItsTopicsLimit(t *testing.T) {
 func TestACompactedTopicHoldsExactlyItsTablesRows(t *testing.T) {
 	onEachServer(t, func(r *rig) {
 		admin, topic, existing := kafka.Admin(r), r.db.Topic("email"), r.db.Topic(sentinel)
-		_, err := admin.CreateTopic(r.Context(), 1, 1, nil, existing)
-		r.must(err)
+		kafka.CreateTopic(r, existing, 1)
 		r.sql("CREATE TABLE email (person int, kind varchar(9), n int DEFAULT 5, note " + r.longText() + ", PRIMARY KEY (person, kind))")
 		r.db.LogWholeRows(r, "email")
 		insert := func(person int) {

@@ -2,7 +2,6 @@ package sqlserver
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -30,8 +29,8 @@ func TestMain(m *testing.M) {
 }
 
 func startWorker(t testbed.T, exactlyOnce string) *testbed.Worker {
-	p := kafka.WorkerProperties()
-	p["key.converter.schemas.enable"], p["value.converter.schemas.enable"], p["exactly.once.source.support"] = "false", "false", exactlyOnce
+	p := kafka.SchemalessProperties()
+	p["exactly.once.source.support"] = exactlyOnce
 	// A busy machine must not end a session or a stop early, since tests count repeats.
 	p["session.timeout.ms"], p["rebalance.timeout.ms"], p["task.shutdown.graceful.timeout.ms"] = "600000", "600000", "60000"
 	return testbed.StartWorker(t, testbed.WorkerOptions{Properties: p})
@@ -181,32 +180,16 @@ func rows(op string, ids ...int) (lines []string) {
 	return lines
 }
 
-// An event is a record of a table's topic. A tombstone has no Op.
-type event struct {
-	Op            string
-	Before, After json.RawMessage
-	Source        struct {
-		Commit string `json:"commit_lsn"`
-		Change string `json:"change_lsn"`
-		Serial int    `json:"event_serial_no"`
-	}
+type event = testbed.Event[sourceBlock]
+
+// A sourceBlock is what the tests read of one.
+type sourceBlock struct {
+	Commit string `json:"commit_lsn"`
 }
 
-func (e event) String() string {
-	switch e.Op {
-	case "":
-		return "tombstone"
-	case "d":
-		return "d " + string(e.Before)
-	}
-	return e.Op + " " + string(e.After)
-}
-
-func (r *rig) decode(record *kgo.Record) (e event) {
-	if record.Value != nil {
-		r.must(json.Unmarshal(record.Value, &e))
-	}
-	return e
+func (r *rig) decode(record *kgo.Record) event {
+	r.Helper()
+	return testbed.DecodeEvent[sourceBlock](r, record)
 }
 
 func (r *rig) source() string            { return r.Config["topic.prefix"] + "." + r.db.Name }

@@ -90,8 +90,7 @@ func TestRecordsHoldWhatTablesDo(t *testing.T) {
 }
 
 func startWorker(t *testing.T, kafka *testbed.Kafka) *testbed.Worker {
-	properties := kafka.WorkerProperties()
-	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	properties := kafka.SchemalessProperties()
 	return testbed.StartWorker(t, testbed.WorkerOptions{Properties: properties})
 }
 

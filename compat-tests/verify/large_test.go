@@ -5,7 +5,6 @@ package verify
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -50,13 +49,8 @@ func TestTenMillionRows(t *testing.T) {
 		}
 		return nil
 	})
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.PID()))
-	must(t, err)
-	var kibibytes float64
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &kibibytes)
-	must(t, err)
-	if t.Logf("%.0f s, %d writes, a peak of %.0f MB: %+v", time.Since(began).Seconds(), writes.Load(), kibibytes*1024/1e6, job); kibibytes*1024 > limit {
+	peak := testbed.PeakMemory(t, w.PID())
+	if t.Logf("%.0f s, %d writes, a peak of %.0f MB: %+v", time.Since(began).Seconds(), writes.Load(), peak/1e6, job); peak > limit {
 		t.Errorf("that is more than %.0f MB", limit/1e6)
 	}
 	if len(job.Topics) != 1 || job.Topics[0].Rows < rows*0.99 || len(job.Topics[0].Findings) != 1 || job.Topics[0].Counts.Missing != 1 {

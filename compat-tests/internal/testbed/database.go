@@ -101,7 +101,7 @@ func (d *Database) Exec(t T, sql string, args ...any) {
 	must(t, err, sql)
 }
 
-// A Queryable is a [Database] or a [MySQLDatabase].
+// A Queryable is a [Database], a [MySQLDatabase] or a [SQLServerDatabase].
 type Queryable interface {
 	scan(t T, value any, sql string, args []any)
 }

@@ -73,3 +73,9 @@ func run(t T, cmd *exec.Cmd) []byte {
 	}
 	return out
 }
+
+// MirrorMakerClassPath holds MirrorMaker 2 and a Connect of its version, since it runs on no other.
+func MirrorMakerClassPath(t T) string {
+	t.Helper()
+	return filepath.Join(installJars(t, "mirror"), "mirror", "*")
+}

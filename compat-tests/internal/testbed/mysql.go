@@ -106,12 +106,3 @@ func (m *MySQL) Promote(t T) {
 	t.Helper()
 	do(t, m.server.Promote)
 }
-
-func do(t T, action func(context.Context) error) {
-	t.Helper()
-	ctx, cancel := patiently()
-	defer cancel()
-	if err := action(ctx); err != nil {
-		t.Fatalf("%v", err)
-	}
-}

@@ -63,12 +63,7 @@ func (m *MySQL) EndStreams(t T, user string) {
 // Connect opens a session that is closed when the test ends.
 func (d *MySQLDatabase) Connect(t T) *sql.Conn {
 	t.Helper()
-	pool := d.Open()
-	t.Cleanup(func() { _ = pool.Close() })
-	conn, err := pool.Conn(context.Background())
-	must(t, err, "connect to "+d.Name)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
+	return connectIn(t, d.Open())
 }
 
 // Open returns a pool that keeps no idle connections. The caller closes it.
@@ -78,19 +73,12 @@ func (d *MySQLDatabase) Open() *sql.DB { return d.Server.server.Open(d.Name) }
 // BEGIN. It has no time limit, so that it can load a large table.
 func (d *MySQLDatabase) Exec(t T, statements string, args ...any) {
 	t.Helper()
-	pool := d.Open()
-	defer pool.Close()
-	_, err := pool.ExecContext(context.Background(), statements, args...)
-	must(t, err, statements)
+	execIn(t, d.Open(), statements, args)
 }
 
 func (d *MySQLDatabase) scan(t T, value any, query string, args []any) {
 	t.Helper()
-	pool := d.Open()
-	defer pool.Close()
-	ctx, cancel := patiently()
-	defer cancel()
-	must(t, pool.QueryRowContext(ctx, query, args...).Scan(value), query)
+	scanIn(t, d.Open(), value, query, args)
 }
 
 // Await waits until a query selects true.

@@ -139,9 +139,7 @@ func (p *Postgres) Log() string { return p.server.Log() }
 // Stop shuts the server down cleanly, in fast mode.
 func (p *Postgres) Stop(t T) {
 	t.Helper()
-	ctx, cancel := patiently()
-	defer cancel()
-	must(t, p.server.Stop(ctx), "stop PostgreSQL")
+	do(t, p.server.Stop)
 }
 
 // Crash shuts the server down with no checkpoint, in immediate mode.
@@ -150,7 +148,5 @@ func (p *Postgres) Crash() { p.server.Crash() }
 // Restart stops the server if it is running, and starts it again.
 func (p *Postgres) Restart(t T) {
 	t.Helper()
-	ctx, cancel := patiently()
-	defer cancel()
-	must(t, p.server.Restart(ctx), "restart PostgreSQL")
+	do(t, p.server.Restart)
 }

@@ -71,9 +71,3 @@ func (p *Prometheus) Query(expression string) (found []Series, err error) {
 	}
 	return found, nil
 }
-
-// Address is the worker's host and port.
-func (w *Worker) Address() string {
-	_, address, _ := strings.Cut(w.URL, "://")
-	return address
-}

@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
 	"net"
@@ -98,31 +97,19 @@ func (d *SQLServerDatabase) Open() *sql.DB {
 // Connect opens a session that is closed when the test ends.
 func (d *SQLServerDatabase) Connect(t T) *sql.Conn {
 	t.Helper()
-	pool := d.Open()
-	t.Cleanup(func() { _ = pool.Close() })
-	conn, err := pool.Conn(context.Background())
-	must(t, err, "connect to "+d.Name)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
+	return connectIn(t, d.Open())
 }
 
 // Exec runs a batch, whose arguments are @p1 and so on. Each statement is a
 // transaction, unless the batch begins one.
 func (d *SQLServerDatabase) Exec(t T, batch string, args ...any) {
 	t.Helper()
-	pool := d.Open()
-	defer pool.Close()
-	_, err := pool.ExecContext(context.Background(), batch, args...)
-	must(t, err, fmt.Sprintf("%.2000s", batch))
+	execIn(t, d.Open(), batch, args)
 }
 
 func (d *SQLServerDatabase) scan(t T, value any, query string, args []any) {
 	t.Helper()
-	pool := d.Open()
-	defer pool.Close()
-	ctx, cancel := patiently()
-	defer cancel()
-	must(t, pool.QueryRowContext(ctx, query, args...).Scan(value), query)
+	scanIn(t, d.Open(), value, query, args)
 }
 
 // Await waits until a condition holds.

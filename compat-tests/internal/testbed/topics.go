@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,6 +24,26 @@ func (k *Kafka) Topics(t T) []string {
 		return err
 	})
 	return names
+}
+
+// CreateTopic returns once a broker has the topic. It takes settings as key=value.
+func (k *Kafka) CreateTopic(t T, name string, partitions int32, settings ...string) {
+	t.Helper()
+	configs := map[string]*string{}
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		configs[key] = &value
+	}
+	ctx, cancel := patiently()
+	defer cancel()
+	_, err := k.Admin(t).CreateTopic(ctx, partitions, 1, configs, name)
+	must(t, err, "create topic "+name)
+	Eventually(t, func() error {
+		if !slices.Contains(k.Topics(t), name) {
+			return fmt.Errorf("topic %s is not there yet", name)
+		}
+		return nil
+	})
 }
 
 // DeleteTopic returns once a broker no longer has the topic, which can be well after the

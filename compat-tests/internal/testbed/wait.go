@@ -35,3 +35,12 @@ func EventuallyWithin(t T, limit time.Duration, check func() error) {
 func patiently() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), Patience)
 }
+
+func do(t T, action func(context.Context) error) {
+	t.Helper()
+	ctx, cancel := patiently()
+	defer cancel()
+	if err := action(ctx); err != nil {
+		t.Fatalf("%v", err)
+	}
+}

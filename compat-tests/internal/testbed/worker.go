@@ -84,6 +84,13 @@ func (k *Kafka) WorkerProperties() map[string]string {
 	}
 }
 
+// SchemalessProperties is [Kafka.WorkerProperties] with JSON that has no schemas.
+func (k *Kafka) SchemalessProperties() map[string]string {
+	properties := k.WorkerProperties()
+	properties["key.converter.schemas.enable"], properties["value.converter.schemas.enable"] = "false", "false"
+	return properties
+}
+
 // StartWorker starts a worker and waits until it is healthy.
 func StartWorker(t T, opts WorkerOptions) *Worker {
 	t.Helper()
@@ -155,4 +162,10 @@ func (w *Worker) healthy() error {
 		return fmt.Errorf("GET /health: %s", reply)
 	}
 	return err
+}
+
+// Address is the worker's host and port.
+func (w *Worker) Address() string {
+	_, address, _ := strings.Cut(w.URL, "://")
+	return address
 }
