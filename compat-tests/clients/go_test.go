@@ -16,18 +16,11 @@ import (
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // got is for the results of a call, and gives the first once it has a test to fail.
 func got[V any](value V, err error) func(*testing.T) V {
 	return func(t *testing.T) V {
 		t.Helper()
-		must(t, err)
+		testbed.Must(t, err)
 		return value
 	}
 }
@@ -74,27 +67,27 @@ func TestRedpandaConsolesClient(t *testing.T) {
 	testbed.Eventually(t, func() error {
 		return testbed.Mentions(fmt.Sprint(got(c.GetConnectorTopics(ctx, "shop"))(t)["shop"].Topics), s.topic())
 	})
-	must(t, c.PauseConnector(ctx, "shop"))
+	testbed.Must(t, c.PauseConnector(ctx, "shop"))
 	await("PAUSED", "PAUSED")
-	must(t, c.ResetConnectorTopics(ctx, "shop"))
+	testbed.Must(t, c.ResetConnectorTopics(ctx, "shop"))
 	testbed.Eventually(t, func() error {
 		return testbed.Mentions(fmt.Sprint(got(c.GetConnectorTopics(ctx, "shop"))(t)["shop"].Topics), "[]")
 	})
-	must(t, c.ResumeConnector(ctx, "shop"))
+	testbed.Must(t, c.ResumeConnector(ctx, "shop"))
 	await("RUNNING", "RUNNING")
-	must(t, c.RestartConnectorTask(ctx, "shop", 0))
+	testbed.Must(t, c.RestartConnectorTask(ctx, "shop", 0))
 
 	s.fail(t, "shop")
-	must(t, testbed.Mentions(got(c.GetConnectorStatus(ctx, "shop"))(t).Tasks[0].Trace, "too large"))
-	must(t, c.RestartConnector(ctx, "shop", console.RestartConnectorOptions{IncludeTasks: true, OnlyFailed: true}))
+	testbed.Must(t, testbed.Mentions(got(c.GetConnectorStatus(ctx, "shop"))(t).Tasks[0].Trace, "too large"))
+	testbed.Must(t, c.RestartConnector(ctx, "shop", console.RestartConnectorOptions{IncludeTasks: true, OnlyFailed: true}))
 	s.config["errors.tolerance"] = "all"
 	got(c.PutConnectorConfig(ctx, "shop", console.PutConnectorConfigOptions{Config: s.config}))(t)
 	same(t, "the new setting", "all", got(c.GetConnectorConfig(ctx, "shop"))(t)["errors.tolerance"])
 	await("RUNNING", "RUNNING")
 
-	must(t, c.StopConnector(ctx, "shop"))
+	testbed.Must(t, c.StopConnector(ctx, "shop"))
 	await("STOPPED")
-	must(t, c.DeleteConnector(ctx, "shop"))
+	testbed.Must(t, c.DeleteConnector(ctx, "shop"))
 	_, err := c.GetConnector(ctx, "shop")
 	refusal, _ := errors.AsType[console.ApiError](err)
 	same(t, "the error for a connector that is gone", console.ApiError{ErrorCode: 404, Message: "Connector shop not found"}, refusal)
@@ -124,7 +117,7 @@ func TestTheTerraformProvidersClient(t *testing.T) {
 
 	s.config["heartbeat.interval.ms"] = 10000
 	same(t, "a plan shows no change", false, upToDate())
-	must(t, c.DeployConnector(resource))
+	testbed.Must(t, c.DeployConnector(resource))
 	same(t, "a plan shows no change", true, upToDate())
 	s.AwaitState(t, "shop", "RUNNING")
 	same(t, "the status of a pause", 202, got(c.PauseConnector(name, true))(t).Code)

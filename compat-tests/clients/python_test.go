@@ -20,7 +20,7 @@ print(json.dumps(Health(sys.argv[1], sys.argv[2], ["FAILED"], "", 0, ["connector
 func python(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	out, err := testbed.Python(t, []string{"kafka-connect-py==1.0.0", "kafka-connect-healthcheck==0.3.0"}, program, args...).Output()
-	must(t, err)
+	testbed.Must(t, err)
 	return string(out)
 }
 
@@ -37,7 +37,7 @@ func TestThePythonClientAndTheHealthChecker(t *testing.T) {
 	}
 	health := func(parts ...string) {
 		t.Helper()
-		must(t, testbed.Mentions(python(t, "python", "-c", checkHealth, s.URL, s.Address()), parts...))
+		testbed.Must(t, testbed.Mentions(python(t, "python", "-c", checkHealth, s.URL, s.Address()), parts...))
 	}
 	asJSON := func(v any) string { return string(got(json.Marshal(v))(t)) }
 

@@ -122,8 +122,8 @@ func (r *rig) written(topics []string) (n int64) {
 	r.Helper()
 	testbed.Eventually(r, func() error { // a commit's markers may follow its reply
 		ends, err := r.kafka.Admin(r).ListEndOffsets(r.Context(), topics...)
-		r.must(err)
-		r.must(ends.Error())
+		r.Must(err)
+		r.Must(ends.Error())
 		n = 0
 		for _, partitions := range ends {
 			for _, end := range partitions {

@@ -35,7 +35,7 @@ func TestAConnectorsTroubleStaysItsOwn(t *testing.T) {
 	fails := func(name string, parts ...string) {
 		t.Helper()
 		trace, _ := w.AwaitState(t, name, "FAILED").Failure()
-		r.must(testbed.Mentions(trace, parts...))
+		r.Must(testbed.Mentions(trace, parts...))
 		undisturbed(name)
 	}
 

@@ -142,7 +142,7 @@ func signatures(r *rig) {
 	var session struct{ Key []byte }
 	for _, record := range r.kafka.Read(r, r.properties["config.storage.topic"]) {
 		if string(record.Key) == "session-key" {
-			r.must(json.Unmarshal(record.Value, &session))
+			r.Must(json.Unmarshal(record.Value, &session))
 		}
 	}
 	sign := func(key []byte, body string) string {
@@ -188,15 +188,15 @@ func signatures(r *rig) {
 func (r *rig) signed(method, url, body, signature, algorithm string) string {
 	r.Helper()
 	request, err := http.NewRequestWithContext(r.Context(), method, url, strings.NewReader(body))
-	r.must(err)
+	r.Must(err)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Connect-Authorization", signature)
 	request.Header.Set("X-Connect-Request-Signature-Algorithm", algorithm)
 	response, err := http.DefaultClient.Do(request)
-	r.must(err)
+	r.Must(err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	r.must(err)
+	r.Must(err)
 	return fmt.Sprintf("%d %s", response.StatusCode, text)
 }
 

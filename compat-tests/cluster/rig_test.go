@@ -27,7 +27,7 @@ var exactlyOnce = settings{"exactly.once.source.support": "enabled"}
 // A rig is a cluster, and a table whose rows get the ids 1, 2, 3 and so on. Each
 // connector captures that table, with a slot and a topic of its own.
 type rig struct {
-	*testing.T
+	testbed.Test
 	kafka      *testbed.Kafka
 	db         *testbed.Database
 	properties settings
@@ -43,7 +43,7 @@ func newRig(t *testing.T, more ...settings) *rig {
 }
 
 func newRigOn(t *testing.T, kafka *testbed.Kafka, more ...settings) *rig {
-	r := &rig{T: t, kafka: kafka, db: testbed.SharedPostgres(t).NewDatabase(t), properties: kafka.WorkerProperties()}
+	r := &rig{Test: testbed.Test{T: t}, kafka: kafka, db: testbed.SharedPostgres(t).NewDatabase(t), properties: kafka.WorkerProperties()}
 	delete(r.properties, "scheduled.rebalance.max.delay.ms")
 	maps.Copy(r.properties, settings{
 		"value.converter.schemas.enable": "false",
@@ -58,13 +58,6 @@ func newRigOn(t *testing.T, kafka *testbed.Kafka, more ...settings) *rig {
 	r.db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY); CREATE PUBLICATION dbz_publication FOR TABLE item")
 	r.insert()
 	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func idOf(w *testbed.Worker) string { return strings.TrimPrefix(w.URL, "http://") }
@@ -182,7 +175,7 @@ func (r *rig) expectRows(allowRepeats bool) {
 		testbed.Eventually(r, func() error {
 			r.Helper()
 			last, err := testbed.CountRows(r.kafka.AwaitRecords(r, r.topic(name), rows), allowRepeats)
-			if r.must(err); last < rows {
+			if r.Must(err); last < rows {
 				return fmt.Errorf("%s is at row %d of %d", name, last, rows)
 			}
 			return nil
@@ -211,7 +204,7 @@ func (r *rig) expectNothingRunsOn(gone *testbed.Worker) {
 	r.Helper()
 	for _, w := range r.live(gone) {
 		statuses, err := w.Statuses()
-		r.must(err)
+		r.Must(err)
 		for name, status := range statuses {
 			if status.RunsOn(idOf(gone)) {
 				r.Errorf("%s has left, and %s shows %s as %+v", gone.URL, w.URL, name, status)

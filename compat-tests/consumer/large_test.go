@@ -39,7 +39,7 @@ func TestTailPrintsMillionsOfRowsOfOneTransactionInBoundedMemory(t *testing.T) {
 			}
 		}
 		until("bookmark")
-		s.must(p.cmd.Process.Signal(syscall.SIGINT))
+		s.Must(p.cmd.Process.Signal(syscall.SIGINT))
 		p.finish(s.T)
 
 		state := p.cmd.ProcessState

@@ -42,7 +42,7 @@ func workerProperties(mode string) map[string]string {
 
 // A shop is a database with tables a and b, and a connector for it.
 type shop struct {
-	*testing.T
+	testbed.Test
 	mode   string
 	db     *testbed.Database
 	worker *testbed.Worker
@@ -53,7 +53,7 @@ func inBothModes(t *testing.T, test func(*shop)) {
 	for name, mode := range modes {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := &shop{t, mode, testbed.SharedPostgres(t).NewDatabase(t), workers[mode]}
+			s := &shop{testbed.Test{T: t}, mode, testbed.SharedPostgres(t).NewDatabase(t), workers[mode]}
 			s.exec("CREATE TABLE a (id int PRIMARY KEY, n int DEFAULT 0); CREATE TABLE b (LIKE a INCLUDING ALL)")
 			test(s)
 		})
@@ -101,16 +101,9 @@ func (s *shop) expire(topic string) {
 	s.Helper()
 	admin := kafka.Admin(s)
 	ends, err := admin.ListEndOffsets(s.Context(), topic)
-	s.must(err)
+	s.Must(err)
 	responses, err := admin.DeleteRecords(s.Context(), ends.Offsets())
-	s.must(errors.Join(err, responses.Error()))
-}
-
-func (s *shop) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
+	s.Must(errors.Join(err, responses.Error()))
 }
 
 // A reader is a consumer that does not wait for ever.
@@ -128,7 +121,7 @@ func (s *shop) open(config trail.Config) reader {
 	s.Cleanup(cancel)
 	config.Source, config.Client = s.db.Name, []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}
 	c, err := trail.Open(ctx, config)
-	s.must(err)
+	s.Must(err)
 	s.Cleanup(c.Close)
 	return reader{s, c, ctx}
 }

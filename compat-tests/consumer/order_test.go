@@ -20,11 +20,11 @@ func TestSnapshotAndThenTransactionsInCommitOrder(t *testing.T) {
 
 		slow := s.db.Connect(s)
 		_, err := slow.Exec(s.Context(), "BEGIN; INSERT INTO b VALUES (9), (8), (7); UPDATE a SET n = 1 WHERE id = 2")
-		s.must(err)
+		s.Must(err)
 		began := time.Now().Truncate(time.Microsecond)
 		s.exec("INSERT INTO a VALUES (5); DELETE FROM b WHERE id = 1; UPDATE a SET id = 6 WHERE id = 1", "BEGIN; INSERT INTO a VALUES (0); ROLLBACK")
 		_, err = slow.Exec(s.Context(), "INSERT INTO a VALUES (3); COMMIT")
-		s.must(err)
+		s.Must(err)
 		first := r.expect("a.c(c5) b.d(d1 -1) a.u(d1 -1 c6)")
 		second := r.expect("b.c(c9) b.c(c8) b.c(c7) a.u(u2) a.c(c3)")
 		if !load.Load || first.Load || first.NewEpoch || first.Epoch != load.Epoch || first.Position < load.Position || second.Position <= first.Position ||
@@ -46,9 +46,9 @@ func TestManyTransactionsPastAnotherProducersOpenOne(t *testing.T) {
 		r.expect("", "a.c(c0)")
 
 		other := kafka.Client(s, kgo.TransactionalID(s.db.Name), kgo.TransactionTimeout(10*time.Minute), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-		s.must(other.BeginTransaction())
+		s.Must(other.BeginTransaction())
 		for p := range int32(4) {
-			s.must(other.ProduceSync(s.Context(), &kgo.Record{Topic: s.topic("a"), Partition: p, Value: []byte("open")}).FirstErr())
+			s.Must(other.ProduceSync(s.Context(), &kgo.Record{Topic: s.topic("a"), Partition: p, Value: []byte("open")}).FirstErr())
 		}
 		s.exec(`DO $$ BEGIN FOR i IN 1..300 LOOP
 			INSERT INTO a VALUES (i); INSERT INTO b SELECT i * 100 + g FROM generate_series(1, i % 20) g; DELETE FROM a WHERE id = i - 1; COMMIT;

@@ -44,7 +44,7 @@ func TestCompaction(t *testing.T) {
 		producer := kafka.Client(s)
 		testbed.Eventually(s, func() error {
 			// The cleaner leaves the newest segment alone.
-			s.must(producer.ProduceSync(s.Context(), &kgo.Record{Topic: s.topic("a"), Key: []byte("filler"), Value: []byte("{}")}).FirstErr())
+			s.Must(producer.ProduceSync(s.Context(), &kgo.Record{Topic: s.topic("a"), Key: []byte("filler"), Value: []byte("{}")}).FirstErr())
 			for _, r := range kafka.Read(s, s.topic("a")) {
 				if string(r.Key) == `{"id":1}` && strings.Contains(string(r.Value), `"op":"c"`) {
 					return errors.New("the insert is still there")

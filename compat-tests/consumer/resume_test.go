@@ -64,7 +64,7 @@ func TestAnInterruptedSnapshotIsOneLoad(t *testing.T) {
 		// The snapshot waits for this lock once it has read table a.
 		gate := s.db.Connect(s)
 		_, err := gate.Exec(s.Context(), "SELECT pg_advisory_lock(1)")
-		s.must(err)
+		s.Must(err)
 		s.create(map[string]string{
 			"snapshot.select.statement.overrides":          "public.b",
 			"snapshot.select.statement.overrides.public.b": "SELECT b.* FROM b, pg_advisory_xact_lock_shared(1)",
@@ -74,19 +74,19 @@ func TestAnInterruptedSnapshotIsOneLoad(t *testing.T) {
 		s.db.Await(s, "SELECT count(*) > 0 FROM pg_locks l, pg_database d WHERE d.oid = database AND datname = current_database() AND locktype = 'advisory' AND NOT granted")
 		s.stop()
 		s.exec("DELETE FROM a WHERE id <= 100", "UPDATE a SET n = 1 WHERE id = 101", "UPDATE a SET n = 2 WHERE id = 101; INSERT INTO b VALUES (2)")
-		s.must(gate.Close(s.Context()))
+		s.Must(gate.Close(s.Context()))
 		s.resume()
 
 		tx, err := r.Next(r.ctx)
-		s.must(err)
+		s.Must(err)
 		got, want, reads := map[string]int{}, map[string]int{"public.b 1": 0, "public.b 2": 0, "public.a 101": 2}, 0
 		for id := 102; id <= rows; id++ {
 			want[fmt.Sprint("public.a ", id)] = 0
 		}
 		for c, err := range tx.Changes(r.ctx) {
-			s.must(err)
+			s.Must(err)
 			e, err := decode(c.Records[0])
-			s.must(err)
+			s.Must(err)
 			if key := fmt.Sprint(c.Table, " ", e.Key.ID); c.Op == "d" {
 				delete(got, key)
 			} else if got[key] = e.After.N; c.Op == "r" {

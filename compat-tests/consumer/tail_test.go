@@ -76,7 +76,7 @@ func TestTail(t *testing.T) {
 		r := s.open(fromBeginning)
 		for range 3 {
 			_, err := r.Next(r.ctx)
-			s.must(err)
+			s.Must(err)
 		}
 
 		want := strings.NewReplacer("TIME", `\S+Z`, "LSN", "0x[0-9A-F]{20}", "MARK", `[\w-]+`, "DB", s.db.Name, "@N", `@\d+`, "ESC", `\\u001[bB]`).Replace(regexp.QuoteMeta(`SNAPSHOT TIME
@@ -104,7 +104,7 @@ END 2 changes, bookmark MARK
 						Value *struct{ Payload event }
 					}
 				}
-				s.must(json.Unmarshal([]byte(line), &tx))
+				s.Must(json.Unmarshal([]byte(line), &tx))
 				all, first = append(all, fmt.Sprint(tx.Load)), cmp.Or(first, tx.Bookmark)
 				for _, c := range tx.Changes {
 					if c.Value != nil {
@@ -128,16 +128,16 @@ func TestTailEndsQuietly(t *testing.T) {
 	inBothModes(t, func(s *shop) {
 		s.stream(map[string]string{"trail.topic": s.db.Name + "-renamed"})
 		properties := filepath.Join(s.TempDir(), "client.properties")
-		s.must(os.WriteFile(properties, []byte("bootstrap.servers="+kafka.BootstrapServers()), 0o600))
+		s.Must(os.WriteFile(properties, []byte("bootstrap.servers="+kafka.BootstrapServers()), 0o600))
 		args := []string{"--trail-topic", s.db.Name + "-renamed", "--command-config", properties, "--from-beginning", "--json"}
 		interrupted, piped := startTail(s.T, args...), startTail(s.T, args...)
 		for _, p := range []*tail{interrupted, piped} {
 			_, err := bufio.NewReader(p.out).ReadString('\n')
-			s.must(err)
+			s.Must(err)
 		}
-		s.must(interrupted.cmd.Process.Signal(os.Interrupt))
+		s.Must(interrupted.cmd.Process.Signal(os.Interrupt))
 		interrupted.finish(s.T)
-		s.must(piped.out.Close())
+		s.Must(piped.out.Close())
 		s.exec("INSERT INTO a VALUES (1)")
 		piped.finish(s.T)
 	})

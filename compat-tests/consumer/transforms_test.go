@@ -78,7 +78,7 @@ func TestRecordsThatValuesDropRerouteRepartitionOrFail(t *testing.T) {
 		records := kafka.Read(s, s.topic("a"), s.topic("a.two"), s.topic("b.two"))
 		for _, r := range records {
 			e, err := decode(r)
-			if s.must(err); r.Value != nil && int(r.Partition) != e.Key.ID%4 {
+			if s.Must(err); r.Value != nil && int(r.Partition) != e.Key.ID%4 {
 				s.Errorf("row %d is in partition %d", e.Key.ID, r.Partition)
 			}
 		}
@@ -99,8 +99,8 @@ func TestAFailedTransformLosesNothingAndTheOutboxSetsTheTime(t *testing.T) {
 		}
 		s.exec(insert(1, "'order'")+"UPDATE outbox SET payload = 'x'; DELETE FROM outbox", insert(2, "NULL")+insert(3, "'order'"))
 		trace, _ := s.worker.AwaitState(s, s.db.Name, "FAILED").Failure()
-		s.must(testbed.Mentions(trace, "transform t0", "column aggregatetype is null"))
-		s.must(testbed.Mentions(s.worker.Log(), "An update of the outbox table is dropped"))
+		s.Must(testbed.Mentions(trace, "transform t0", "column aggregatetype is null"))
+		s.Must(testbed.Mentions(s.worker.Log(), "An update of the outbox table is dropped"))
 
 		var stored map[string]string
 		s.worker.Do(s, "GET", s.route("/config"), nil).Decode(s, &stored)
@@ -109,10 +109,10 @@ func TestAFailedTransformLosesNothingAndTheOutboxSetsTheTime(t *testing.T) {
 		r := s.open(fromBeginning)
 		for _, want := range []string{"", "c[p1] u[] d[]", "c[] c[p3]"} {
 			tx, err := r.Next(r.ctx)
-			s.must(err)
+			s.Must(err)
 			var got []string
 			for c, err := range tx.Changes(r.ctx) {
-				s.must(err)
+				s.Must(err)
 				var values []string
 				for _, record := range c.Records {
 					values = append(values, strings.Trim(string(record.Value), `"`))

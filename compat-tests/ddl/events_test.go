@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
 
 func installTrigger(r *run) {
 	script, err := os.ReadFile("../../connectors/postgres/ddl-trigger.sql")
-	must(r.T, err)
+	testbed.Must(r.T, err)
 	r.exec(string(script))
 }
 
@@ -162,7 +164,7 @@ func TestRulesAndPatternsApplyAndTheTopicIsNeverCompacted(t *testing.T) {
 	}
 	topic := r.db.Name + ".ddl"
 	details, err := kafka.Admin(t).ListTopics(t.Context(), topic)
-	must(t, err)
+	testbed.Must(t, err)
 	if configs := configsOf(t, topic); len(details[topic].Partitions) != 1 || configs["cleanup.policy"] != "delete" || configs["retention.ms"] != "-1" {
 		t.Errorf("the topic has %d partitions, and %v", len(details[topic].Partitions), configs)
 	}
@@ -179,7 +181,7 @@ func TestRulesAndPatternsApplyAndTheTopicIsNeverCompacted(t *testing.T) {
 
 func configsOf(t *testing.T, topic string) map[string]string {
 	described, err := kafka.Admin(t).DescribeTopicConfigs(t.Context(), topic)
-	must(t, err)
+	testbed.Must(t, err)
 	configs := map[string]string{}
 	for _, c := range described[0].Configs {
 		configs[c.Key] = c.MaybeValue()

@@ -221,10 +221,10 @@ func TestValidationOfASecuredBrokerThatCreatesNoTopics(t *testing.T) {
 
 	admin := secured.Admin(t)
 	_, err := admin.CreateTopic(t.Context(), 1, 1, nil, s.db.Topic("item"))
-	must(t, err)
+	testbed.Must(t, err)
 	for topic, operation := range map[string]kadm.ACLOperation{"item": kadm.OpRead, "note": kadm.OpWrite} {
 		_, err = admin.CreateACLs(t.Context(), kadm.NewACLs().Allow("User:task").AllowHosts("*").Topics(s.db.Topic(topic)).ResourcePatternType(kadm.ACLPatternLiteral).Operations(operation))
-		must(t, err)
+		testbed.Must(t, err)
 	}
 	expect(login("task", "s3cret"), nil, "error topic-denied item", "warning topic-unsure note", "warning topic-denied trail.topic", "warning topic-denied trail.state.topic")
 	s.Set("topic.creation.default.partitions=1", "topic.creation.default.replication.factor=1", "trail.mode=off")
@@ -234,7 +234,7 @@ func TestValidationOfASecuredBrokerThatCreatesNoTopics(t *testing.T) {
 
 func readFile(t *testing.T, name string) string {
 	data, err := os.ReadFile(name)
-	must(t, err)
+	testbed.Must(t, err)
 	return string(data)
 }
 

@@ -26,13 +26,6 @@ func TestMain(m *testing.M) {
 	})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 type place struct {
 	LSN   any // text in the ordered dialect
 	Seq   int64
@@ -124,7 +117,7 @@ func read[V any](t *testing.T, topics ...string) (values []V) {
 	for _, rec := range kafka.Read(t, slices.DeleteFunc(topics, func(topic string) bool { return !slices.Contains(existing, topic) })...) {
 		if rec.Value != nil {
 			var v V
-			must(t, json.Unmarshal(rec.Value, &v))
+			testbed.Must(t, json.Unmarshal(rec.Value, &v))
 			values = append(values, v)
 		}
 	}

@@ -91,7 +91,7 @@ func TestValidationFindsAllOnPostgresAtOnceAndItsSQLCuresIt(t *testing.T) {
 	if item.Topic != s.db.Name+"-item" || *item.TopicExists || string(item.Sample.Key) != `{"id":1}` || len(r.Unchecked) > 0 || r.Kafka.ClusterID != testbed.KafkaClusterID {
 		t.Errorf("the table is %+v in %+v", item, r)
 	}
-	must(t, testbed.Mentions(string(item.Sample.Value), `"after":{"id":1,"body":"1","stock":1,"secret":"***"}`))
+	testbed.Must(t, testbed.Mentions(string(item.Sample.Value), `"after":{"id":1,"body":"1","stock":1,"secret":"***"}`))
 	db := testbed.SharedPostgres(t).Database(s.db.Name)
 	if testbed.Query[bool](t, db, "SELECT EXISTS (SELECT FROM pg_publication) OR EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())") {
 		t.Errorf("validation has changed the database")
@@ -161,7 +161,7 @@ func TestValidationJudgesEachTablesTruncates(t *testing.T) {
 func TestValidationShowsSecretsAsTheirPlaceholders(t *testing.T) {
 	t.Parallel()
 	s, file := newSubject(t, "postgres", "CREATE TABLE item (id int PRIMARY KEY)"), filepath.Join(t.TempDir(), "secrets")
-	must(t, os.WriteFile(file, []byte("column=hush\nbrokers="+kafka.BootstrapServers()), 0o600))
+	testbed.Must(t, os.WriteFile(file, []byte("column=hush\nbrokers="+kafka.BootstrapServers()), 0o600))
 	brokers, column := "${file:"+file+":brokers}", "${file:"+file+":column}"
 	r := s.validate("producer.override.bootstrap.servers="+brokers, "rules.a.tables=.*", "rules.a.rename.column.id="+column)
 	if text, _ := json.Marshal(r); r.Kafka.Clients[0].Servers != brokers || r.Tables[0].Key[0] != column || strings.Contains(string(text), "hush") {
@@ -197,7 +197,7 @@ func validateMySQL(t *testing.T, server string, more ...string) {
 	s.cure(r.Findings)
 	r = s.validate()
 	s.expect(r.Findings, "warning cascade child")
-	must(t, testbed.Mentions(string(r.Tables[1].Sample.Value), `"after":{"id":1,"kind":"a","made":1767268800000}`))
+	testbed.Must(t, testbed.Mentions(string(r.Tables[1].Sample.Value), `"after":{"id":1,"kind":"a","made":1767268800000}`))
 	s.expectNoTopics()
 	s.expectListed("child id,parent id", "parent id,kind,made id")
 	s.db.Exec(t, "SET sql_log_bin = 1")
@@ -251,13 +251,13 @@ func TestValidationOnSQLServer(t *testing.T) {
 
 func (s *subject) file() string {
 	data, err := json.Marshal(map[string]any{"name": s.db.Name, "config": s.Config})
-	must(s.T, err)
+	testbed.Must(s.T, err)
 	return writeFile(s.T, "connector.json", string(data))
 }
 
 func writeFile(t *testing.T, name, text string) string {
 	file := filepath.Join(t.TempDir(), name)
-	must(t, os.WriteFile(file, []byte(text), 0o600))
+	testbed.Must(t, os.WriteFile(file, []byte(text), 0o600))
 	return file
 }
 
@@ -269,11 +269,11 @@ func TestTheCommandNeedsNoWorker(t *testing.T) {
 	}
 	s.expectListed("item id id", "lo\x1bg n")
 	out := command("--bootstrap-server", kafka.BootstrapServers()).Fails(t)
-	must(t, testbed.Mentions(out, s.db.Topic("item")+" (new)", `key    {"id":1}`, `ALTER TABLE "public"."lo\u001bg" REPLICA IDENTITY FULL;`, "2 tables, 1 error, 2 warnings."))
+	testbed.Must(t, testbed.Mentions(out, s.db.Topic("item")+" (new)", `key    {"id":1}`, `ALTER TABLE "public"."lo\u001bg" REPLICA IDENTITY FULL;`, "2 tables, 1 error, 2 warnings."))
 	s.Set("table.include.list=public.item", "publication.autocreate.mode=filtered")
-	must(t, testbed.Mentions(command().Succeeds(t), "Not checked in full: kafka, topics."))
+	testbed.Must(t, testbed.Mentions(command().Succeeds(t), "Not checked in full: kafka, topics."))
 	var r spoor.Report
-	must(t, json.Unmarshal([]byte(command("--url", worker.URL, "--json").Succeeds(t)), &r))
+	testbed.Must(t, json.Unmarshal([]byte(command("--url", worker.URL, "--json").Succeeds(t)), &r))
 	if len(r.Tables) != 1 || r.Tables[0].Sample == nil || len(r.Unchecked) > 0 {
 		t.Errorf("the report is %+v", r)
 	}

@@ -18,7 +18,7 @@ import (
 func (r *rig) idOf(record *kgo.Record) int {
 	r.Helper()
 	var key struct{ ID int }
-	r.must(json.Unmarshal(record.Key, &key))
+	r.Must(json.Unmarshal(record.Key, &key))
 	return key.ID
 }
 
@@ -81,11 +81,11 @@ func runs(ids []int) string {
 func (r *rig) ends() (written, stable int64) {
 	r.Helper()
 	client, err := kgo.NewClient(kgo.SeedBrokers(r.kafka.BootstrapServers()))
-	r.must(err)
+	r.Must(err)
 	defer client.Close()
 	// In this order, a transaction that ends in between does not look open.
 	all, err := kadm.NewClient(client).ListEndOffsets(r.Context(), r.topic())
-	r.must(err)
+	r.Must(err)
 	end, _ := all.Lookup(r.topic(), 0)
 	return end.Offset, r.kafka.Count(r, r.topic())
 }
@@ -119,7 +119,7 @@ func (r *rig) openTrail(toEnd bool) *trail.Consumer {
 		Source: r.db.Name, Topic: r.config["trail.topic"], FromBeginning: true, ToEnd: toEnd,
 		Client: []kgo.Opt{kgo.SeedBrokers(r.kafka.BootstrapServers())},
 	})
-	r.must(err)
+	r.Must(err)
 	return consumer
 }
 
@@ -136,10 +136,10 @@ func (r *rig) readTrail() (transactions []string) {
 		if errors.Is(err, io.EOF) {
 			return transactions
 		}
-		r.must(err)
+		r.Must(err)
 		var ids []int
 		for change, err := range tx.Changes(ctx) {
-			r.must(err)
+			r.Must(err)
 			for _, record := range change.Records {
 				ids = append(ids, r.idOf(record))
 			}
@@ -216,6 +216,6 @@ func (r *rig) awaitTopicSetting(topic, key, want string) {
 func (r *rig) setTopicSetting(topic, key, value string) {
 	r.Helper()
 	_, err := r.kafka.Admin(r).AlterTopicConfigs(r.Context(), []kadm.AlterConfig{{Name: key, Value: &value}}, topic)
-	r.must(err)
+	r.Must(err)
 	r.awaitTopicSetting(topic, key, value)
 }

@@ -16,7 +16,7 @@ import (
 func (r *rig) store(topic, key string, value []byte) {
 	r.Helper()
 	record := &kgo.Record{Topic: r.properties[topic+".storage.topic"], Key: []byte(key), Value: value}
-	r.must(r.kafka.Client(r).ProduceSync(r.Context(), record).FirstErr())
+	r.Must(r.kafka.Client(r).ProduceSync(r.Context(), record).FirstErr())
 }
 
 func (r *rig) awaitOwner(w *testbed.Worker) {
@@ -125,13 +125,13 @@ func TestATaskSaysThatItWaitsForAnothersTransaction(t *testing.T) {
 	r.stop()
 	topic := r.properties["offset.storage.topic"]
 	other := r.kafka.Client(r, kgo.TransactionalID(r.group()+"-other-0"), kgo.TransactionTimeout(2*testbed.Patience))
-	r.must(other.BeginTransaction())
-	r.must(other.ProduceSync(r.Context(), &kgo.Record{Topic: topic, Key: []byte(`["other",{"server":"other"}]`), Value: []byte(`{"lsn":1}`)}).FirstErr())
+	r.Must(other.BeginTransaction())
+	r.Must(other.ProduceSync(r.Context(), &kgo.Record{Topic: topic, Key: []byte(`["other",{"server":"other"}]`), Value: []byte(`{"lsn":1}`)}).FirstErr())
 
 	r.resume()
 	r.awaitTrace("shop", "RUNNING", "Waiting: another task's open transaction", topic)
 	r.expectMetric("waiting", 1)
-	r.must(other.EndTransaction(r.Context(), kgo.TryCommit))
+	r.Must(other.EndTransaction(r.Context(), kgo.TryCommit))
 	r.expectAllOnce()
 	r.expectMetric("waiting", 0)
 }
@@ -143,7 +143,7 @@ func TestTransactionalIDsAreConnects(t *testing.T) {
 			r := newRig(t, mode)
 			r.start(settings{"producer.override.transactional.id": r.group() + "-mine"})
 			listed, err := r.kafka.Admin(r).ListTransactions(r.Context(), nil, nil)
-			r.must(err)
+			r.Must(err)
 			got := slices.DeleteFunc(listed.TransactionalIDs(), func(id string) bool { return !strings.Contains(id, r.group()) })
 			want := []string{"connect-cluster-" + r.group()}
 			if ofTasks {

@@ -31,7 +31,7 @@ type settings = map[string]string
 // A rig is a table, a cluster, and the connector "shop" between them. Rows get
 // the ids 1, 2, 3 and so on, and the first is there for the snapshot.
 type rig struct {
-	*testing.T
+	testbed.Test
 	kafka      *testbed.Kafka
 	db         *testbed.Database
 	link       *link.Link // to the database
@@ -50,10 +50,10 @@ func newRig(t *testing.T, mode string) *rig {
 }
 
 func newRigOn(t *testing.T, kafka *testbed.Kafka, mode string) *rig {
-	r := &rig{T: t, kafka: kafka, db: testbed.SharedPostgres(t).NewDatabase(t), properties: kafka.WorkerProperties()}
+	r := &rig{Test: testbed.Test{T: t}, kafka: kafka, db: testbed.SharedPostgres(t).NewDatabase(t), properties: kafka.WorkerProperties()}
 	var err error
 	r.link, err = link.Open(r.db.Server.Port())
-	r.must(err)
+	r.Must(err)
 	t.Cleanup(r.link.Close)
 	maps.Copy(r.properties, settings{
 		"exactly.once.source.support":    mode,
@@ -73,13 +73,6 @@ func inBothModes(t *testing.T, test func(*rig)) {
 	t.Parallel()
 	t.Run("at least once", func(t *testing.T) { test(newRig(t, atLeastOnce)) })
 	t.Run("exactly once", func(t *testing.T) { test(newRig(t, exactlyOnce)) })
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func (r *rig) topic() string      { return r.db.Name + ".public.item" }
@@ -112,7 +105,7 @@ func (r *rig) insert(n int) {
 	conn := r.db.Connect(r)
 	defer conn.Close(r.Context())
 	_, err := conn.PgConn().CopyFrom(r.Context(), strings.NewReader(text.String()), "COPY item (id) FROM STDIN")
-	r.must(err)
+	r.Must(err)
 }
 
 // insertMany commits many transactions of n rows each.
@@ -231,7 +224,7 @@ func (r *rig) metric(connector, name string) float64 {
 	_, rest, _ := strings.Cut(page, fmt.Sprintf("\nspoor_task_%s{connector=%q,task=\"0\"} ", name, connector))
 	text, _, _ := strings.Cut(rest, "\n")
 	value, err := strconv.ParseFloat(text, 64)
-	r.must(err)
+	r.Must(err)
 	return value
 }
 

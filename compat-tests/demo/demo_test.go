@@ -31,19 +31,19 @@ func start(t *testing.T, address string, flags ...string) *demo {
 	t.Helper()
 	// Open like /tmp, because the PostgreSQL of root runs as another user.
 	temp, err := os.MkdirTemp("", "spoor-demo-test-")
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(temp) })
-	must(t, os.Chmod(temp, 0o777|os.ModeSticky))
+	testbed.Must(t, os.Chmod(temp, 0o777|os.ModeSticky))
 
 	d := &demo{temp: temp, outFile: filepath.Join(t.TempDir(), "out"), exited: make(chan struct{})}
 	out, err := os.Create(d.outFile)
-	must(t, err)
+	testbed.Must(t, err)
 	defer out.Close()
 	d.cmd = exec.Command(testbed.SpoorBinary(t), append([]string{"demo", "--listen", address}, flags...)...)
 	d.cmd.Env = append(os.Environ(), "TMPDIR="+temp)
 	d.cmd.Stdout, d.cmd.Stderr = out, out
 	d.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(t, d.cmd.Start())
+	testbed.Must(t, d.cmd.Start())
 	go func() {
 		defer close(d.exited)
 		_ = d.cmd.Wait() // the outcome is in ProcessState
@@ -56,13 +56,6 @@ func start(t *testing.T, address string, flags ...string) *demo {
 		}
 	})
 	return d
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (d *demo) output() string {
@@ -109,7 +102,7 @@ func (d *demo) exitCode(t *testing.T) int {
 // pressCtrlC signals the whole process group, as a terminal does.
 func (d *demo) pressCtrlC(t *testing.T) {
 	t.Helper()
-	must(t, syscall.Kill(-d.cmd.Process.Pid, syscall.SIGINT))
+	testbed.Must(t, syscall.Kill(-d.cmd.Process.Pid, syscall.SIGINT))
 	if code := d.exitCode(t); code != 0 {
 		t.Errorf("exit status %d", code)
 	}
@@ -122,7 +115,7 @@ func (d *demo) assertNothingLeft(t *testing.T) {
 		t.Errorf("left on disk: %v (%v)", files, err)
 	}
 	processes, err := exec.Command("ps", "-A", "-ww", "-o", "args").Output()
-	must(t, err)
+	testbed.Must(t, err)
 	for line := range strings.Lines(string(processes)) {
 		if strings.Contains(line, d.temp) {
 			t.Errorf("left running: %s", line)
@@ -144,10 +137,10 @@ func TestShowsEventsAndLeavesNothing(t *testing.T) {
 	calls = append(calls, []string{"the console", http.MethodGet, d.await(t, `in the console: (http\S+/ui/)`)})
 	for _, call := range calls {
 		request, err := http.NewRequestWithContext(t.Context(), call[1], call[2], nil)
-		must(t, err)
+		testbed.Must(t, err)
 		reply, err := http.DefaultClient.Do(request)
-		must(t, err)
-		must(t, reply.Body.Close())
+		testbed.Must(t, err)
+		testbed.Must(t, reply.Body.Close())
 		if reply.StatusCode >= 300 {
 			t.Errorf("%s: %s", call[0], reply.Status)
 		}
@@ -160,7 +153,7 @@ func TestShowsEventsAndLeavesNothing(t *testing.T) {
 	}
 
 	database, err := url.Parse(d.await(t, `psql (\S+)`))
-	must(t, err)
+	testbed.Must(t, err)
 	if files, _ := os.ReadDir(d.temp); len(files) == 0 {
 		t.Error("the demo keeps its files where this test does not look")
 	}
@@ -193,7 +186,7 @@ func TestCtrlCDuringStartUp(t *testing.T) {
 
 func TestPortIsTaken(t *testing.T) {
 	other, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testbed.Must(t, err)
 	defer other.Close()
 	d := start(t, other.Addr().String())
 	d.await(t, regexp.QuoteMeta(other.Addr().String())+" is taken.*--listen")

@@ -18,13 +18,6 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 var root, _ = filepath.Abs("../..") // the working folder exists
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // run returns the standard output of a program that must succeed.
 func run(t *testing.T, dir string, args ...string) string {
 	t.Helper()
@@ -48,19 +41,19 @@ func TestTheArchiveRunsItsDemo(t *testing.T) {
 	dir := t.TempDir()
 	run(t, root, "make", "dist", "DIST="+dir, "VERSION=v1.2.3", "TARGETS="+runtime.GOOS+"/"+runtime.GOARCH)
 	name := "spoor_1.2.3_" + runtime.GOOS + "_" + runtime.GOARCH
-	must(t, testbed.Mentions(run(t, dir, "sh", "-c", "sha256sum -c SHA256SUMS || shasum -a 256 -c SHA256SUMS"), name+".tar.gz: OK"))
+	testbed.Must(t, testbed.Mentions(run(t, dir, "sh", "-c", "sha256sum -c SHA256SUMS || shasum -a 256 -c SHA256SUMS"), name+".tar.gz: OK"))
 	run(t, dir, "tar", "-xzf", name+".tar.gz")
 	binary := filepath.Join(dir, name, "spoor")
 	if runtime.GOOS == "linux" {
 		file, err := elf.Open(binary)
-		must(t, err)
+		testbed.Must(t, err)
 		defer file.Close()
 		if file.Section(".interp") != nil {
 			t.Error("the binary is not static")
 		}
 	}
 	_, err := os.Stat(filepath.Join(dir, name, "docs", "moving.md"))
-	must(t, err)
+	testbed.Must(t, err)
 	expectDemo(t, binary)
 }
 
@@ -69,6 +62,6 @@ func TestAnInstallFromAGitURLRunsItsDemo(t *testing.T) {
 	run(t, clone, "git", "clone", "--quiet", "--depth=1", "file://"+root, ".")
 	// With the archive's flags, so that the two share what is compiled.
 	run(t, clone, "env", "GOBIN="+bin, "CGO_ENABLED=0", "go", "install", "-trimpath", "./cmd/spoor")
-	must(t, os.RemoveAll(clone))
+	testbed.Must(t, os.RemoveAll(clone))
 	expectDemo(t, filepath.Join(bin, "spoor"))
 }

@@ -30,16 +30,16 @@ func TestTheReplicatorExampleCopies(t *testing.T) {
 			Volumes     []struct{ Source, Target string }
 		}
 	}
-	must(t, json.Unmarshal([]byte(local.Replace(run(t, root, tool(t, "docker-compose"), "-f", "docker/replicator/compose.yaml", "config", "--format=json"))), &project))
+	testbed.Must(t, json.Unmarshal([]byte(local.Replace(run(t, root, tool(t, "docker-compose"), "-f", "docker/replicator/compose.yaml", "config", "--format=json"))), &project))
 	service := project.Services["spoor"]
 	text, err := os.ReadFile(service.Volumes[0].Source)
-	must(t, err)
+	testbed.Must(t, err)
 	file := filepath.Join(t.TempDir(), "replicator.json")
-	must(t, os.WriteFile(file, []byte(local.Replace(string(text))), 0o600))
+	testbed.Must(t, os.WriteFile(file, []byte(local.Replace(string(text))), 0o600))
 
 	eastRegistry.SeedSchema("shop.orders-value", 1, 42, sr.Schema{Schema: `"string"`})
 	record := &kgo.Record{Topic: "shop.orders", Value: append(registry.Head(42), 0)}
-	must(t, east.Client(t, kgo.AllowAutoTopicCreation()).ProduceSync(context.Background(), record).FirstErr())
+	testbed.Must(t, east.Client(t, kgo.AllowAutoTopicCreation()).ProduceSync(context.Background(), record).FirstErr())
 	contain(t, testbed.SpoorBinary(t), strings.Fields(strings.Replace(strings.Join(service.Command, " "), service.Volumes[0].Target, file, 1)), service.Environment)
 	id, _ := registry.ID(west.AwaitRecords(t, "east.shop.orders", 1)[0].Value)
 	if versions := westRegistry.Versions("east.shop.orders-value"); len(versions) != 1 || versions[0].ID != id {

@@ -76,10 +76,10 @@ func startCluster(t *testing.T, lanes []lane) *cluster {
 // sees only what the link lets through.
 func intercept(t *testing.T, port int, protocol wire.Protocol, watch wire.Watcher) *link.Link {
 	tap, err := wire.Open(port, protocol, watch)
-	must(t, err)
+	testbed.Must(t, err)
 	l, err := link.Open(tap.Port())
 	t.Cleanup(tap.Close)
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(l.Close)
 	return l
 }

@@ -85,10 +85,3 @@ func check(t *testing.T, f fixture) {
 		t.Error(err)
 	}
 }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

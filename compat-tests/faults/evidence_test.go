@@ -9,6 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/audit"
 	"github.com/spoorcdc/spoor/compat-tests/internal/bank"
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -64,7 +65,7 @@ func (r *round) gather() audit.Evidence {
 	})
 	r.kafka.Scan(r.t, func(record *kgo.Record) {
 		event, err := bank.ParseEvent(record.Topic, record.Key, record.Value)
-		must(r.t, err)
+		testbed.Must(r.t, err)
 		e.Records = append(e.Records, audit.Record{Event: event, Partition: record.Partition})
 	}, r.tableTopics()...)
 	if r.lane.fixture.confirms {
@@ -73,7 +74,7 @@ func (r *round) gather() audit.Evidence {
 				return
 			}
 			offset, err := offsets.DecodeValue(record.Value)
-			must(r.t, err)
+			testbed.Must(r.t, err)
 			e.Stored = append(e.Stored, audit.Stored{Offset: record.Offset, Position: r.lane.fixture.position(offset)})
 		}, r.offsetLog)
 	}

@@ -36,8 +36,8 @@ func (r *round) startNeighbours() {
 		n := &neighbour{name: fmt.Sprint("neighbour-", i), topic: db.topicStem + "tick", config: db.connector, removed: true}
 		n.config["retriable.restart.connector.wait.ms"] = "300"
 		session, err := db.dialect.Connect(r.t.Context())
-		must(r.t, err)
-		must(r.t, session.Exec(r.t.Context(), "CREATE TABLE tick (id int PRIMARY KEY)"))
+		testbed.Must(r.t, err)
+		testbed.Must(r.t, session.Exec(r.t.Context(), "CREATE TABLE tick (id int PRIMARY KEY)"))
 		n.stopTicking = r.beside(func(ctx context.Context) {
 			defer session.Close()
 			for ; ctx.Err() == nil && n.failure == nil; time.Sleep(tickInterval) {
@@ -66,7 +66,7 @@ func (r *round) auditNeighbours() {
 	}
 	for _, n := range r.neighbours {
 		n.stopTicking()
-		if must(r.t, n.failure); n.removed {
+		if testbed.Must(r.t, n.failure); n.removed {
 			r.toggle(n, r.workers[0])
 		}
 	}

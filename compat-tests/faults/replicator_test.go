@@ -39,7 +39,7 @@ func TestReplicator(t *testing.T) {
 			t.Parallel()
 			topic, random := testbed.UniqueName("numbers"), randomOf(seed, lane)
 			_, err := from.Admin(t).CreateTopic(context.Background(), replicatedPartitions, 1, nil, topic)
-			must(t, err)
+			testbed.Must(t, err)
 			properties := to.WorkerProperties()
 			properties["exactly.once.source.support"], properties["session.timeout.ms"] = mode, millis(3*sessionTimeout)
 			properties["heartbeat.interval.ms"] = millis(sessionTimeout / 4)

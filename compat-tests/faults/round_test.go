@@ -78,7 +78,7 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	var landmark bank.Landmark
 	var err error
 	r.bank, landmark, err = bank.Open(t.Context(), db.dialect, seed)
-	must(t, err)
+	testbed.Must(t, err)
 	closeBank := r.beside(func(ctx context.Context) { r.bank.Run(t.Context(), ctx.Done()) })
 
 	r.observe(faults, landmark)
@@ -104,7 +104,7 @@ func (s stage) play(t *testing.T, faults []fault, seed uint64) {
 	finishReloading()
 	closeBank()
 	last := r.bank.Now()
-	must(t, r.bank.Transfer(t.Context()))
+	testbed.Must(t, r.bank.Transfer(t.Context()))
 	r.await("the feed catches up", func() bool { return r.bank.Consumed() > last })
 	r.auditNeighbours()
 	for _, w := range r.workers {
@@ -174,7 +174,7 @@ func (r *round) startWorkers(properties map[string]string) {
 		port := testbed.FreePort(r.t)
 		var err error
 		w.rest, err = link.Open(port)
-		must(r.t, err)
+		testbed.Must(r.t, err)
 		r.t.Cleanup(w.rest.Close)
 		w.id = fmt.Sprint("127.0.0.1:", w.rest.Port())
 		properties["listeners"], properties["rest.advertised.port"] = fmt.Sprint("http://127.0.0.1:", port), fmt.Sprint(w.rest.Port())

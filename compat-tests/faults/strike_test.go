@@ -6,6 +6,7 @@ import (
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/bank"
 	"github.com/spoorcdc/spoor/compat-tests/internal/link"
+	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 	"github.com/spoorcdc/spoor/compat-tests/internal/wire"
 )
 
@@ -48,7 +49,7 @@ func (r *round) inflict(f fault) {
 // hold sets a trap, unless it is given one.
 func (r *round) hold(f fault, tr *trap) (held *catch) {
 	if f.phase == inTransaction {
-		must(r.t, r.bank.LongTransaction(r.t.Context(), func(l bank.Landmark) { tr = r.observer.set(f.phase, l) }))
+		testbed.Must(r.t, r.bank.LongTransaction(r.t.Context(), func(l bank.Landmark) { tr = r.observer.set(f.phase, l) }))
 	} else if tr == nil {
 		tr = r.observer.set(f.phase, bank.Landmark{})
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
@@ -58,15 +57,8 @@ func (r *rig) expect(table string, want ...string) []event {
 	for _, e := range events {
 		got = append(got, e.String())
 	}
-	r.same("the events of "+table, want, got)
+	r.Same("the events of "+table, want, got)
 	return events
-}
-
-func (r *rig) same(what string, want, got any) {
-	r.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		r.Fatalf("%s (-want +got):\n%.3000s", what, diff)
-	}
 }
 
 // series gives one line for each number from first to last.

@@ -17,10 +17,10 @@ func (r *rig) alterTopic(name, key, value string) {
 	r.Helper()
 	admin := r.kafka.Admin(r)
 	_, err := admin.AlterTopicConfigs(r.Context(), []kadm.AlterConfig{{Name: key, Value: &value}}, name)
-	r.must(err)
+	r.Must(err)
 	testbed.Eventually(r, func() error {
 		described, err := admin.DescribeTopicConfigs(r.Context(), name)
-		r.must(err)
+		r.Must(err)
 		for _, c := range described[0].Configs {
 			if c.Key == key && c.MaybeValue() == value {
 				return nil
@@ -60,7 +60,7 @@ func TestK1OversizeRecord(t *testing.T) {
 			r.catchUp()
 			op := map[string]string{"snapshot": "r", "stream": "c"}[phase]
 			r.expect("wide", op+` {"id":1,"big":"a"}`, op+` {"id":3,"big":"c"}`)
-			r.same("the skipped records", 1.0, r.metric("records_skipped_total"))
+			r.Same("the skipped records", 1.0, r.metric("records_skipped_total"))
 			if !r.HasLogged("public.wide", "too large", "xxxxxxxx") {
 				r.Error("the log does not show the skipped record")
 			}
@@ -78,12 +78,12 @@ func TestK1SmallRowsReachATopicWithALowLimit(t *testing.T) {
 			r.sql(strings.Repeat("UPDATE item SET n = n + 1;", 5), "DELETE FROM item WHERE id % 7 = 0")
 			r.catchUp()
 			r.foldsToTable("item")
-			r.same("the skipped records", 0.0, r.metric("records_skipped_total"))
+			r.Same("the skipped records", 0.0, r.metric("records_skipped_total"))
 			distinct := map[string]bool{}
 			for _, e := range r.events("item") {
 				distinct[e.String()] = true
 			}
-			r.same("the number of distinct events", 70*6+2*10, len(distinct))
+			r.Same("the number of distinct events", 70*6+2*10, len(distinct))
 		})
 	}
 }
@@ -126,7 +126,7 @@ func TestK5KeysKeepTheirBytesAndPartitions(t *testing.T) {
 	for _, record := range r.kafka.AwaitRecords(t, r.topic("item"), 3*40) {
 		got[fmt.Sprint(record.Partition, string(record.Key))]++
 	}
-	r.same("the records of each partition and key", want, got)
+	r.Same("the records of each partition and key", want, got)
 }
 
 func TestK6OffsetWaitsForTheSlowestPartition(t *testing.T) {
@@ -143,8 +143,8 @@ func TestK6OffsetWaitsForTheSlowestPartition(t *testing.T) {
 	request := kmsg.NewPtrCreateTopicsRequest()
 	request.Topics = append(request.Topics, topic)
 	created, err := request.RequestWith(t.Context(), kafka.Client(t))
-	r.must(err)
-	r.must(kerr.ErrorForCode(created.Topics[0].ErrorCode))
+	r.Must(err)
+	r.Must(kerr.ErrorForCode(created.Topics[0].ErrorCode))
 	r.sql(createItem, "CREATE TABLE other (id int PRIMARY KEY)", "INSERT INTO item VALUES (1, 1)")
 	r.start()
 	r.catchUp()

@@ -52,13 +52,13 @@ func (r *rig) hasEachRowOnce(table string, first, last, size int) {
 	next := first
 	r.kafka.Scan(r, func(record *kgo.Record) {
 		var key struct{ ID int }
-		r.must(json.Unmarshal(record.Key, &key))
+		r.Must(json.Unmarshal(record.Key, &key))
 		if key.ID != next || next > 0 && len(record.Value) < size {
 			r.Fatalf("row %d came with %d bytes, in the place of row %d", key.ID, len(record.Value), next)
 		}
 		next++
 	}, r.topic(table))
-	r.same("the last row", last, next-1)
+	r.Same("the last row", last, next-1)
 }
 
 func TestP12FiveMillionRowsInOneTransaction(t *testing.T) {
@@ -91,7 +91,7 @@ func TestK8LargeRowsWithTheBrokerStalled(t *testing.T) {
 	r.awaitMetric("lag_seconds", 75)
 	r.kafka.Brokers[0].Thaw(t)
 	r.hasEachRowOnce("wide", 0, largeRows, largeRow)
-	r.same("the process that streams", sender, r.senderPID())
+	r.Same("the process that streams", sender, r.senderPID())
 	r.Worker.StayedSmall(r)
 }
 
@@ -113,13 +113,13 @@ func TestK6LossInTheBrokerFailsTheTask(t *testing.T) {
 	r.catchUp()
 	segment := filepath.Join(data, r.topic("item")+"-0", "00000000000000000000.log")
 	kept, err := os.Stat(segment)
-	r.must(err)
+	r.Must(err)
 	r.sql("INSERT INTO item VALUES (2, 2)")
 	r.catchUp()
 
 	// As after a power cut, the broker comes back without a record that it had acknowledged.
 	kafka.Brokers[0].Kill(t)
-	r.must(os.Truncate(segment, kept.Size()))
+	r.Must(os.Truncate(segment, kept.Size()))
 	kafka.Brokers[0].Start(t)
 	r.sql("INSERT INTO item VALUES (3, 3)")
 	r.Fails(r.topic("item"), "has lost records")

@@ -89,7 +89,7 @@ func (l *load) arrivedAtLeastOnce() (repeats int) {
 	highest := map[string]int{}
 	for _, e := range l.events("item") {
 		var row struct{ N int }
-		l.must(json.Unmarshal(e.After, &row))
+		l.Must(json.Unmarshal(e.After, &row))
 		before, seen := highest[e.Key]
 		switch {
 		case !seen && e.Op != "r":

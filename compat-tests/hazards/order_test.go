@@ -39,7 +39,7 @@ func TestP10RestartAmongEventsThatShareAnLSN(t *testing.T) {
 			r.start("provide.transaction.metadata=true")
 			l.StallAfter(stallAt)
 			_, err := r.db.Connect(r).PgConn().CopyFrom(r.Context(), strings.NewReader(strings.Join(series("%d", 1, rows), "\n")), "COPY item FROM STDIN")
-			r.must(err)
+			r.Must(err)
 			r.awaitCount("item", 1)
 			before := r.count("item")
 			interrupt(r, func() { l.Cut(); l.Resume() })
@@ -49,8 +49,8 @@ func TestP10RestartAmongEventsThatShareAnLSN(t *testing.T) {
 				r.Errorf("the restart after %d rows was not among rows of one LSN", before)
 			}
 			markers := r.kafka.Read(r, r.name+".transaction")
-			r.same("the number of transaction markers", 2, len(markers))
-			r.must(testbed.Mentions(string(markers[1].Value), `"status":"END"`, `"event_count":1000,`))
+			r.Same("the number of transaction markers", 2, len(markers))
+			r.Must(testbed.Mentions(string(markers[1].Value), `"status":"END"`, `"event_count":1000,`))
 		})
 	}
 	// Each message is followed by a row too large to pass the stall, at the message's LSN.
@@ -68,7 +68,7 @@ func TestP10RestartAmongEventsThatShareAnLSN(t *testing.T) {
 			l.Resume()
 			r.catchUp()
 			r.expect("item", `c {"id":1}`)
-			r.same("the number of messages", 1, len(r.kafka.Read(r, r.name+".message")))
+			r.Same("the number of messages", 1, len(r.kafka.Read(r, r.name+".message")))
 		})
 	}
 	scenario(t, "among filtered rows", func(r *rig) {

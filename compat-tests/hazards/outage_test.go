@@ -129,7 +129,7 @@ func TestP11OnlyStoredPositionsAreConfirmed(t *testing.T) {
 	first := r.confirmed()
 	r.start("snapshot.mode=no_data", "status.update.interval.ms=100", "topic.creation.default.partitions", "topic.creation.default.replication.factor")
 	received()
-	r.same("the slot's position", first, r.confirmed())
+	r.Same("the slot's position", first, r.confirmed())
 	r.kafka.CreateTopic(r, r.topic("item"), 1)
 	r.catchUp()
 
@@ -174,8 +174,8 @@ func TestP12BackPressureKeepsTheStream(t *testing.T) {
 	r.awaitMetric("lag_seconds", serverTimeout.Seconds()+3)
 	r.kafka.Brokers[0].Thaw(t)
 	r.catchUp()
-	r.same("the process that streams", sender, r.senderPID())
-	r.same("the number of records", 1+rows, r.count("wide"))
+	r.Same("the process that streams", sender, r.senderPID())
+	r.Same("the number of records", 1+rows, r.count("wide"))
 }
 
 func TestP12ABusySlotIsWaitedFor(t *testing.T) {
@@ -213,7 +213,7 @@ func TestK8QueuesAreBoundedInBytes(t *testing.T) {
 	}
 	r.kafka.Brokers[0].Thaw(t)
 	r.catchUp()
-	r.same("the number of records", 1+rows, r.count("wide"))
+	r.Same("the number of records", 1+rows, r.count("wide"))
 }
 
 func TestNothingIsSentOnceARecordIsKnownToBeRejected(t *testing.T) {
@@ -236,5 +236,5 @@ func TestNothingIsSentOnceARecordIsKnownToBeRejected(t *testing.T) {
 	}
 	r.kafka.Brokers[0].Thaw(t)
 	r.Fails("too large")
-	r.same("the records before and after the large one", []int{2, 0}, []int{r.count("wide"), r.count("item")})
+	r.Same("the records before and after the large one", []int{2, 0}, []int{r.count("wide"), r.count("item")})
 }

@@ -35,7 +35,7 @@ func TestP3KeylessTableIsNotPublished(t *testing.T) {
 		r.start()
 		r.sql("INSERT INTO keyless VALUES (2)")
 		for _, e := range r.expect("keyless", `r {"n":1}`, `c {"n":2}`) {
-			r.same("the key", "", e.Key)
+			r.Same("the key", "", e.Key)
 		}
 	})
 }

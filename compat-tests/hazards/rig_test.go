@@ -17,7 +17,7 @@ import (
 // A rig is a new database and its connector. The connector, its slot and its
 // topic prefix all have the database's name.
 type rig struct {
-	*testing.T
+	testbed.Test
 	*testbed.Connector
 	name  string
 	db    *testbed.Database
@@ -43,7 +43,7 @@ func newRig(t *testing.T, servers on) *rig {
 		servers.worker = sharedWorker(t)
 	}
 	db := servers.postgres.NewDatabase(t)
-	return &rig{T: t, Connector: servers.worker.NewConnector(t, db.Name, db.ConnectorConfig()), name: db.Name, db: db, kafka: servers.kafka}
+	return &rig{Test: testbed.Test{T: t}, Connector: servers.worker.NewConnector(t, db.Name, db.ConnectorConfig()), name: db.Name, db: db, kafka: servers.kafka}
 }
 
 // newMortalRig returns a rig with a worker of its own, to kill.
@@ -62,13 +62,6 @@ func newFragileRig(t *testing.T, properties map[string]string) *rig {
 	return r
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 // sql runs each script as a transaction of its own.
 func (r *rig) sql(scripts ...string) {
 	r.Helper()
@@ -83,7 +76,7 @@ func (r *rig) session() func(sql string) {
 	return func(sql string) {
 		r.Helper()
 		_, err := conn.Exec(r.Context(), sql)
-		r.must(err)
+		r.Must(err)
 	}
 }
 
@@ -114,7 +107,7 @@ func (r *rig) setDefault(assignment string) {
 func (r *rig) throughLink() *link.Link {
 	r.Helper()
 	l, err := link.Open(r.db.Server.Port())
-	r.must(err)
+	r.Must(err)
 	r.Cleanup(l.Close)
 	r.Set("database.port=" + strconv.Itoa(l.Port()))
 	return l
@@ -181,7 +174,7 @@ func (r *rig) metric(name string) float64 {
 	for line := range strings.Lines(string(r.Worker.Do(r, http.MethodGet, "/metrics", nil).Body)) {
 		if text, ok := strings.CutPrefix(line, series); ok {
 			value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-			r.must(err)
+			r.Must(err)
 			return value
 		}
 	}

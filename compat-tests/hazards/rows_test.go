@@ -19,7 +19,7 @@ const (
 func (r *rig) column(e event, name string) string {
 	r.Helper()
 	var row map[string]json.RawMessage
-	r.must(json.Unmarshal(e.After, &row))
+	r.Must(json.Unmarshal(e.After, &row))
 	return string(row[name])
 }
 
@@ -32,7 +32,7 @@ func TestP1UnchangedToastIsNeverNull(t *testing.T) {
 		r.sql("UPDATE item SET n = 1", "UPDATE item SET id = 2")
 		r.awaitCount("item", 5)
 		events := r.events("item")
-		r.same("the operations", "r u d  c", fmt.Sprint(events[0].Op, " ", events[1].Op, " ", events[2].Op, " ", events[3].Op, " ", events[4].Op))
+		r.Same("the operations", "r u d  c", fmt.Sprint(events[0].Op, " ", events[1].Op, " ", events[2].Op, " ", events[3].Op, " ", events[4].Op))
 		return events[0], []event{events[1], events[4]}
 	}
 	for mode, raw := range map[string]string{"bytes": base64.StdEncoding.EncodeToString([]byte(placeholder)), "hex": placeholder} {
@@ -41,10 +41,10 @@ func TestP1UnchangedToastIsNeverNull(t *testing.T) {
 			r.start("binary.handling.mode="+mode, "hstore.handling.mode=map")
 			_, changed := change(r)
 			for _, e := range changed {
-				r.same("big", `"`+placeholder+`"`, r.column(e, "big"))
-				r.same("list", `["`+placeholder+`"]`, r.column(e, "list"))
-				r.same("pairs", `{"`+placeholder+`":"`+placeholder+`"}`, r.column(e, "pairs"))
-				r.same("raw", `"`+raw+`"`, r.column(e, "raw"))
+				r.Same("big", `"`+placeholder+`"`, r.column(e, "big"))
+				r.Same("list", `["`+placeholder+`"]`, r.column(e, "list"))
+				r.Same("pairs", `{"`+placeholder+`":"`+placeholder+`"}`, r.column(e, "pairs"))
+				r.Same("raw", `"`+raw+`"`, r.column(e, "raw"))
 			}
 		})
 	}
@@ -210,7 +210,7 @@ func TestP22OddIdentifiers(t *testing.T) {
 	r.sql(`INSERT INTO "Größe.xy" VALUES (2)`, `UPDATE "Größe.x" SET "A" = 4`, `DELETE FROM "Größe.x"`)
 	r.expect("Gr__e.x", `r {"a":1,"A":2,"q\"r":3}`, `u {"a":1,"A":4,"q\"r":3}`, `d {"a":1,"A":null,"q\"r":null}`, `tombstone {"a":1}`)
 	r.expect("Gr__e.xy")
-	r.must(testbed.Mentions(string(r.kafka.Read(r, r.topic("Gr__e.x"))[1].Value), `"schema":"public","table":"Größe.x"`))
+	r.Must(testbed.Mentions(string(r.kafka.Read(r, r.topic("Gr__e.x"))[1].Value), `"schema":"public","table":"Größe.x"`))
 }
 
 func TestK12NullStaysApartFromTheDefault(t *testing.T) {

@@ -56,7 +56,7 @@ func TestSlotSettings(t *testing.T) {
 			r.retry()
 			r.sql("INSERT INTO item VALUES (2, 2)")
 			r.expect("item", `c {"id":1,"n":1}`, `c {"id":2,"n":2}`)
-			r.same("the slot's position", first, r.confirmed())
+			r.Same("the slot's position", first, r.confirmed())
 		})
 	}
 	scenario(t, "xmin.fetch.interval.ms", func(r *rig) {
@@ -136,7 +136,7 @@ func TestProcessingFailureModes(t *testing.T) {
 					warnings++
 				}
 			}
-			r.same("the number of warnings", map[string]int{"warn": 2}[mode], warnings)
+			r.Same("the number of warnings", map[string]int{"warn": 2}[mode], warnings)
 		})
 	}
 }
@@ -153,7 +153,7 @@ func TestSnapshotSettings(t *testing.T) {
 		var read struct {
 			Millis int64 `json:"ts_ms"`
 		}
-		r.must(json.Unmarshal(r.kafka.AwaitRecords(r, r.topic("item"), 1)[0].Value, &read))
+		r.Must(json.Unmarshal(r.kafka.AwaitRecords(r, r.topic("item"), 1)[0].Value, &read))
 		if at := time.UnixMilli(read.Millis); at.Sub(began) < delay || streaming.Sub(at) < delay {
 			r.Errorf("the snapshot came after %v, and the stream %v later", at.Sub(began), streaming.Sub(at))
 		}
@@ -203,7 +203,7 @@ func TestRegexTopicNaming(t *testing.T) {
 			r.sql(strings.Join(series("CREATE TABLE item_%d (id int PRIMARY KEY); INSERT INTO item_%[1]d VALUES (1)", 1, 2), ";"))
 			r.start(append(c.settings, "topic.naming.strategy=io.debezium.schema.SchemaRegexTopicNamingStrategy", "topic.regex=(.*item)_\\d", "topic.replacement=$1")...)
 			events := r.expect("item", `r {"id":1}`, `r {"id":1}`)
-			r.same("the keys", c.keys, []string{events[0].Key, events[1].Key})
+			r.Same("the keys", c.keys, []string{events[0].Key, events[1].Key})
 		})
 	}
 }

@@ -107,14 +107,14 @@ func TestP14OpenTransactionsAreNamed(t *testing.T) {
 	r.sql(createItem)
 	blocker := r.db.Connect(t)
 	_, err := blocker.Exec(t.Context(), "BEGIN; INSERT INTO item VALUES (1, 1)")
-	r.must(err)
+	r.Must(err)
 	r.Submit()
 	r.Waits("replication slot", fmt.Sprint("process ", blocker.PgConn().PID()))
 	r.stop()
 	r.db.Await(t, "NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'spoor') AND NOT EXISTS (SELECT"+theSlot+")")
 
 	_, err = blocker.Exec(t.Context(), "PREPARE TRANSACTION 'first'")
-	r.must(err)
+	r.Must(err)
 	r.Resume()
 	r.Waits("replication slot", "prepared transaction 'first'")
 	r.sql("COMMIT PREPARED 'first'")
@@ -143,16 +143,16 @@ func TestPatchedOffset(t *testing.T) {
 	stored := r.stored()
 	for position, reason := range map[int64]string{early: "has moved on", r.logEnd() + 1<<40: "beyond the end"} {
 		reply := r.patchOffset(map[string]any{"lsn": position})
-		r.same("the status", http.StatusBadRequest, reply.Status)
-		r.must(testbed.Mentions(string(reply.Body), reason, "earliest", fmt.Sprint("lsn ", r.confirmed())))
+		r.Same("the status", http.StatusBadRequest, reply.Status)
+		r.Must(testbed.Mentions(string(reply.Body), reason, "earliest", fmt.Sprint("lsn ", r.confirmed())))
 	}
-	r.same("the offset after the refusals", stored, r.stored())
+	r.Same("the offset after the refusals", stored, r.stored())
 
 	r.sql("INSERT INTO item VALUES (2, 2)")
 	between := r.logEnd()
 	r.sql("INSERT INTO item VALUES (3, 3)")
-	r.same("the status", http.StatusOK, r.patchOffset(map[string]any{"lsn": r.confirmed()}).Status)
-	r.same("the status", http.StatusOK, r.patchOffset(map[string]any{"lsn": between}).Status)
+	r.Same("the status", http.StatusOK, r.patchOffset(map[string]any{"lsn": r.confirmed()}).Status)
+	r.Same("the status", http.StatusOK, r.patchOffset(map[string]any{"lsn": between}).Status)
 	r.Resume()
 	r.expect("item", `c {"id":1,"n":1}`, `c {"id":3,"n":3}`)
 }

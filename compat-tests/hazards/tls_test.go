@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/youmark/pkcs8"
-	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )
@@ -81,13 +80,13 @@ const keyPassword = "key-secret"
 func (r *rig) clientCredentials() string {
 	r.Helper()
 	pair, err := tls.LoadX509KeyPair(r.db.Server.Authority.Issue(r, r.newRole("SUPERUSER PASSWORD '"+superuserPassword+"'")))
-	r.must(err)
+	r.Must(err)
 	plain, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	r.must(err)
+	r.Must(err)
 	encrypted, err := pkcs8.MarshalPrivateKey(pair.PrivateKey, []byte(keyPassword), nil)
-	r.must(err)
+	r.Must(err)
 	bundle, err := pkcs12.Modern.Encode(pair.PrivateKey, pair.Leaf, nil, keyPassword)
-	r.must(err)
+	r.Must(err)
 	dir := r.TempDir()
 	for name, content := range map[string][]byte{
 		"cert.der": pair.Leaf.Raw, "key.pk8": plain, "encrypted.pk8": encrypted, "both.p12": bundle,
@@ -95,7 +94,7 @@ func (r *rig) clientCredentials() string {
 		"key.pem":       pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: plain}),
 		"encrypted.pem": pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: encrypted}),
 	} {
-		r.must(os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		r.Must(os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	return dir
 }
@@ -143,8 +142,8 @@ func TestTLSBacklogWithLargeRows(t *testing.T) {
 	r.Resume()
 	r.catchUp()
 	r.foldsToTable("wide")
-	r.same("the number of records", 2000, r.count("wide"))
-	r.same("the retries", 0.0, r.metric("retries_total"))
+	r.Same("the number of records", 2000, r.count("wide"))
+	r.Same("the retries", 0.0, r.metric("retries_total"))
 }
 
 func TestPasswordsStayHidden(t *testing.T) {
@@ -173,11 +172,11 @@ func TestPasswordsStayHidden(t *testing.T) {
 	}
 	rotate("second-secret")
 	file := filepath.Join(dir, "secrets.properties")
-	r.must(os.WriteFile(file, []byte("password=second-secret"), 0o600))
+	r.Must(os.WriteFile(file, []byte("password=second-secret"), 0o600))
 	r.retry("database.password=${file:" + file + ":password}")
 	r.awaitStreaming()
 	rotate("third-secret")
-	r.must(os.WriteFile(file, []byte("password=third-secret"), 0o600))
+	r.Must(os.WriteFile(file, []byte("password=third-secret"), 0o600))
 	r.sql("INSERT INTO item VALUES (3, 3)")
 	r.awaitCount("item", 3)
 

@@ -69,7 +69,7 @@ func TestM3OnlineSchemaChange(t *testing.T) {
 		r.sql("DROP TABLE _item_del; INSERT INTO item VALUES (4, 40, 4)")
 		r.Resume()
 		r.expect("item", `r {"id":1,"n":1}`, `c {"id":2,"n":2}`, `c {"id":3,"c":30,"n":3}`, `c {"id":4,"c":40,"n":4}`)
-		r.same("the records of the copy", int64(0), kafka.Count(r, r.topic("_item_gho"), r.topic("_item_del")))
+		r.Same("the records of the copy", int64(0), kafka.Count(r, r.topic("_item_gho"), r.topic("_item_del")))
 	})
 }
 
@@ -94,7 +94,7 @@ func TestM17GeneratedKeys(t *testing.T) {
 		early := r.expect("early", `r {"my_row_id":1,"n":7}`, `u {"my_row_id":1,"n":8}`)
 		late := r.expect("late", `c {"my_row_id":1,"n":7}`)
 		for _, e := range append(early, late...) {
-			r.same("the key", `{"my_row_id":1}`, e.Key)
+			r.Same("the key", `{"my_row_id":1}`, e.Key)
 		}
 	})
 }

@@ -46,19 +46,19 @@ func (r *rig) consumesLoad() {
 	ctx, cancel := context.WithTimeout(r.Context(), testbed.Patience)
 	defer cancel()
 	consumer, err := trail.Open(ctx, trail.Config{Source: r.name, FromBeginning: true, Client: []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}})
-	r.must(err)
+	r.Must(err)
 	defer consumer.Close()
 	table := map[int]int{}
 	for len(table) <= loadRows {
 		tx, err := consumer.Next(ctx)
-		r.must(err)
+		r.Must(err)
 		changes := 0
 		for change, err := range tx.Changes(ctx) {
-			r.must(err)
-			r.same("the table of a change", r.db.Name+".item", change.Table)
+			r.Must(err)
+			r.Same("the table of a change", r.db.Name+".item", change.Table)
 			after := r.after(r.decode(change.Records[0]))
 			if change.Op == "u" {
-				r.same("n after an update", table[after.ID]+1, after.N)
+				r.Same("n after an update", table[after.ID]+1, after.N)
 				changes++
 			}
 			table[after.ID] = after.N
@@ -67,8 +67,8 @@ func (r *rig) consumesLoad() {
 			r.Fatalf("a transaction of two updates has %d", changes)
 		}
 		for id := range loadRows / 2 {
-			r.same("n in two rows that change together", table[id], table[id+loadRows/2])
+			r.Same("n in two rows that change together", table[id], table[id+loadRows/2])
 		}
 	}
-	r.same("the consumer's copy", r.items(), table)
+	r.Same("the consumer's copy", r.items(), table)
 }

@@ -65,7 +65,7 @@ func TestM12FiveMillionRowsInOneTransaction(t *testing.T) {
 				seen[key.ID] = true
 				count++
 			}, r.topic("item"))
-			r.same("the number of rows", rows, count)
+			r.Same("the number of rows", rows, count)
 		})
 	}
 }

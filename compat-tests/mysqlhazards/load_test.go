@@ -89,7 +89,7 @@ type row struct{ ID, N int }
 
 func (r *rig) after(e event) (after row) {
 	r.Helper()
-	r.must(json.Unmarshal(e.After, &after))
+	r.Must(json.Unmarshal(e.After, &after))
 	return after
 }
 
@@ -112,7 +112,7 @@ func (r *rig) hasLoadAtLeastOnce() (repeats int) {
 			highest[after.ID] = after.N
 		}
 	}
-	r.same("the last n of each row", r.items(), highest)
+	r.Same("the last n of each row", r.items(), highest)
 	return repeats
 }
 
@@ -126,6 +126,6 @@ func (r *rig) hasLoadOnce() {
 // items returns n by id, as the table has them.
 func (r *rig) items() (table map[int]int) {
 	r.Helper()
-	r.must(json.Unmarshal([]byte(testbed.Query[string](r, r.db, "SELECT json_objectagg(id, n) FROM item")), &table))
+	r.Must(json.Unmarshal([]byte(testbed.Query[string](r, r.db, "SELECT json_objectagg(id, n) FROM item")), &table))
 	return table
 }

@@ -42,11 +42,11 @@ func (r *rig) keyStore() string {
 	r.Helper()
 	certFile, keyFile := r.db.Server.Authority.Issue(r, r.name)
 	cert, err := os.ReadFile(certFile)
-	r.must(err)
+	r.Must(err)
 	key, err := os.ReadFile(keyFile)
-	r.must(err)
+	r.Must(err)
 	file := filepath.Join(r.TempDir(), "client.pem")
-	r.must(os.WriteFile(file, append(cert, key...), 0o600))
+	r.Must(os.WriteFile(file, append(cert, key...), 0o600))
 	return file
 }
 
@@ -70,8 +70,8 @@ func TestARotatedPasswordIsReadAgain(t *testing.T) {
 	onBoth(t, func(r *rig) {
 		dir := r.TempDir()
 		keep := func(password string) {
-			r.must(os.WriteFile(filepath.Join(dir, "new"), []byte(password), 0o600))
-			r.must(os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, "password")))
+			r.Must(os.WriteFile(filepath.Join(dir, "new"), []byte(password), 0o600))
+			r.Must(os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, "password")))
 		}
 		keep(testbed.MySQLPassword)
 		r.captures("database.password=${dir:" + dir + ":password}")

@@ -67,7 +67,7 @@ func TestM13FailoverUnderWrites(t *testing.T) {
 func (r *rig) throughLink() *link.Link {
 	r.Helper()
 	l, err := link.Open(r.db.Server.Port())
-	r.must(err)
+	r.Must(err)
 	r.Cleanup(l.Close)
 	r.Set(fmt.Sprint("database.port=", l.Port()))
 	return l

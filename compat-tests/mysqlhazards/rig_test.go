@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
@@ -21,7 +20,7 @@ const (
 // A rig is a database and a connector for it, whose user and topic prefix have the
 // connector's name. Unless a test says otherwise, only the state topic has the definitions.
 type rig struct {
-	*testing.T
+	testbed.Test
 	*testbed.Connector
 	name string
 	db   *testbed.MySQLDatabase
@@ -35,24 +34,10 @@ func newRig(t *testing.T, server *testbed.MySQL, worker *testbed.Worker) *rig {
 func connect(t *testing.T, db *testbed.MySQLDatabase, worker *testbed.Worker) *rig {
 	t.Helper()
 	name := testbed.UniqueName("cdc")
-	r := &rig{t, worker.NewConnector(t, name, db.Server.ConnectorConfig(t, kafka, name, name)), name, db}
+	r := &rig{testbed.Test{T: t}, worker.NewConnector(t, name, db.Server.ConnectorConfig(t, kafka, name, name)), name, db}
 	r.Set("database.include.list="+db.Name, "include.schema.changes=false", "retriable.restart.connector.wait.ms=200",
 		noHistory, "schema.history.internal.kafka.bootstrap.servers")
 	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) same(what string, want, got any) {
-	r.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		r.Fatalf("%s (-want +got):\n%.3000s", what, diff)
-	}
 }
 
 // sql runs each script in a session of its own.
@@ -69,7 +54,7 @@ func (r *rig) session() func(sql string) {
 	return func(sql string) {
 		r.Helper()
 		_, err := conn.ExecContext(r.Context(), sql)
-		r.must(err)
+		r.Must(err)
 	}
 }
 
@@ -163,7 +148,7 @@ func describe(events []event) (lines []string) {
 func (r *rig) expect(table string, want ...string) []event {
 	r.Helper()
 	events := r.eventsThrough(table, want[len(want)-1])
-	r.same("the events of "+table, want, describe(events))
+	r.Same("the events of "+table, want, describe(events))
 	return events
 }
 
@@ -176,7 +161,7 @@ func (r *rig) expectAtLeastOnce(table string, want ...string) {
 			distinct = append(distinct, line)
 		}
 	}
-	r.same("the events of "+table, want, distinct)
+	r.Same("the events of "+table, want, distinct)
 }
 
 // created describes the inserts into item of rows whose n is their id.

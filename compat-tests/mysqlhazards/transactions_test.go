@@ -80,16 +80,16 @@ func TestM12CompressedEvents(t *testing.T) {
 func (r *rig) hasLogged(file string, position int64, eventType string) {
 	r.Helper()
 	rows, err := r.db.Connect(r).QueryContext(r.Context(), "SHOW BINLOG EVENTS IN ? FROM ?", file, position)
-	r.must(err)
+	r.Must(err)
 	defer rows.Close()
 	for rows.Next() {
 		var found string
 		var ignored any
-		if r.must(rows.Scan(&ignored, &ignored, &found, &ignored, &ignored, &ignored)); strings.HasPrefix(found, eventType) {
+		if r.Must(rows.Scan(&ignored, &ignored, &found, &ignored, &ignored, &ignored)); strings.HasPrefix(found, eventType) {
 			return
 		}
 	}
-	r.must(rows.Err())
+	r.Must(rows.Err())
 	// Another test may have started a new file.
 	if last, _ := r.db.Server.Position(r); last == file {
 		r.Fatalf("the binlog has no %s event", eventType)

@@ -156,7 +156,7 @@ func TestLoginsOverTLS(t *testing.T) {
 	r := newRig(t, nil)
 	authority := testbed.NewAuthority(t)
 	certificate, err := tls.LoadX509KeyPair(authority.Issue(t, "127.0.0.1"))
-	r.must(err)
+	r.Must(err)
 	var wanted atomic.Value
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		switch id, secret, _ := req.BasicAuth(); {

@@ -25,7 +25,7 @@ const partitions = 3
 // A rig is a table, a worker, a proxy, and a connector that is not yet submitted.
 // A row's version rises with each change.
 type rig struct {
-	*testing.T
+	testbed.Test
 	kafka *testbed.Kafka
 	db    *testbed.Database
 	proxy *standin.Proxy
@@ -37,7 +37,7 @@ type rig struct {
 
 func newRig(t *testing.T, properties map[string]string) *rig {
 	t.Parallel()
-	r := &rig{T: t, kafka: testbed.SharedKafka(t), db: testbed.SharedPostgres(t).NewDatabase(t)}
+	r := &rig{Test: testbed.Test{T: t}, kafka: testbed.SharedKafka(t), db: testbed.SharedPostgres(t).NewDatabase(t)}
 	r.proxy = standin.NewProxy(t, r.kafka)
 	server := httptest.NewServer(r.proxy)
 	t.Cleanup(server.Close)
@@ -49,13 +49,6 @@ func newRig(t *testing.T, properties map[string]string) *rig {
 	r.db.Exec(t, "CREATE TABLE item (id int PRIMARY KEY, version int, note text)")
 	r.commit("INSERT INTO item VALUES (0, 0)", "r0.0")
 	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func (r *rig) topic() string { return r.db.Name + ".public.item" }
@@ -95,13 +88,13 @@ func (r *rig) describe(record *kgo.Record) string {
 		After *struct{ ID, Version int }
 	}
 	if record.Value == nil {
-		r.must(json.Unmarshal(record.Key, &key))
+		r.Must(json.Unmarshal(record.Key, &key))
 		return fmt.Sprint("x", key.ID)
 	}
-	if r.must(json.Unmarshal(record.Value, &value)); value.After != nil {
+	if r.Must(json.Unmarshal(record.Value, &value)); value.After != nil {
 		return fmt.Sprintf("%s%d.%d", value.Op, value.After.ID, value.After.Version)
 	}
-	r.must(json.Unmarshal(record.Key, &key))
+	r.Must(json.Unmarshal(record.Key, &key))
 	return fmt.Sprint(value.Op, key.ID)
 }
 
@@ -118,10 +111,10 @@ func (r *rig) readTrail() (transactions []string, err error) {
 		if errors.Is(err, io.EOF) {
 			return transactions, nil
 		}
-		r.must(err)
+		r.Must(err)
 		var changes []string
 		for change, err := range tx.Changes(ctx) {
-			r.must(err)
+			r.Must(err)
 			for _, record := range change.Records {
 				changes = append(changes, r.describe(record))
 			}

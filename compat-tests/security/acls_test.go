@@ -32,7 +32,7 @@ func (b *broker) grant(t *testing.T, users props, names *strings.Replacer, needs
 				continue
 			}
 			kind, err := kmsg.ParseACLResourceType(row[2])
-			must(t, err)
+			testbed.Must(t, err)
 			for _, name := range quoted.FindAllStringSubmatch(row[3], -1) {
 				acl := kmsg.CreateACLsRequestCreation{
 					ResourceType: kind, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral,
@@ -44,7 +44,7 @@ func (b *broker) grant(t *testing.T, users props, names *strings.Replacer, needs
 				}
 				for operation := range strings.SplitSeq(row[4], ", ") {
 					acl.Operation, err = kmsg.ParseACLOperation(operation)
-					must(t, err)
+					testbed.Must(t, err)
 					req.Creations = append(req.Creations, acl)
 				}
 			}
@@ -57,7 +57,7 @@ func (b *broker) grant(t *testing.T, users props, names *strings.Replacer, needs
 	count := func() int {
 		all := kmsg.DescribeACLsRequest{ResourceType: kmsg.ACLResourceTypeAny, ResourcePatternType: kmsg.ACLResourcePatternTypeAny, Operation: kmsg.ACLOperationAny, PermissionType: kmsg.ACLPermissionTypeAny}
 		resp, err := all.RequestWith(t.Context(), client)
-		must(t, err)
+		testbed.Must(t, err)
 		n := 0
 		for _, r := range resp.Resources {
 			n += len(r.ACLs)
@@ -66,9 +66,9 @@ func (b *broker) grant(t *testing.T, users props, names *strings.Replacer, needs
 	}
 	before := count()
 	resp, err := req.RequestWith(t.Context(), client)
-	must(t, err)
+	testbed.Must(t, err)
 	for _, result := range resp.Results {
-		must(t, kerr.ErrorForCode(result.ErrorCode))
+		testbed.Must(t, kerr.ErrorForCode(result.ErrorCode))
 	}
 	testbed.Eventually(t, func() error {
 		if count() == before {
@@ -147,7 +147,7 @@ func (b *broker) testMessages(t *testing.T) {
 	w := testbed.NewWorker(t, testbed.WorkerOptions{Properties: merge(b.WorkerProperties(), b.plain("root"), props{"ssl.truststore.location": store})})
 	w.Launch(t)
 	w.AwaitLog(t, "certificate is not trusted: add its authority to ssl.truststore.location")
-	must(t, os.WriteFile(store, []byte(read(t, b.authority.CertFile)), 0o600))
+	testbed.Must(t, os.WriteFile(store, []byte(read(t, b.authority.CertFile)), 0o600))
 	w.AwaitReady(t)
 	w.AwaitLog(t, "the tasks do not inherit it")
 

@@ -76,8 +76,8 @@ func startBroker(t *testing.T, more props, jvm testbed.JVM) *broker {
 func (b *broker) setPassword(t *testing.T, user, password string, mechanism kadm.ScramMechanism) {
 	t.Helper()
 	altered, err := b.Admin(t).AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
-	must(t, err)
-	must(t, altered.Error())
+	testbed.Must(t, err)
+	testbed.Must(t, altered.Error())
 }
 
 // login gives the properties of a client of the listener saslSSL.
@@ -112,24 +112,17 @@ func under(prefix string, p props) props {
 	return prefixed
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func read(t *testing.T, file string) string {
 	t.Helper()
 	data, err := os.ReadFile(file)
-	must(t, err)
+	testbed.Must(t, err)
 	return string(data)
 }
 
 func write(t *testing.T, text string) (file string) {
 	t.Helper()
 	file = filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(file, []byte(text), 0o600))
+	testbed.Must(t, os.WriteFile(file, []byte(text), 0o600))
 	return file
 }
 

@@ -56,7 +56,7 @@ func startKDC(t *testing.T) *kdc {
 	// timeout ends it even if the test's process is killed.
 	server := exec.Command("timeout", "15m", k.root+"/usr/sbin/krb5kdc", "-n")
 	server.Env = k.env
-	must(t, server.Start())
+	testbed.Must(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Signal(syscall.SIGTERM)
 		_ = server.Wait()
@@ -75,7 +75,7 @@ func startKDC(t *testing.T) *kdc {
 // twin of each port that it gives out.
 func unusedUDP(t *testing.T) string {
 	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
-	must(t, err)
+	testbed.Must(t, err)
 	defer conn.Close()
 	return conn.LocalAddr().String()
 }

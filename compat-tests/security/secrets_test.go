@@ -24,8 +24,8 @@ func TestRejectedLoginsAreRetriedWithFreshSecrets(t *testing.T) {
 
 	dir := t.TempDir()
 	keep := func(name, secret string) {
-		must(t, os.WriteFile(filepath.Join(dir, "new"), []byte(hidden+"-"+secret), 0o600))
-		must(t, os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, name)))
+		testbed.Must(t, os.WriteFile(filepath.Join(dir, "new"), []byte(hidden+"-"+secret), 0o600))
+		testbed.Must(t, os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, name)))
 	}
 	secret := func(name string) string { return fmt.Sprintf("${dir:%s:%s}", dir, name) }
 	scram := func(user string) props {

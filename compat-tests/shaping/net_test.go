@@ -97,20 +97,20 @@ func (l *ledger) check() {
 	if l.Logf("%d changes gave %d records", l.changes, len(records)); len(records) >= l.changes {
 		l.Errorf("nothing was netted")
 	}
-	l.must(replica{}.fold(l, records).differs(want))
+	l.Must(replica{}.fold(l, records).differs(want))
 	consumed := replica{}
 	l.consume(func(tx *trail.Transaction, records []*kgo.Record) {
 		sum := 0
 		for _, text := range consumed.fold(l, records) {
 			var row struct{ N int }
-			l.must(json.Unmarshal([]byte(text), &row))
+			l.Must(json.Unmarshal([]byte(text), &row))
 			sum += row.N
 		}
 		if sum != 0 {
 			l.Fatalf("at %s the consumer has a state that the table never had: %v", tx.Position, slices.Sorted(maps.Values(consumed)))
 		}
 	})
-	l.must(consumed.differs(want))
+	l.Must(consumed.differs(want))
 }
 
 // After a start the trail lists changes that have no records, which a processor must not see.

@@ -40,7 +40,7 @@ func startWorker(t testbed.T, more map[string]string) *testbed.Worker {
 
 // A rig is a database and its connector, whose topics get three partitions.
 type rig struct {
-	*testing.T
+	testbed.Test
 	*testbed.Connector
 	server string
 	db     *testbed.AnyDatabase
@@ -55,7 +55,7 @@ func onEachServer(t *testing.T, test func(*rig)) {
 	for _, server := range testbed.Servers {
 		t.Run(server, func(t *testing.T) {
 			t.Parallel()
-			r := &rig{T: t, server: server, db: testbed.NewAnyDatabase(t, server)}
+			r := &rig{Test: testbed.Test{T: t}, server: server, db: testbed.NewAnyDatabase(t, server)}
 			r.sql("CREATE TABLE " + sentinel + " (id int PRIMARY KEY)")
 			r.runOn(sharedWorker)
 			test(r)
@@ -71,13 +71,6 @@ func (r *rig) runOn(worker *testbed.Worker) {
 func (r *rig) sql(statements ...string) {
 	r.Helper()
 	r.db.Exec(r, statements...)
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 // longText is the server's type for it.
@@ -125,17 +118,17 @@ func (r *rig) consume(each func(tx *trail.Transaction, records []*kgo.Record)) {
 	consumer, err := trail.Open(r.Context(), trail.Config{
 		Source: r.db.TrailSource(), Client: []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}, FromBeginning: true, ToEnd: true,
 	})
-	r.must(err)
+	r.Must(err)
 	defer consumer.Close()
 	for {
 		tx, err := consumer.Next(r.Context())
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		r.must(err)
+		r.Must(err)
 		var records []*kgo.Record
 		for change, err := range tx.Changes(r.Context()) {
-			if r.must(err); !strings.HasSuffix(change.Table, sentinel) {
+			if r.Must(err); !strings.HasSuffix(change.Table, sentinel) {
 				records = append(records, change.Records...)
 			}
 		}

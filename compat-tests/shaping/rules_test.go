@@ -62,7 +62,7 @@ func TestRulesGiveTheSameOnEveryServer(t *testing.T) {
 			r.Errorf("the places do not ascend: %q", places)
 		}
 		topics, err := kafka.Admin(r).ListTopics(r.Context(), r.db.Topic("c"), r.db.Topic("d"))
-		if r.must(err); len(topics[r.db.Topic("c")].Partitions) != 1 || len(topics[r.db.Topic("d")].Partitions) != 3 {
+		if r.Must(err); len(topics[r.db.Topic("c")].Partitions) != 1 || len(topics[r.db.Topic("d")].Partitions) != 3 {
 			r.Errorf("the keyless table has %d partitions, and the other %d", len(topics[r.db.Topic("c")].Partitions), len(topics[r.db.Topic("d")].Partitions))
 		}
 	})

@@ -49,7 +49,7 @@ func TestAnOversizeRowFailsTheTaskOrIsCutToItsTopicsLimit(t *testing.T) {
 		r.consume(func(_ *trail.Transaction, records []*kgo.Record) {
 			for _, rec := range records {
 				var after struct{ Body string }
-				r.must(json.Unmarshal(eventOf(r, rec).After, &after))
+				r.Must(json.Unmarshal(eventOf(r, rec).After, &after))
 				if len(rec.Value) < limit-300 || after.Body != "short" && (!strings.HasPrefix(body, after.Body) || len(after.Body) < limit-1200) {
 					r.Errorf("a record has %d bytes, and a body of %d: %.20s", len(rec.Value), len(after.Body), after.Body)
 				}
@@ -97,7 +97,7 @@ func TestACompactedTopicHoldsExactlyItsTablesRows(t *testing.T) {
 			return replica{}.fold(r, records).differs(want)
 		})
 		described, err := admin.DescribeTopicConfigs(r.Context(), existing)
-		r.must(err)
+		r.Must(err)
 		var policy kadm.Config
 		for _, c := range described[0].Configs {
 			if c.Key == "cleanup.policy" {

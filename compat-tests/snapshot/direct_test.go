@@ -61,9 +61,9 @@ func (d *direct) attempt(rows int, afterRows func()) bool {
 	plugins := append(mysql.Connectors(), postgres.Connector(), sqlserver.Connector())
 	plugin := plugins[slices.IndexFunc(plugins, func(p connect.Plugin) bool { return p.Info().Class == d.config["connector.class"] })]
 	cfg, problems := plugin.Info().Settings.Parse(d.config)
-	d.must(connect.Failure(problems))
+	d.Must(connect.Failure(problems))
 	task, err := plugin.(connect.Connector).NewTask(cfg, slog.New(slog.DiscardHandler))
-	d.must(err)
+	d.Must(err)
 	ctx, cancel := context.WithTimeout(d.Context(), testbed.Patience)
 	defer cancel()
 	d.rowsLeft, d.afterRows = rows, afterRows
@@ -106,9 +106,9 @@ func (d *direct) encode(schema *envelope.Schema, v envelope.Value) []byte {
 		return nil
 	}
 	encode, err := jsonenc.Plan(schema, jsonenc.Options{})
-	d.must(err)
+	d.Must(err)
 	text, err := encode([]byte{}, v)
-	d.must(err)
+	d.Must(err)
 	return text
 }
 

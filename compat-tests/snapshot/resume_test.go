@@ -137,7 +137,7 @@ func TestAWaitingAlterDoesNotDeadlockTheReaders(t *testing.T) {
 			})
 			d.folded(long)
 			d.folded(later)
-			d.must(<-altered)
+			d.Must(<-altered)
 		})
 	}
 }

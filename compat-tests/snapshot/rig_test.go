@@ -43,9 +43,9 @@ func newRig(t *testing.T, server string, exactlyOnce bool) *rig {
 	}
 	config := r.db.ConnectorConfig(t, r.kafka)
 	port, err := strconv.Atoi(config["database.port"])
-	r.must(err)
+	r.Must(err)
 	r.link, err = link.Open(port)
-	r.must(err)
+	r.Must(err)
 	t.Cleanup(r.link.Close)
 	r.link.StallAfter(allowance)
 	r.Connector = r.startWorker().NewConnector(t, r.db.Name, config)
@@ -119,10 +119,10 @@ func (r *rig) checkLoad() {
 	ctx, cancel := context.WithTimeout(r.Context(), testbed.Patience)
 	defer cancel()
 	c, err := trail.Open(ctx, trail.Config{Source: r.db.TrailSource(), FromBeginning: true, Client: []kgo.Opt{kgo.SeedBrokers(r.kafka.BootstrapServers())}})
-	r.must(err)
+	r.Must(err)
 	defer c.Close()
 	tx, err := c.Next(ctx)
-	if r.must(err); !tx.Load {
+	if r.Must(err); !tx.Load {
 		r.Fatalf("the first transaction is %+v", tx)
 	}
 	folds := map[string]*fold{}
@@ -130,7 +130,7 @@ func (r *rig) checkLoad() {
 		folds[r.db.Topic(tb.name)] = newFold()
 	}
 	for change, err := range tx.Changes(ctx) {
-		r.must(err)
+		r.Must(err)
 		for _, record := range change.Records {
 			folds[record.Topic].apply(r.shop, record.Key, record.Value)
 		}

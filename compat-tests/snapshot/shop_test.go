@@ -17,21 +17,14 @@ const padding = 1000
 
 // A shop is a database, and what its tables should hold.
 type shop struct {
-	*testing.T
+	testbed.Test
 	db     *testbed.AnyDatabase
 	random *rand.Rand
 	tables []*table
 }
 
 func newShop(t *testing.T, server string) *shop {
-	return &shop{T: t, db: testbed.NewAnyDatabase(t, server), random: rand.New(rand.NewPCG(1, 2))}
-}
-
-func (r *shop) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
+	return &shop{Test: testbed.Test{T: t}, db: testbed.NewAnyDatabase(t, server), random: rand.New(rand.NewPCG(1, 2))}
 }
 
 // A table has a key, and rows that are told apart by their tags.
@@ -134,7 +127,7 @@ func (f *fold) apply(r *shop, key, value []byte) {
 		Source struct{ Snapshot string }
 	}
 	if value != nil {
-		r.must(json.Unmarshal(value, &event))
+		r.Must(json.Unmarshal(value, &event))
 	}
 	if event.After == nil {
 		delete(f.rows, string(key))

@@ -27,7 +27,7 @@ func TestCleanupPassesAStoppedConnector(t *testing.T) {
 	old := r.maxLSN()
 	r.captured(insert(1, 2))
 	r.sql(cleanUp("dbo_item"))
-	r.must(testbed.Mentions(r.setOffset(map[string]any{"commit_lsn": old}).String(), "cannot replay", "dbo_item"))
+	r.Must(testbed.Mentions(r.setOffset(map[string]any{"commit_lsn": old}).String(), "cannot replay", "dbo_item"))
 	r.Resume()
 	r.Fails("changes would be missed", "dbo_item", "when_needed")
 	r.Stop()
@@ -51,7 +51,7 @@ func TestCleanupOvertakesAQuery(t *testing.T) {
 				})
 				r.Resume()
 				r.Fails("changes would be missed", "dbo_item")
-				r.same("the events", int64(0), kafka.Count(t, r.topic("item")))
+				r.Same("the events", int64(0), kafka.Count(t, r.topic("item")))
 			})
 		}
 	}
@@ -93,8 +93,8 @@ func TestSecondInstanceWhileTheConnectorLags(t *testing.T) {
 			r.Resume()
 			r.expect("item", append(want, `c {"id":4,"n":4,"c":4}`)...)
 			changes := kafka.Read(t, r.db.Name)
-			r.same("the schema changes", 2, len(changes))
-			r.must(testbed.Mentions(string(changes[1].Value), `"ALTER"`, `"name":"c"`))
+			r.Same("the schema changes", 2, len(changes))
+			r.Must(testbed.Mentions(string(changes[1].Value), `"ALTER"`, `"name":"c"`))
 		})
 	}
 }
@@ -145,7 +145,7 @@ func TestFunctionsReadABacklogInStretches(t *testing.T) {
 	r.sql(stopJob)
 	r.Resume()
 	r.expect("item", rows("c", ids...)...)
-	r.same("the stretches", int32(3), probes.Load())
+	r.Same("the stretches", int32(3), probes.Load())
 }
 
 func TestDDLWhileStreaming(t *testing.T) {
@@ -157,7 +157,7 @@ func TestDDLWhileStreaming(t *testing.T) {
 	r.expect("item", slices.Concat(rows("c", 1), []string{`c {"id":2,"n":5000000000}`})...)
 	r.expect("late", rows("c", 1)...)
 	changes := kafka.AwaitRecords(t, r.db.Name, 3)
-	r.must(testbed.Mentions(string(changes[1].Value)+string(changes[2].Value), `"ALTER"`, `"bigint"`, `"CREATE"`, `\"late\"`))
+	r.Must(testbed.Mentions(string(changes[1].Value)+string(changes[2].Value), `"ALTER"`, `"bigint"`, `"CREATE"`, `\"late\"`))
 }
 
 func TestAnOffsetBeyondTheLogIsRefused(t *testing.T) {
@@ -168,5 +168,5 @@ func TestAnOffsetBeyondTheLogIsRefused(t *testing.T) {
 	if reply.Status == http.StatusOK {
 		t.Fatal("it was taken")
 	}
-	r.must(testbed.Mentions(reply.String(), "cannot replay", "captured only up to"))
+	r.Must(testbed.Mentions(reply.String(), "cannot replay", "captured only up to"))
 }

@@ -32,11 +32,11 @@ func TestTablesAreMergedInOrderAcrossPages(t *testing.T) {
 		r.sql(`BEGIN TRANSACTION; INSERT INTO other VALUES (7, 7); UPDATE item SET id = id + 1; INSERT INTO other VALUES (8, 8);
 			UPDATE other SET n = 0; DELETE FROM other WHERE id = 7; COMMIT`, insert(9))
 		deletes, creates := shifted(3)
-		r.same("the trail", [][]string{
+		r.Same("the trail", [][]string{
 			append([]string{"load"}, rows("r", 1, 2, 3)...),
 			slices.Concat(rows("c", 7), deletes, creates, rows("c", 8), []string{`u {"id":7,"n":0}`, `u {"id":8,"n":0}`, `d {"id":7,"n":0}`}),
 			rows("c", 9),
 		}, r.transactions(3))
-		r.must(testbed.Mentions(string(kafka.AwaitRecords(t, r.db.Name+".transaction", 4)[1].Value), `"END"`, `"event_count":11`))
+		r.Must(testbed.Mentions(string(kafka.AwaitRecords(t, r.db.Name+".transaction", 4)[1].Value), `"END"`, `"event_count":11`))
 	})
 }

@@ -32,10 +32,10 @@ func TestEveryPageOfADeferredUpdateIsAPlaceToResume(t *testing.T) {
 			r.sql("UPDATE item SET id = id + 1")
 			r.AwaitOffset(`"spoor_operation":1`, `"command_id"`)
 			deletes, creates := shifted(5)
-			r.same("the transaction", slices.Concat(deletes, creates), r.transactions(2)[1])
+			r.Same("the transaction", slices.Concat(deletes, creates), r.transactions(2)[1])
 			r.expect("item", slices.Concat(rows("r", 1, 2, 3, 4, 5), deletes, creates)...)
 			if metadata == "true" {
-				r.must(testbed.Mentions(string(kafka.AwaitRecords(t, r.db.Name+".transaction", 2)[1].Value), `"END"`, `"event_count":10`))
+				r.Must(testbed.Mentions(string(kafka.AwaitRecords(t, r.db.Name+".transaction", 2)[1].Value), `"END"`, `"event_count":10`))
 			}
 		})
 	}
@@ -54,7 +54,7 @@ func TestDebeziumsOffsetsInsideADeferredUpdate(t *testing.T) {
 	// With no command id, that may be the second delete as well as the second insert.
 	for _, rest := range [][]string{append(deletes[2:], creates...), creates[2:]} {
 		r.Stop()
-		r.same("the reply to the offset", http.StatusOK, r.setOffset(offset).Status)
+		r.Same("the reply to the offset", http.StatusOK, r.setOffset(offset).Status)
 		r.Resume()
 		want = append(want, rest...)
 		r.expect("item", want...)
@@ -71,7 +71,7 @@ func TestLargeValuesThatAnUpdateLeavesAlone(t *testing.T) {
 	r.sql("INSERT INTO lob (id, a, old) VALUES (1, 0, 'old')", "UPDATE lob SET body = N'é'", "UPDATE lob SET a = 1")
 	const row = `{"id":1,"old":"old","body":"é"}`
 	events := r.expect("lob", `c {"id":1,"old":"old","body":null}`, "u "+row, "u "+row)
-	r.same("the rows before", []string{`{"id":1,"old":"old","body":null}`, row}, []string{string(events[1].Before), string(events[2].Before)})
+	r.Same("the rows before", []string{`{"id":1,"old":"old","body":null}`, row}, []string{string(events[1].Before), string(events[2].Before)})
 }
 
 func TestTheLoadEndsWhereCaptureHasCaughtUpWithTheSnapshot(t *testing.T) {
@@ -90,7 +90,7 @@ func TestTheLoadEndsWhereCaptureHasCaughtUpWithTheSnapshot(t *testing.T) {
 				return nil
 			})
 			r.sql(insert(3), startJob)
-			r.same("the trail", [][]string{
+			r.Same("the trail", [][]string{
 				{"load", `r {"id":1,"n":1}`, `r {"id":2,"n":0}`, `c {"id":2,"n":2}`, `u {"id":2,"n":0}`}, rows("c", 3),
 			}, r.transactions(2))
 		})
@@ -103,7 +103,7 @@ func TestDatabasesAreSplitOverTasks(t *testing.T) {
 		first := newRig(t, server, worker)
 		all, names := []*rig{first}, []string{first.db.Name}
 		for range 2 {
-			r := &rig{t, first.Connector, server.NewDatabase(t)}
+			r := &rig{testbed.Test{T: t}, first.Connector, server.NewDatabase(t)}
 			r.sql("CREATE TABLE item (id int PRIMARY KEY, n int)")
 			r.db.Capture(t, "dbo.item")
 			r.db.AddReader(t, first.db.Name)
@@ -124,11 +124,11 @@ func TestDatabasesAreSplitOverTasks(t *testing.T) {
 		}
 		for i, r := range all {
 			r.sql(insert(30))
-			r.same("the trail", [][]string{append([]string{"load"}, rows("r", i)...), rows("c", 10+i), rows("c", 20+i), rows("c", 30)}, r.transactions(4))
+			r.Same("the trail", [][]string{append([]string{"load"}, rows("r", i)...), rows("c", 10+i), rows("c", 20+i), rows("c", 30)}, r.transactions(4))
 			r.expect("item", append(rows("r", i), rows("c", 10+i, 20+i, 30)...)...)
-			r.same("the metric of "+r.db.Name, "0", r.metric("spoor_source_capture_job_stopped"))
+			r.Same("the metric of "+r.db.Name, "0", r.metric("spoor_source_capture_job_stopped"))
 		}
 		r := first
-		r.must(testbed.Mentions(worker.Do(t, http.MethodGet, r.Path("/tasks"), nil).String(), `"`+names[0]+","+names[2]+`"`, `"database.names":"`+names[1]+`"`))
+		r.Must(testbed.Mentions(worker.Do(t, http.MethodGet, r.Path("/tasks"), nil).String(), `"`+names[0]+","+names[2]+`"`, `"database.names":"`+names[1]+`"`))
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/sqlc-dev/teesql/parser"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -41,7 +40,7 @@ const historyTopic = "schema.history.internal.kafka.topic"
 // A rig is a database with the captured table item, and a connector for it. Its login and
 // its prefix are the database's name.
 type rig struct {
-	*testing.T
+	testbed.Test
 	*testbed.Connector
 	db *testbed.SQLServerDatabase
 }
@@ -60,7 +59,7 @@ func standIn(t *testing.T, opts testbed.SQLServerOptions) *rig {
 
 func newRig(t *testing.T, server *testbed.SQLServer, worker *testbed.Worker) *rig {
 	db := server.NewDatabase(t)
-	r := &rig{t, worker.NewConnector(t, db.Name, db.ConnectorConfig(t, kafka)), db}
+	r := &rig{testbed.Test{T: t}, worker.NewConnector(t, db.Name, db.ConnectorConfig(t, kafka)), db}
 	r.Set("poll.interval.ms=50", "retriable.restart.connector.wait.ms=200", historyTopic)
 	r.sql("CREATE TABLE item (id int PRIMARY KEY, n int)")
 	db.Capture(t, "dbo.item")
@@ -74,20 +73,6 @@ func (r *rig) parseStatements() {
 		if script, err := parser.Parse(context.Background(), strings.NewReader(text)); err != nil || len(script.Batches) != 1 || len(script.Batches[0].Statements) != 1 {
 			r.Errorf("not one statement of T-SQL: %v\n%s", err, text)
 		}
-	}
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) same(what string, want, got any) {
-	r.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		r.Fatalf("%s (-want +got):\n%.3000s", what, diff)
 	}
 }
 
@@ -210,7 +195,7 @@ func (r *rig) expect(table string, want ...string) (events []event) {
 		}
 		return nil
 	})
-	r.same("the events of "+table, want, got)
+	r.Same("the events of "+table, want, got)
 	return events
 }
 
@@ -220,17 +205,17 @@ func (r *rig) transactions(n int) (all [][]string) {
 	ctx, cancel := context.WithTimeout(r.Context(), testbed.Patience)
 	defer cancel()
 	consumer, err := trail.Open(ctx, trail.Config{Source: r.source(), FromBeginning: true, Client: []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}})
-	r.must(err)
+	r.Must(err)
 	defer consumer.Close()
 	for range n {
 		tx, err := consumer.Next(ctx)
-		r.must(err)
+		r.Must(err)
 		var changes []string
 		if tx.Load {
 			changes = []string{"load"}
 		}
 		for change, err := range tx.Changes(ctx) {
-			r.must(err)
+			r.Must(err)
 			changes = append(changes, r.decode(change.Records[0]).String())
 		}
 		all = append(all, changes)

@@ -34,7 +34,7 @@ func TestAStoppedJobShows(t *testing.T) {
 			r.sql(stopJob, insert(1))
 			r.Waits("capture job", "sp_cdc_start_job")
 			r.awaitMetric("spoor_source_capture_job_stopped", "1")
-			r.same("whether the right is asked for", !seesScans, r.HasLogged("GRANT VIEW DATABASE STATE"))
+			r.Same("whether the right is asked for", !seesScans, r.HasLogged("GRANT VIEW DATABASE STATE"))
 			r.sql(startJob)
 			r.expect("item", rows("c", 1)...)
 			r.awaitMetric("spoor_source_capture_job_stopped", "0")
@@ -58,7 +58,7 @@ func TestIdleTablesCostNoQueries(t *testing.T) {
 	r.sql(insert(2))
 	kafka.AwaitRecords(t, r.topic("item"), int(events)+1)
 	others := slices.DeleteFunc(slices.Clone(r.db.Server.Queries(r.db.Name)[from:]), func(sql string) bool { return strings.HasSuffix(sql, "m ORDER BY m.start_lsn DESC") })
-	r.same("the queries besides those for the newest LSN: a listing, a probe, a page and a listing", 4, len(others))
+	r.Same("the queries besides those for the newest LSN: a listing, a probe, a page and a listing", 4, len(others))
 }
 
 func TestEachErrorGivesItsCure(t *testing.T) {
@@ -87,7 +87,7 @@ func TestWithoutCDC(t *testing.T) {
 	r.sql(insert(1), "EXEC sys.sp_cdc_disable_db")
 	r.Refused("EXEC sys.sp_cdc_enable_db")
 	r.Submit("snapshot.mode=initial_only")
-	r.same("the trail", [][]string{append([]string{"load"}, rows("r", 1)...)}, r.transactions(1))
+	r.Same("the trail", [][]string{append([]string{"load"}, rows("r", 1)...)}, r.transactions(1))
 
 	r.sql("EXEC sys.sp_cdc_enable_db")
 	r.Submit("snapshot.mode=initial")
@@ -144,7 +144,7 @@ func TestReadOnlyReplica(t *testing.T) {
 	replica := r.db.Server.StartReplica(t)
 	r.Set(fmt.Sprint("database.port=", replica.Port()), "driver.applicationIntent=ReadOnly")
 	r.works()
-	r.must(testbed.Mentions(strings.Join(replica.Queries(r.db.Name), "\n"), "LEVEL SNAPSHOT"))
+	r.Must(testbed.Mentions(strings.Join(replica.Queries(r.db.Name), "\n"), "LEVEL SNAPSHOT"))
 	replica.Crash()
 	r.Waits("connect to")
 	r.sql(insert(3))
@@ -160,7 +160,7 @@ func TestAzure(t *testing.T) {
 func TestAServerInAnotherZone(t *testing.T) {
 	r := standIn(t, testbed.SQLServerOptions{Zone: time.FixedZone("", -7*3600)})
 	r.works()
-	r.same("the trail", [][]string{append([]string{"load"}, rows("r", 1)...), rows("c", 2)}, r.transactions(2))
+	r.Same("the trail", [][]string{append([]string{"load"}, rows("r", 1)...), rows("c", 2)}, r.transactions(2))
 }
 
 func TestInitialStatements(t *testing.T) {

@@ -27,7 +27,7 @@ func (c *cluster) parse(record *kgo.Record) (e event, text string) {
 	if record.Value == nil {
 		return e, tombstone
 	}
-	if c.must(json.Unmarshal(record.Value, &e)); e.After != nil {
+	if c.Must(json.Unmarshal(record.Value, &e)); e.After != nil {
 		return e, fmt.Sprint(e.Op, " ", e.After.Version)
 	}
 	return e, e.Op
@@ -88,7 +88,7 @@ func (r *relay) marks(connector string) map[string][]string {
 			Status, ID string
 			Count      int `json:"event_count"`
 		}
-		r.must(json.Unmarshal(record.Value, &mark))
+		r.Must(json.Unmarshal(record.Value, &mark))
 		marks[r.xidOf(mark.ID)] = append(marks[r.xidOf(mark.ID)], fmt.Sprint(mark.Status, " ", mark.Count))
 	}
 	return marks

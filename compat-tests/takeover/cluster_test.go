@@ -18,7 +18,7 @@ type settings = map[string]string
 
 // A cluster is one file of worker properties, and a worker of each kind on it.
 type cluster struct {
-	*testing.T
+	testbed.Test
 	kafka       *testbed.Kafka
 	name        string            // of its database
 	db          *testbed.Database // nil for MySQL
@@ -42,7 +42,7 @@ func newCluster(t *testing.T, exactlyOnce string) *cluster {
 
 // newWorkers returns a cluster with no database yet.
 func newWorkers(t *testing.T, exactlyOnce string, java testbed.WorkerOptions) *cluster {
-	c := &cluster{T: t, kafka: testbed.SharedKafka(t)}
+	c := &cluster{Test: testbed.Test{T: t}, kafka: testbed.SharedKafka(t)}
 	c.properties = c.kafka.WorkerProperties()
 	maps.Copy(c.properties, settings{
 		"exactly.once.source.support":    exactlyOnce,
@@ -56,13 +56,6 @@ func newWorkers(t *testing.T, exactlyOnce string, java testbed.WorkerOptions) *c
 	c.java = testbed.NewWorker(t, java)
 	c.spoor = testbed.NewWorker(t, testbed.WorkerOptions{Properties: c.properties})
 	return c
-}
-
-func (c *cluster) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
 }
 
 // prefix is a connector's topic prefix, and the name of its slot and publication.
@@ -112,6 +105,6 @@ func (c *cluster) storedOffset(name, prefix string) (o offset) {
 			value = r.Value
 		}
 	}
-	c.must(json.Unmarshal(value, &o))
+	c.Must(json.Unmarshal(value, &o))
 	return o
 }

@@ -94,9 +94,9 @@ func newMySQLRelay(c cluster, first *testbed.Worker, server *testbed.MySQL) *mys
 	l := newWorkload(&c, func(writer int) session {
 		s := mysqlSession{db.Connect(c)}
 		// Locks on gaps would make the writers wait for each other.
-		c.must(s.exec(c.Context(), "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
+		c.Must(s.exec(c.Context(), "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
 		if writer == 1 && !server.IsMariaDB() {
-			c.must(s.exec(c.Context(), compress))
+			c.Must(s.exec(c.Context(), compress))
 		}
 		return s
 	})
@@ -113,7 +113,7 @@ func (r *mysqlRelay) alter() {
 	n := len(r.alters) + 1
 	place := []string{"AFTER version", "FIRST", "AFTER id"}[n%3]
 	r.alters = append(r.alters, fmt.Sprintf("ALTER TABLE item DROP COLUMN mark%d, ADD COLUMN mark%d int DEFAULT %[2]d %s", n-1, n, place))
-	r.must(r.main.exec(r.Context(), r.alters[n-1]))
+	r.Must(r.main.exec(r.Context(), r.alters[n-1]))
 }
 
 // commitCompressed returns when a large change of keys has begun to arrive. The link
@@ -121,8 +121,8 @@ func (r *mysqlRelay) alter() {
 func (r *mysqlRelay) commitCompressed() {
 	r.Helper()
 	r.alter()
-	r.must(r.main.exec(r.Context(), compress))
-	r.must(onNewRows(changeKey)(r.Context(), r.main, largeRows))
+	r.Must(r.main.exec(r.Context(), compress))
+	r.Must(onNewRows(changeKey)(r.Context(), r.main, largeRows))
 	r.awaitRow(r.main.next - largeRows + 10)
 }
 
@@ -145,7 +145,7 @@ func startMySQLRelays(c *cluster, first *testbed.Worker, servers ...*testbed.MyS
 func (all mysqlRelays) stopInside(w *testbed.Worker) {
 	for _, r := range all {
 		r.alter()
-		r.must(insert(r.Context(), r.main, largeRows))
+		r.Must(insert(r.Context(), r.main, largeRows))
 	}
 	for _, r := range all {
 		r.stall(&r.turns, changeKey, largeRows)
@@ -199,7 +199,7 @@ func (all mysqlRelays) handTo(w *testbed.Worker) {
 	for _, r := range all {
 		r.handTo(w)
 		r.alter()
-		r.must(onNewRows(update)(r.Context(), r.main, 3))
+		r.Must(onNewRows(update)(r.Context(), r.main, 3))
 	}
 	w.Start(all[0])
 }
@@ -209,7 +209,7 @@ func (r *mysqlRelay) auditColumns(connector string) {
 	for _, record := range r.kafka.Read(r, r.topic(connector)) {
 		var e struct{ Before, After map[string]any }
 		if record.Value != nil {
-			r.must(json.Unmarshal(record.Value, &e))
+			r.Must(json.Unmarshal(record.Value, &e))
 		}
 		for _, row := range []map[string]any{e.Before, e.After} {
 			want := map[string]any{"id": float64(idOf(record)), "version": row["version"], "padding": padding}
@@ -231,7 +231,7 @@ func (r *mysqlRelay) altersIn(topic string) (alters []string) {
 	r.Helper()
 	for _, record := range r.kafka.Read(r, topic) {
 		var change struct{ DatabaseName, DDL string }
-		if r.must(json.Unmarshal(record.Value, &change)); change.DatabaseName == r.name && strings.HasPrefix(change.DDL, "ALTER") {
+		if r.Must(json.Unmarshal(record.Value, &change)); change.DatabaseName == r.name && strings.HasPrefix(change.DDL, "ALTER") {
 			alters = append(alters, change.DDL)
 		}
 	}

@@ -43,7 +43,7 @@ func newRelay(l *workload, first *testbed.Worker, schema string, port int, confi
 	r := &relay{workload: l, schema: schema, worker: first, feeds: map[string]*feed{}, stops: map[string][]stop{}}
 	var err error
 	r.link, err = link.Open(port)
-	r.must(err)
+	r.Must(err)
 	r.Cleanup(r.link.Close)
 	for name, more := range connectors {
 		config := configOf(name)
@@ -121,7 +121,7 @@ func (r *relay) awaitRow(id int) {
 // catchUp waits for a new row, and so for all that has committed before.
 func (r *relay) catchUp() {
 	r.Helper()
-	r.must(insert(r.Context(), r.main, 1))
+	r.Must(insert(r.Context(), r.main, 1))
 	r.awaitRow(r.main.next - 1)
 }
 
@@ -134,7 +134,7 @@ func (r *relay) stall(others sync.Locker, s statement, rows int) {
 	defer others.Unlock()
 	r.catchUp()
 	r.link.StallAfter(40_000)
-	r.must(s(r.Context(), r.main, rows))
+	r.Must(s(r.Context(), r.main, rows))
 }
 
 // trickle lets 80 kB a second through a stalled link, until it is resumed.

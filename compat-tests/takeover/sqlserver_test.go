@@ -133,7 +133,7 @@ func (r *sqlServerRelay) published() (changes []string) {
 		if record.Value == nil {
 			continue
 		}
-		if r.must(json.Unmarshal(record.Value, &e)); e.After == nil {
+		if r.Must(json.Unmarshal(record.Value, &e)); e.After == nil {
 			e.After = e.Before
 		}
 		change := fmt.Sprint(e.Op, " ", e.After["id"], " ", e.After["version"])

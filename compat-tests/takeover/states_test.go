@@ -54,7 +54,7 @@ func (z *zoo) expectEachRowOnce(names ...string) {
 				Op    string
 				After struct{ ID int }
 			}
-			z.must(json.Unmarshal(r.Value, &event))
+			z.Must(json.Unmarshal(r.Value, &event))
 			if event.After.ID != i+1 || (event.Op == "r") != (i == 0) {
 				z.Fatalf("record %d of connector %s is %s", i+1, name, r.Value)
 			}

@@ -113,7 +113,7 @@ func newWorkload(c *cluster, connect func(writer int) session, more ...statement
 	for i := range writers + 1 {
 		id := i * idsPerWriter
 		w := &writer{session: connect(i), history: history{id: {"r 1"}}, next: id + 1}
-		c.must(w.exec(c.Context(), fmt.Sprintf("INSERT INTO item (id, version) VALUES (%d, 1)", id)))
+		c.Must(w.exec(c.Context(), fmt.Sprintf("INSERT INTO item (id, version) VALUES (%d, 1)", id)))
 		l.writers = append(l.writers, w)
 	}
 	l.main = l.writers[0]

@@ -111,10 +111,3 @@ func (s inStep) Fatalf(format string, args ...any) {
 	s.Helper()
 	s.T.Fatalf("-- %s --: %s", s.step, fmt.Sprintf(format, args...))
 }
-
-func must(t testbed.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}

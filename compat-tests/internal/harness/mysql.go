@@ -72,7 +72,7 @@ func sqlRows(t testbed.T, conn *sql.Conn, statement string) [][][]byte {
 	t.Helper()
 	all, err := readRows(conn, statement)
 	if err != nil {
-		must(t, fmt.Errorf("%s: %w", statement, err))
+		testbed.Must(t, fmt.Errorf("%s: %w", statement, err))
 	}
 	return all
 }

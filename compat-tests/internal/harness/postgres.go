@@ -54,7 +54,7 @@ func postgresRows(t testbed.T, conn *pgconn.PgConn, sql string) (lines []string)
 	defer cancel()
 	results, err := conn.Exec(ctx, sql).ReadAll()
 	if err != nil {
-		must(t, fmt.Errorf("%s: %w", sql, err))
+		testbed.Must(t, fmt.Errorf("%s: %w", sql, err))
 	}
 	for _, result := range results {
 		for _, row := range result.Rows {

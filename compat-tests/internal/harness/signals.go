@@ -18,7 +18,7 @@ func produce(t testbed.T, _ *run, s *side, st *step) {
 	defer cancel()
 	client := s.kafka.Client(t, kgo.AllowAutoTopicCreation())
 	for _, line := range contentLines(st.body) {
-		must(t, client.ProduceSync(ctx, &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte(line)}).FirstErr())
+		testbed.Must(t, client.ProduceSync(ctx, &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte(line)}).FirstErr())
 	}
 }
 

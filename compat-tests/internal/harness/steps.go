@@ -141,6 +141,6 @@ func await(t testbed.T, _ *run, s *side, st *step) {
 		n, text = len(s.connectors(t)), st.arg
 	}
 	pattern, err := regexp.Compile(text)
-	must(t, err)
+	testbed.Must(t, err)
 	s.awaitRecords(t, n, pattern)
 }

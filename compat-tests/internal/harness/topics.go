@@ -41,9 +41,9 @@ func (s *side) readTopics(t testbed.T, names ...string) (topics []topic) {
 	}
 	admin := s.kafka.Admin(t)
 	details, err := admin.ListTopics(context.Background(), names...)
-	must(t, err)
+	testbed.Must(t, err)
 	configs, err := admin.DescribeTopicConfigs(context.Background(), names...)
-	must(t, err)
+	testbed.Must(t, err)
 	records := map[string][]*kgo.Record{}
 	for _, r := range s.kafka.Read(t, names...) {
 		records[r.Topic] = append(records[r.Topic], r)
@@ -51,7 +51,7 @@ func (s *side) readTopics(t testbed.T, names ...string) (topics []topic) {
 
 	for _, name := range names {
 		config, err := configs.On(name, nil)
-		must(t, cmp.Or(err, config.Err, details[name].Err))
+		testbed.Must(t, cmp.Or(err, config.Err, details[name].Err))
 		var settings []string
 		for _, c := range config.Configs {
 			if c.Source == kmsg.ConfigSourceDynamicTopicConfig {

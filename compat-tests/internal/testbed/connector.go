@@ -164,13 +164,3 @@ func (c *Connector) LogLines() (lines []string) {
 	}
 	return lines
 }
-
-// Mentions names the first of the parts that text lacks.
-func Mentions(text string, parts ...string) error {
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			return fmt.Errorf("no %q in: %s", part, text)
-		}
-	}
-	return nil
-}
