@@ -143,6 +143,49 @@ func TestEventsFormOneChainAcrossKills(t *testing.T) {
 	}
 }
 
+func TestSupersededDefinitionsLeaveTheStateWhileATaskRuns(t *testing.T) {
+	t.Parallel()
+	// The book keeps item and its seal, and SQL Server the last definition of each table that it has had.
+	for server, want := range map[string]map[string]int{"postgres": {"ddl": 2}, "sqlserver": {"ddl": 2, "definition": 2}} {
+		t.Run(server, func(t *testing.T) {
+			t.Parallel()
+			r := newRun(t, server, worker, firstItem...)
+			r.start("trail.retention.ms=1000", "schema.history.internal.kafka.topic")
+			r.step("CREATE TABLE brief (n int)", "create brief(n) key()")
+			r.step("DROP TABLE brief", "drop brief(n) key()")
+			widen := "ALTER TABLE item ALTER COLUMN name " + map[string]string{"postgres": "TYPE "}[server] + "varchar(%d)"
+			for _, width := range []int{70, 80, 90} {
+				r.step(fmt.Sprintf(widen, width), "alter item(id,name) key(id): modify_column name")
+			}
+			id := 100
+			r.Await(func() error {
+				id++
+				r.exec(fmt.Sprintf("INSERT INTO item VALUES (%d, 'moves on')", id))
+				kept, got := map[string]bool{}, map[string]int{}
+				for _, record := range kafka.Read(t, "__spoor-state."+r.db.TrailSource()) {
+					kept[string(record.Key)] = record.Value != nil
+				}
+				for key, isKept := range kept {
+					if parts := strings.Split(key, "/"); isKept && parts[0] == "source" && want[parts[1]] > 0 {
+						got[parts[1]]++
+					}
+				}
+				if !maps.Equal(got, want) {
+					return fmt.Errorf("the state has %v, want %v", got, want)
+				}
+				return nil
+			})
+			r.stop()
+			r.exec(fmt.Sprintf(widen, 99))
+			r.db.AwaitStopped(t)
+			r.Resume()
+			if was := r.expect("alter item(id,name) key(id): modify_column name")[0].Before.Columns[1].Type; !strings.HasSuffix(was, "(90)") {
+				t.Errorf("after the restart, the column was taken to be a %s", was)
+			}
+		})
+	}
+}
+
 func TestValidationOnMariaDB(t *testing.T) {
 	t.Parallel()
 	validateMySQL(t, "mariadb")

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/youmark/pkcs8"
+	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/spoorcdc/spoor/compat-tests/internal/testbed"
 )

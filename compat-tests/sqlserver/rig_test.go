@@ -170,6 +170,8 @@ type event = testbed.Event[sourceBlock]
 // A sourceBlock is what the tests read of one.
 type sourceBlock struct {
 	Commit string `json:"commit_lsn"`
+	Change string `json:"change_lsn"`
+	Serial int    `json:"event_serial_no"`
 }
 
 func (r *rig) decode(record *kgo.Record) event {
