@@ -30,18 +30,21 @@ func (r *Rules) newHeartbeat() heartbeat {
 	}
 }
 
-// heartbeatDue reports whether it is time for a heartbeat.
-func (e *Emitter) heartbeatDue(now time.Time) bool {
-	return e.heartbeat.interval > 0 && now.Sub(e.heartbeat.last) >= e.heartbeat.interval
-}
-
 // beat publishes a heartbeat and runs its query, if heartbeats are on. A query that
 // fails is only logged, unless its failure is fatal.
 func (e *Emitter) beat(ctx context.Context, now time.Time) error {
-	if !e.Heartbeat(now) || e.heartbeat.query == "" {
+	h := &e.heartbeat
+	if h.interval == 0 {
 		return nil
 	}
-	if fatal, err := e.source.Exec(ctx, e.heartbeat.query); err != nil && fatal {
+	h.last = now
+	value := e.Arena().Values(1)
+	value[0] = envelope.Int(now.UnixMilli())
+	e.batch.Records = append(e.batch.Records, envelope.Record{Shape: h.shape, Key: h.key, Value: envelope.List(value), Pinned: true})
+	if h.query == "" {
+		return nil
+	}
+	if fatal, err := e.source.Exec(ctx, h.query); err != nil && fatal {
 		return fmt.Errorf("run %s: %w", heartbeatQuery.Name(), err)
 	} else if err != nil {
 		e.log.Error("The heartbeat's query failed", "error", err)
@@ -51,22 +54,8 @@ func (e *Emitter) beat(ctx context.Context, now time.Time) error {
 
 // BeatIfDue does so when it is time.
 func (e *Emitter) BeatIfDue(ctx context.Context, now time.Time) error {
-	if !e.heartbeatDue(now) {
+	if e.heartbeat.interval == 0 || now.Sub(e.heartbeat.last) < e.heartbeat.interval {
 		return nil
 	}
 	return e.beat(ctx, now)
-}
-
-// Heartbeat publishes a heartbeat, unless they are off, and reports whether it
-// did.
-func (e *Emitter) Heartbeat(now time.Time) bool {
-	h := &e.heartbeat
-	if h.interval == 0 {
-		return false
-	}
-	h.last = now
-	value := e.Arena().Values(1)
-	value[0] = envelope.Int(now.UnixMilli())
-	e.batch.Records = append(e.batch.Records, envelope.Record{Shape: h.shape, Key: h.key, Value: envelope.List(value), Pinned: true})
-	return true
 }

@@ -22,7 +22,7 @@ func FuzzRequests(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var data signalData
 		if json.Unmarshal([]byte(text), &data) == nil {
-			chosen, unmatched := choose(tables, data.Tables)
+			chosen, unmatched := choose(newListing(tables, now, now), data.Tables)
 			for _, name := range data.Tables {
 				if slices.Contains(unmatched, name) == slices.ContainsFunc(chosen, func(t Table) bool { return matches(name, t.ID) }) {
 					t.Fatalf("%q chose %v, and left %q", name, chosen, unmatched)

@@ -46,7 +46,8 @@ func TestSessionOfAStatement(t *testing.T) {
 						s.TimeZone, s.HasExplicitDefaults, s.ExplicitDefaults, s.UTF8MB4Collation))
 				}
 			})
-			f.expect(got, fmt.Sprintln("d", f.db.ID, ModeANSIQuotes|ModeNoBackslashEscapes, 8, 46, 11, "+08:00", true, explicit, []int{255, 0}[f.flavor]))
+			const ansiQuotes, noBackslashEscapes = 1 << 2, 1 << 20
+			f.expect(got, fmt.Sprintln("d", f.db.ID, ansiQuotes|noBackslashEscapes, 8, 46, 11, "+08:00", true, explicit, []int{255, 0}[f.flavor]))
 		}
 	})
 }

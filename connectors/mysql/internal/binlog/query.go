@@ -43,12 +43,6 @@ type Session struct {
 	ExplicitDefaults, HasExplicitDefaults bool
 }
 
-// Bits of [Session.SQLMode] that both flavors share.
-const (
-	ModeANSIQuotes         = 1 << 2
-	ModeNoBackslashEscapes = 1 << 20
-)
-
 func (d *Decoder) query(typ byte, c *cursor) (err error) {
 	e, q := &d.event, &d.event.Query
 	q.Thread, q.ThreadSpecific = uint32(c.uint(4)), e.Raw[flagsAt]&flagThreadSpecific != 0
