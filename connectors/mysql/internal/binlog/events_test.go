@@ -42,12 +42,12 @@ func TestSessionOfAStatement(t *testing.T) {
 				if e.Kind == KindQuery {
 					s, err := e.Query.Session()
 					f.must(err)
-					got = append(got, fmt.Sprintln(string(e.Query.Database), e.Query.Thread, s.SQLMode, s.ClientCollation, s.ConnectionCollation, s.ServerCollation,
-						s.TimeZone, s.HasExplicitDefaults, s.ExplicitDefaults, s.UTF8MB4Collation))
+					got = append(got, fmt.Sprintln(string(e.Query.Database), e.Query.Thread, s.SQLMode, s.ClientCollation, s.ServerCollation,
+						s.HasExplicitDefaults, s.ExplicitDefaults))
 				}
 			})
 			const ansiQuotes, noBackslashEscapes = 1 << 2, 1 << 20
-			f.expect(got, fmt.Sprintln("d", f.db.ID, ansiQuotes|noBackslashEscapes, 8, 46, 11, "+08:00", true, explicit, []int{255, 0}[f.flavor]))
+			f.expect(got, fmt.Sprintln("d", f.db.ID, ansiQuotes|noBackslashEscapes, 8, 11, true, explicit))
 		}
 	})
 }

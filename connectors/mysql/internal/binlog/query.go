@@ -24,19 +24,9 @@ type Query struct {
 // by its number, and is 0 if the event does not have it.
 type Session struct {
 	// SQLMode has the server's own bits, which differ between the flavors.
-	SQLMode    uint64
-	HasSQLMode bool
+	SQLMode uint64
 
-	ClientCollation, ConnectionCollation, ServerCollation uint16
-	// DatabaseCollation is logged only where it differs from the database's own.
-	DatabaseCollation uint16
-	// UTF8MB4Collation is MySQL's default_collation_for_utf8mb4.
-	UTF8MB4Collation uint16
-
-	// TimeZone is logged only if the statement used it.
-	TimeZone string
-	// Micros belongs to [Event.Time], and is logged only if the statement used it.
-	Micros uint32
+	ClientCollation, ServerCollation uint16
 
 	// ExplicitDefaults is explicit_defaults_for_timestamp. MySQL logs it where it
 	// matters, and MariaDB always from 10.10.
@@ -72,7 +62,7 @@ func (d *Decoder) query(typ byte, c *cursor) (err error) {
 }
 
 // skippedStatus has the sizes of the status variables that tell us nothing.
-var skippedStatus = map[uint64]uint64{3: 4, 7: 2, 9: 8, 10: 4, 17: 8, 19: 1, 20: 1, 129: 8}
+var skippedStatus = map[uint64]uint64{3: 4, 7: 2, 8: 2, 9: 8, 10: 4, 13: 3, 17: 8, 18: 2, 19: 1, 20: 1, 128: 3, 129: 8}
 
 // Session reads the statement's status variables. Like a replica, it stops at one
 // that it does not know: the servers write the newer ones last.
@@ -87,15 +77,11 @@ func (q *Query) Session() (s Session, err error) {
 				s.HasExplicitDefaults = s.ExplicitDefaults || q.writer.Number >= 101000
 			}
 		case 1:
-			s.SQLMode, s.HasSQLMode = c.uint(8), true
-		case 4:
-			s.ClientCollation, s.ConnectionCollation, s.ServerCollation = uint16(c.uint(2)), uint16(c.uint(2)), uint16(c.uint(2))
-		case 5:
-			s.TimeZone = string(c.take(c.uint(1)))
-		case 6: // the catalog
+			s.SQLMode = c.uint(8)
+		case 4: // with the connection's between them
+			s.ClientCollation, _, s.ServerCollation = uint16(c.uint(2)), c.uint(2), uint16(c.uint(2))
+		case 5, 6: // the time zone, the catalog
 			c.take(c.uint(1))
-		case 8:
-			s.DatabaseCollation = uint16(c.uint(2))
 		case 11: // the invoker's name and host
 			c.take(c.uint(1))
 			c.take(c.uint(1))
@@ -104,12 +90,8 @@ func (q *Query) Session() (s Session, err error) {
 			for n := c.uint(1); n > 0 && n != tooMany; n-- {
 				c.terminated()
 			}
-		case 13, 128:
-			s.Micros = uint32(c.uint(3))
 		case 16:
 			s.ExplicitDefaults, s.HasExplicitDefaults = c.uint(1) != 0, true
-		case 18:
-			s.UTF8MB4Collation = uint16(c.uint(2))
 		default:
 			size, known := skippedStatus[code]
 			if !known {
