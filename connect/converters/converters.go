@@ -24,6 +24,9 @@ func All() []connect.Plugin {
 		converter{headerConverter{"org.apache.kafka.connect.storage.StringConverter", stringSettings, configureString}},
 		converter{headerConverter{"org.apache.kafka.connect.converters.ByteArrayConverter", baseSettings(), configureBytes}},
 		headerConverter{"org.apache.kafka.connect.storage.SimpleHeaderConverter", new(connect.Settings), configureSimpleHeader},
+		number("BooleanConverter", envelope.TypeBoolean, 1, intBits), number("ShortConverter", envelope.TypeInt16, 2, intBits),
+		number("IntegerConverter", envelope.TypeInt32, 4, intBits), number("LongConverter", envelope.TypeInt64, 8, intBits),
+		number("FloatConverter", envelope.TypeFloat32, 4, floatBits), number("DoubleConverter", envelope.TypeFloat64, 8, doubleBits),
 		// Of two classes with one short name, that stands for the later.
 		apicurioConverter{}, avroConverter{},
 	}
