@@ -71,7 +71,7 @@ func declareProducer() *connect.Settings {
 	s.Refuse("partitioner.class", connect.Class, "", whyJavaClass)
 	s.Refuse("interceptor.classes", connect.List, "", whyJavaClass)
 	s.Refuse("transaction.two.phase.commit.enable", connect.Boolean, "false", "The worker commits its own transactions; remove it.")
-	s.NoEffect("transactional.id", connect.String, "", "The worker names its transactional producers itself, as Connect does.")
+	s.NoEffect("transactional.id", connect.String, "", "The worker names its transactional producers itself.")
 	s.NoEffect("key.serializer", connect.Class, "", whyConverters)
 	s.NoEffect("value.serializer", connect.Class, "", whyConverters)
 	s.NoEffect("batch.size", connect.Int, "16384", "A batch takes all the records that are waiting, up to 1 MiB.")

@@ -45,8 +45,8 @@ var (
 )
 
 func init() {
-	rest.NoEffect("rest.host.name", connect.String, "", "Connect has ignored it since Kafka 3.0; use listeners.")
-	rest.NoEffect("rest.port", connect.Int, "", "Connect has ignored it since Kafka 3.0; use listeners.")
+	rest.NoEffect("rest.host.name", connect.String, "", "Only `listeners` chooses the address.")
+	rest.NoEffect("rest.port", connect.Int, "", "Only `listeners` chooses the address.")
 }
 
 // HTTP says how a worker's REST API is to be served.

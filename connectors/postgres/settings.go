@@ -67,7 +67,7 @@ var (
 
 	flushMode = replication.Enum("lsn.flush.mode", "connector", "manual", "connector_and_driver").Default("connector").
 			Formerly("flush.lsn.source").FormerValue("true", "connector").FormerValue("false", "manual").
-			Doc("`manual` never moves the slot, and leaves that to you. `connector_and_driver` accepts a slot that is ahead of the offset, as Debezium leaves it in that mode.")
+			Doc("`manual` never moves the slot, and leaves that to you. `connector_and_driver` accepts a slot that is ahead of the offset.")
 	mismatchStrategy = replication.Enum("offset.mismatch.strategy", "no_validation", "trust_offset", "trust_slot", "trust_greater_lsn").Default("no_validation").
 				Formerly("internal.slot.seek.to.known.offset.on.start").FormerValue("true", "trust_offset").FormerValue("false", "no_validation").
 				Doc("With `trust_slot` or `trust_greater_lsn`, a slot that cannot replay from the offset is used all the same, and the changes between them are lost. With the others the task fails.")
@@ -112,7 +112,7 @@ func init() {
 	const noWait = "Confirming a position never waits."
 	rest := own.Group(capture.GroupAdvanced)
 	rest.NoEffect("snapshot.isolation.mode", str, "serializable", "A snapshot always sees the database as of one position in the log.")
-	rest.NoEffect("snapshot.tables.order.by.row.count", str, "disabled", "Debezium has no row counts for PostgreSQL either.")
+	rest.NoEffect("snapshot.tables.order.by.row.count", str, "disabled", "On PostgreSQL, tables are not ordered by their size.")
 	rest.NoEffect("snapshot.mode.configuration.based.snapshot.schema", flag, "false", noHistory)
 	rest.NoEffect("snapshot.mode.configuration.based.snapshot.on.schema.error", flag, "false", noHistory)
 	rest.NoEffect("include.schema.changes", flag, "", noHistory)

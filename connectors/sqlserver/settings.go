@@ -91,10 +91,10 @@ func init() {
 	const alwaysDefined = "Definitions are read from the database whenever they are needed."
 	rest := own.Group(capture.GroupAdvanced)
 	rest.NoEffect("max.iteration.transactions", num, "500", "Changes are read in pages that are bounded in bytes.")
-	rest.NoEffect("internal.streaming.lsn.optimization", flag, "true", "Debezium ignores it too.")
+	rest.NoEffect("internal.streaming.lsn.optimization", flag, "true", "It tunes Debezium's own workings.")
 	rest.NoEffect("incremental.snapshot.option.recompile", flag, "false", "The query of each chunk has its bounds as constants, and so gets a plan of its own.")
 	rest.NoEffect("unavailable.value.placeholder", str, "__debezium_unavailable_value", "A value that an update leaves alone is taken from the new row.")
-	rest.NoEffect("include.schema.comments", flag, "false", "Debezium reads no comments from SQL Server either.")
+	rest.NoEffect("include.schema.comments", flag, "false", "No comments are read from SQL Server.")
 	rest.NoEffect("schema.history.internal.store.only.captured.databases.ddl", flag, "false", "Only the databases in `database.names` are looked at.")
 	rest.NoEffect("snapshot.mode.configuration.based.snapshot.schema", flag, "false", alwaysDefined)
 	rest.NoEffect("snapshot.mode.configuration.based.snapshot.on.schema.error", flag, "false", alwaysDefined)

@@ -41,7 +41,7 @@ func init() {
 			{"memory.management.tables.class", connect.Class, "io.debezium.relational.ConcurrentMapTableMappingStorage"},
 		}},
 		{"spoor never logs a configuration.", []setting{{"custom.sanitize.pattern", str, ""}}},
-		{"Debezium ignores it too; see `topic.heartbeat.prefix`.", []setting{{"heartbeat.topics.prefix", str, "__debezium-heartbeat"}}},
+		{"Only `topic.heartbeat.prefix` names that topic.", []setting{{"heartbeat.topics.prefix", str, "__debezium-heartbeat"}}},
 		{"It counts only with the mode `custom`, which needs a JVM.", []setting{
 			{"snapshot.mode.custom.name", str, ""}, {"snapshot.query.mode.custom.name", str, ""}, {"snapshot.locking.mode.custom.name", str, ""},
 		}},

@@ -31,9 +31,9 @@ var (
 			Doc("In the two rewrite modes, puts a column's default in place of null.")
 
 	oldDropTombstones = unwrapSettings.Bool("drop.tombstones").Default("true").SupersededBy(modeKey).
-				Doc("Whether tombstones are dropped, as in Debezium 2. It counts only without `" + modeKey + "`.")
+				Doc("An old setting for whether tombstones are dropped. It counts only without `" + modeKey + "`.")
 	oldDeleteMode = unwrapSettings.Enum("delete.handling.mode", "drop", "rewrite", "none").Default("drop").SupersededBy(modeKey).
-			Doc("What a delete becomes, as in Debezium 2. It counts only without `" + modeKey + "`.")
+			Doc("An old setting for what a delete becomes. It counts only without `" + modeKey + "`.")
 )
 
 func init() {

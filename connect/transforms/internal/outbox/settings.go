@@ -38,7 +38,7 @@ var (
 )
 
 func init() {
-	settings.NoEffect("table.field.event.type", connect.String, "type", "Debezium does not read it either. To send the type, list it in `table.fields.additional.placement`.")
+	settings.NoEffect("table.field.event.type", connect.String, "type", "To send the type, list it in `table.fields.additional.placement`.")
 	const whyNoTracing = "Its spans need OpenTelemetry's Java SDK, and spoor runs no JVM. To pass a trace on, place its column in a header."
 	settings.Refuse("tracing.span.context.field", connect.String, "tracingspancontext", whyNoTracing)
 	settings.Refuse("tracing.operation.name", connect.String, "debezium-read", whyNoTracing)

@@ -82,7 +82,7 @@ var (
 func init() {
 	for _, prefix := range []string{"database.", "driver."} {
 		for _, name := range []string{"useSSL", "requireSSL", "verifyServerCertificate"} {
-			flavored[MySQL].Group(groupTLS).NoEffect(prefix+name, connect.Boolean, "", "`database.ssl.mode` decides, as it does in Debezium.")
+			flavored[MySQL].Group(groupTLS).NoEffect(prefix+name, connect.Boolean, "", "`database.ssl.mode` decides.")
 		}
 	}
 	mysqlOnly := flavored[MySQL].Group(capture.GroupConnection)
