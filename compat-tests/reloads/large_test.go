@@ -41,6 +41,20 @@ func TestKeysOfPostgres(t *testing.T) {
 	}, func(sql string) { db.Exec(t, sql) }, func(settings ...string) *rig { return postgresRig(t, db, settings...) })
 }
 
+func TestAKeyThatPostgresWouldReadBackAsAnotherIsRefused(t *testing.T) {
+	db := newPostgres(t, "SELECT")
+	admin := db.Server.Database("postgres")
+	admin.Exec(t, "DROP DATABASE "+db.Name+" WITH (FORCE)")
+	admin.Exec(t, "CREATE DATABASE "+db.Name+" ENCODING EUC_JP LOCALE 'C' TEMPLATE template0")
+	// Unicode has the first of twin only as the twin of a code that sorts after the second.
+	db.Exec(t, `CREATE TABLE twin (k text PRIMARY KEY); INSERT INTO twin VALUES (E'\x8F\xF3\xFD'), (E'\xA4\xA2'), (E'\xB0\xA1');
+		CREATE TABLE plain (k text PRIMARY KEY); INSERT INTO plain VALUES ('a'), (E'\xA4\xA2'), (E'\xB0\xA1')`)
+	r := postgresRig(t, db, "snapshot.mode=initial", "incremental.snapshot.chunk.size=1")
+	r.mentions(r.command("public.plain", "public.twin").Fails(t), "public.plain: completed, 3 rows", "public.twin: failed", "blocking reload")
+	r.mentions(r.command("--blocking", "public.twin").Succeeds(t), "public.twin: completed, 3 rows")
+	r.readsTwice("twin", 3)
+}
+
 func TestAKeyThatIsNotUniqueLosesNoRow(t *testing.T) {
 	db := newPostgres(t, `CREATE EXTENSION citext; CREATE TABLE tag (name citext NOT NULL); CREATE TABLE odd (a int UNIQUE);
 		ALTER TABLE tag REPLICA IDENTITY FULL; ALTER TABLE odd REPLICA IDENTITY FULL;
@@ -124,6 +138,8 @@ func TestMySQL(t *testing.T) {
 				{"varbinary(4)", "X'00' | X'FF27' | X''"}, {"float", "0.1 | 0.7 | -1e30"}, {"decimal(30, 10)", "0.0000000001 | -5 | 12345678901234567890"},
 				{"bigint unsigned", "9223372036854775806 | 9223372036854775807"}, {"bit(9)", "0 | 300"}, {"year", "1999 | 2155"},
 				{"timestamp(6)", "'2020-01-01 00:00:00.000001' | '2020-01-01 00:00:00.000002'"}, {"time(3)", "'-10:00:00.5' | '100:00:00'"},
+				// Unicode has the second and the third only as twins of later codes.
+				{"varchar(9) CHARSET cp932", "'a' | X'ED40' | X'ED41' | X'FB40'"}, {"char(3) CHARSET utf16", "'a' | 'B' | 'é'"},
 			}, func(sql string) { db.Exec(t, sql) }, func(settings ...string) *rig { return mysqlRig(t, db, settings...) })
 		})
 		t.Run("long keys with no index", func(t *testing.T) {

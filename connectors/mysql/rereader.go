@@ -143,6 +143,12 @@ func cursorOf(c *ddl.Column) (selected string, literal func(string) (string, err
 		return name + " * 1e0", checked(numberText, "%s")
 	case ddl.Binary, ddl.VarBinary, ddl.TinyBlob, ddl.Blob, ddl.MediumBlob, ddl.LongBlob:
 		return "HEX(" + name + ")", checked(hexText, "X'%s'")
+	case ddl.Char, ddl.VarChar, ddl.TinyText, ddl.Text, ddl.MediumText, ddl.LongText:
+		// Some character sets have codes that Unicode lacks, or has twice. As text, those would
+		// come back as others, and the rows between the two would be skipped.
+		if !slices.Contains([]string{"", "utf8mb4", "utf8mb3", "latin1", "ascii"}, c.Charset) {
+			return "HEX(" + name + ")", checked(hexText, "_"+c.Charset+" X'%s'")
+		}
 	}
 	return name, func(value string) (string, error) { return conn.QuoteText(value), nil }
 }

@@ -104,7 +104,23 @@ func (r *rereader) prepare(ctx context.Context, surrogate string) error {
 		}
 	}
 	l.Placeholders = slices.Clone(l.Placeholders)
-	return nil
+	l.Inexact, err = r.inexactKeys(ctx)
+	return err
+}
+
+// inexactKeys gives [reload.Layout.Inexact]. An encoding such as EUC_JP has codes that Unicode has twice.
+func (r *rereader) inexactKeys(ctx context.Context) (condition string, err error) {
+	var names []string
+	for _, c := range r.layout.Order {
+		names = append(names, c.Name)
+	}
+	err = r.db.QueryRow(ctx, `
+		SELECT coalesce(pg_catalog.string_agg(pg_catalog.format(
+			$$pg_catalog.convert(pg_catalog.convert_to(%1$I::text, 'UTF8'), 'UTF8', %2$L) <> pg_catalog.convert_to(%1$I::text, %2$L)$$, a.attname, e), ' OR '), '')
+		FROM pg_catalog.getdatabaseencoding() e, pg_catalog.pg_attribute a JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+		WHERE e <> 'UTF8' AND pg_catalog.pg_encoding_max_length(pg_catalog.pg_char_to_encoding(e)) > 1
+			AND a.attrelid = $1 AND a.attname = ANY ($2) AND t.typcategory IN ('S', 'A', 'C')`, r.source.oid, names).Scan(&condition)
+	return condition, err
 }
 
 // textLiteral has no type, so the server reads it as the column's.

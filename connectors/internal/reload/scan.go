@@ -1,6 +1,7 @@
 package reload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 const keysPerQuery = 200
 
 var errKeyless = errors.New("it has no key, so its rows cannot be told from its changes; name one in message.key.columns, or ask for a blocking reload")
+
+var errInexact = errors.New("some of its keys have a character that would come back from Unicode as another, so it cannot be read in chunks; correct them, or ask for a blocking reload")
 
 // An unordered says why a table cannot be read in chunks.
 type unordered struct{ error }
@@ -23,15 +26,29 @@ func checkOrder(ctx context.Context, r Reader, q Query) error {
 	if len(l.Order) == 0 {
 		return unordered{errKeyless}
 	}
-	if !slices.ContainsFunc(l.Order, func(c Column) bool { return c.Nullable }) {
+	if slices.ContainsFunc(l.Order, func(c Column) bool { return c.Nullable }) {
+		nulls := q
+		nulls.Nulls = true
+		why := fmt.Errorf("some of its rows have NULL in %s, so it cannot be read in chunks; give it a primary key, or ask for a blocking reload", join(l.Order, "", " or "))
+		if err := refuseAny(ctx, r, nulls, why); err != nil {
+			return err
+		}
+	}
+	if l.Inexact == "" {
 		return nil
 	}
+	q.Where = "(" + cmp.Or(q.Where, "1 = 1") + "\n) AND (" + l.Inexact + ")"
+	return refuseAny(ctx, r, q, errInexact)
+}
+
+// refuseAny finds a table unordered if a query has a row.
+func refuseAny(ctx context.Context, r Reader, q Query, why error) error {
 	found := false
-	q.Nulls, q.Limit = true, 1
+	q.Limit = 1
 	if err := r.Read(ctx, q, func(Row) error { found = true; return nil }); err != nil || !found {
 		return err
 	}
-	return unordered{fmt.Errorf("some of its rows have NULL in %s, so it cannot be read in chunks; give it a primary key, or ask for a blocking reload", join(l.Order, "", " or "))}
+	return unordered{why}
 }
 
 // readChunk reads the next rows in order, and returns where to go on after. That is nil

@@ -78,6 +78,8 @@ type Layout struct {
 	Surrogate bool
 	// Unique is set if the database lets no two rows be equal in those.
 	Unique bool
+	// Inexact, if set, is a condition for the rows whose [Cursor] the database would take for another.
+	Inexact string
 	// OwnKey has the slots of the columns that identify a row, if the log tells of each
 	// change of them.
 	OwnKey []int
