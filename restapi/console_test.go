@@ -149,6 +149,7 @@ func TestWhatIsMasked(t *testing.T) {
 		{"x.address", "https://x/?user=x&password=y", true},
 		{"x.address", "jdbc:sqlserver://x;Password=y", true},
 		{"x.address", "https://x/?user=password", false},
+		{"value.converter.apicurio.registry.tls.client-key", "-----BEGIN PRIVATE KEY-----", true},
 		{"column.mask.hash.SHA-256.with.salt.secret", "public.u.email", false},
 		{"rules.a.rename.column.password", "hash", false},
 		{"rules.a.derive.avatar_url", worker.PasswordMask, false},

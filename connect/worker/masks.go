@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/assembly"
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 )
 
 // PasswordMask stands for a password in the replies of a worker that masks them.
@@ -18,25 +18,25 @@ const PasswordMask = "********"
 var maskPasswords = rest.Bool("rest.mask.passwords").Default("false").
 	Doc("Shows `" + PasswordMask + "` for each password of a connector. Sent back, that stands for the stored one. Strimzi and Terraform need the real text.")
 
-const secretWords = `password|passwd|pwd|passphrase|secret|token|(api|private|secret|secret[._-]?access)[._-]?key`
+const secretWords = `password|passwd|pwd|passphrase|secret|token|(api|client|private|secret|secret[._-]?access)[._-]?key`
 
 // secretName finds the secrets that no declaration knows, as those of a driver or a converter.
-var secretName = regexp.MustCompile(`(?i)(` + secretWords + `|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info|notification\.http\.url)$|request\.header\.`)
+var secretName = lazy.Regexp(`(?i)(` + secretWords + `|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info|notification\.http\.url)$|request\.header\.`)
 
 // withLogin finds an address that holds a password, before its host or as a parameter. The mask stands for all of it.
-var withLogin = regexp.MustCompile(`(?i)://[^/@,]*:[^/,]*@|(^|[?&;])\s*[\w.-]*(` + secretWords + `)\s*=`)
+var withLogin = lazy.Regexp(`(?i)://[^/@,]*:[^/,]*@|(^|[?&;])\s*[\w.-]*(` + secretWords + `)\s*=`)
 
 // aboutData finds the keys that end in a salt, or in the name of a table or a column. Their values are no secrets.
-var aboutData = regexp.MustCompile(`^(rules|column\.mask\.hash|snapshot\.select\.statement\.overrides)\.`)
+var aboutData = lazy.Regexp(`^(rules|column\.mask\.hash|snapshot\.select\.statement\.overrides)\.`)
 
 // secretKeys returns the keys of config that hold passwords.
 func (w *Worker) secretKeys(config map[string]string) (keys []string) {
 	declared := w.declared(config)
 	for _, key := range slices.Sorted(maps.Keys(config)) {
-		if aboutData.MatchString(key) {
+		if aboutData().MatchString(key) {
 			continue
 		}
-		if secretName.MatchString(key) || withLogin.MatchString(config[key]) || config[key] == PasswordMask && strings.Contains(key, "url") || slices.ContainsFunc(declared, func(d connect.Definition) bool {
+		if secretName().MatchString(key) || withLogin().MatchString(config[key]) || config[key] == PasswordMask && strings.Contains(key, "url") || slices.ContainsFunc(declared, func(d connect.Definition) bool {
 			return d.Type == connect.Password && (d.Name == key || slices.Contains(d.OldNames, key))
 		}) {
 			keys = append(keys, key)
@@ -100,7 +100,7 @@ func (w *Worker) unmasked(config map[string]string) (map[string]string, error) {
 }
 
 // destination finds the settings that say where a password goes, and how safely.
-var destination = regexp.MustCompile(`(?i)(host|hostname|servername|[._]port|portnumber|instance|url|servers|endpoint|ssl|ssl\.?mode|encrypt|security\.protocol|trustServerCertificate)$`)
+var destination = lazy.Regexp(`(?i)(host|hostname|servername|[._]port|portnumber|instance|url|servers|endpoint|ssl|ssl\.?mode|encrypt|security\.protocol|trustServerCertificate)$`)
 
 // redirected returns such a setting of a secret's client that is not as it is stored, if
 // there is one. The keys of one client begin with the same word.
@@ -120,7 +120,7 @@ func (w *Worker) redirected(secret string, stored, given map[string]string) stri
 		return cmp.Or(strings.TrimSpace(config[key]), defaults[key])
 	}
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(given)), slices.Sorted(maps.Keys(stored))) {
-		if client(key) == client(secret) && destination.MatchString(key) && value(stored, key) != value(given, key) {
+		if client(key) == client(secret) && destination().MatchString(key) && value(stored, key) != value(given, key) {
 			return key
 		}
 	}

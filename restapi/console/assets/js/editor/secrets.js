@@ -4,8 +4,8 @@
 /** Stands for a password. Sent to the worker, it means the stored one. */
 export const mask = "********";
 
-const words = "password|passwd|pwd|passphrase|secret|token|(api|private|secret|secret[._-]?access)[._-]?key";
-const secretName = new RegExp(String.raw`(${words}|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info)$|request\.header\.`, "i");
+const words = "password|passwd|pwd|passphrase|secret|token|(api|client|private|secret|secret[._-]?access)[._-]?key";
+const secretName = new RegExp(String.raw`(${words}|sasl\.jaas\.config|ssl\.keystore\.key|basic\.auth\.user\.info|notification\.http\.url)$|request\.header\.`, "i");
 const withLogin = new RegExp(String.raw`://[^/@,]*:[^/,]*@|(^|[?&;])\s*[\w.-]*(${words})\s*=`, "i");
 /** These keys end in a salt, or in the name of a table or a column. Their values are no secrets. */
 const aboutData = /^(rules|column\.mask\.hash|snapshot\.select\.statement\.overrides)\./;
