@@ -1,7 +1,8 @@
 // Package registry talks to a schema registry that has Confluent's API or Apicurio's,
 // under the settings of Confluent's client, and reads records in their wire formats.
 //
-// This package is not for users, and may change in any release.
+// A consumer of Avro gives the [Decoder.Record] of a [NewDecoder] to package trail. But for
+// those two, this package is not for users, and may change in any release.
 package registry
 
 import (

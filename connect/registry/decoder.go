@@ -65,7 +65,7 @@ func (d *Decoder) Record(ctx context.Context, r *kgo.Record) error {
 // that is away is waited for until ctx is done.
 func (d *Decoder) JSON(ctx context.Context, role connect.Role, data []byte, headers []kgo.RecordHeader) ([]byte, error) {
 	ref, datum, err := d.client.Split(role, data, headers)
-	if data == nil || errors.Is(err, ErrUnnamed) {
+	if data == nil || errors.Is(err, errUnnamed) {
 		return data, nil
 	} else if err != nil {
 		return nil, err

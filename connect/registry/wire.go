@@ -82,8 +82,8 @@ func (c *Client) Head(ref Ref) ([]byte, error) {
 	return Head(int(ref.ID)), nil
 }
 
-// ErrUnnamed says that a key or a value is in none of the wire formats.
-var ErrUnnamed = errors.New("it names no schema")
+// errUnnamed says that a key or a value is in none of the wire formats.
+var errUnnamed = errors.New("it names no schema")
 
 var errApicurios = errors.New("a header of Apicurio's names its schema; give that registry's own URL, which ends in /apis/registry/v2 or v3")
 
@@ -105,7 +105,7 @@ func (c *Client) Split(role connect.Role, data []byte, headers []kgo.RecordHeade
 	if id, ok := ID(data); ok {
 		return Ref{ID: int64(id)}, data[HeadSize:], nil
 	}
-	return Ref{}, nil, ErrUnnamed
+	return Ref{}, nil, errUnnamed
 }
 
 // NamedByApicurio reports whether a header of Apicurio's names the schema. The payload
@@ -134,7 +134,7 @@ func (a *apicurio) split(role connect.Role, data []byte, headers []kgo.RecordHea
 	case hasHead && len(data) > long:
 		ref.ID, datum = int64(binary.BigEndian.Uint64(data[1:])), data[1+long:]
 	default:
-		return Ref{}, nil, ErrUnnamed
+		return Ref{}, nil, errUnnamed
 	}
 	return ref, datum, nil
 }

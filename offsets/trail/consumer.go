@@ -37,8 +37,10 @@ type Config struct {
 	// whole. It counts only if From is empty, so one Config can serve both an
 	// application's first run and its later ones.
 	FromBeginning bool
-	// Last, if above 0, starts at most that many offsets before the trail's end, and so
-	// may skip what follows From. It is for a viewer that must keep up; see [Consumer.Skipped].
+	// Last, if above 0, starts at most that many offsets before the end of the
+	// trail's topic, each of which may list many transactions or none. It is for a
+	// viewer that shows the newest, and is the one way to miss what follows From;
+	// [Consumer.Skipped] tells whether it has.
 	Last int64
 	// ToEnd makes [Consumer.Next] return [io.EOF] at the trail's end as of [Open].
 	ToEnd bool

@@ -9,6 +9,17 @@
 // transaction's [Bookmark] together with its effects, and pass the last one to
 // [Open].
 //
+//	consumer, err := trail.Open(ctx, trail.Config{Source: "shop", Client: opts, From: saved, FromBeginning: true})
+//	...
+//	for {
+//		tx, err := consumer.Next(ctx)
+//		...
+//		for change, err := range tx.Changes(ctx) {
+//			... // apply change.Records
+//		}
+//		... // commit, together with tx.Bookmark
+//	}
+//
 // A consumer never skips in silence. What Kafka no longer has is an [ErrGap] or
 // an [ErrRemoved].
 package trail
