@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 	"github.com/spoorcdc/spoor/connect/registry"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/avroenc"
@@ -146,7 +146,7 @@ func (r *avroReader) value(datum any, want *envelope.Schema, field string) envel
 	case []byte:
 		return fitting(r.bytes(datum, want, field), want.Type == envelope.TypeBytes)
 	case []any:
-		return r.array(datum, want, field)
+		return array(r.arena, datum, want, field, r.value, avroEntry)
 	case map[string]any:
 		if want.Type == envelope.TypeStruct {
 			return r.fields(datum, want)
@@ -169,26 +169,9 @@ func fitting(v envelope.Value, fits bool) envelope.Value {
 	return v
 }
 
-func (r *avroReader) array(elements []any, want *envelope.Schema, field string) envelope.Value {
-	switch want.Type {
-	case envelope.TypeArray:
-		items := r.arena.Values(len(elements))
-		for i, e := range elements {
-			items[i] = r.value(e, want.Elem, field)
-		}
-		return envelope.List(items)
-	case envelope.TypeMap:
-		items := r.arena.Values(2 * len(elements))
-		for i, e := range elements {
-			entry, ok := e.(map[string]any)
-			if !ok {
-				return Misfit
-			}
-			items[2*i], items[2*i+1] = r.value(entry["key"], want.Key, field), r.value(entry["value"], want.Elem, field)
-		}
-		return envelope.List(items)
-	}
-	return Misfit
+func avroEntry(element any) (key, value any, ok bool) {
+	entry, ok := element.(map[string]any)
+	return entry["key"], entry["value"], ok
 }
 
 func (r *avroReader) fields(record map[string]any, want *envelope.Schema) envelope.Value {
@@ -207,7 +190,7 @@ func (r *avroReader) fields(record map[string]any, want *envelope.Schema) envelo
 	return fitting(envelope.List(items), !r.whole || found == len(record) && found == len(items))
 }
 
-var notInNames = regexp.MustCompile(`\W`)
+var notInNames = lazy.Regexp(`\W`)
 
 func (r *avroReader) scrub(name string) string {
 	if _, known := r.scrubbed[name]; !known {
@@ -222,5 +205,5 @@ func scrubbed(name string) string {
 	if name != "" && name[0] >= '0' && name[0] <= '9' {
 		name = "x" + name
 	}
-	return notInNames.ReplaceAllLiteralString(name, "_")
+	return notInNames().ReplaceAllLiteralString(name, "_")
 }

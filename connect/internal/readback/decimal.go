@@ -6,6 +6,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/spoorcdc/spoor/connect/internal/unscaled"
 	"github.com/spoorcdc/spoor/envelope"
 )
 
@@ -61,16 +62,12 @@ func (r reading) bytes(b []byte, want *envelope.Schema, field string) envelope.V
 	if !known || written == scaleOf(want) {
 		return envelope.Bytes(b)
 	}
-	n := new(big.Int).SetBytes(b)
-	if len(b) > 0 && b[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
-	}
-	return unscaled(n, written, want)
+	return rescaled(unscaled.Int(b), written, want)
 }
 
-// unscaled gives Connect's form of the decimal that has these digits and this scale, or a
+// rescaled gives Connect's form of the decimal that has these digits and this scale, or a
 // misfit if it has too many places.
-func unscaled(digits *big.Int, scale int, want *envelope.Schema) envelope.Value {
+func rescaled(digits *big.Int, scale int, want *envelope.Schema) envelope.Value {
 	wanted := scaleOf(want)
 	if scale < wanted-widestShift || scale > wanted+widestShift {
 		return Misfit
@@ -79,13 +76,5 @@ func unscaled(digits *big.Int, scale int, want *envelope.Schema) envelope.Value 
 	if !d.IsInteger() {
 		return Misfit
 	}
-	n := d.BigInt()
-	if n.Sign() >= 0 {
-		return envelope.Bytes(n.FillBytes(make([]byte, n.BitLen()/8+1)))
-	}
-	b := n.Not(n).FillBytes(make([]byte, n.BitLen()/8+1))
-	for i := range b {
-		b[i] = ^b[i]
-	}
-	return envelope.Bytes(b)
+	return envelope.Bytes(unscaled.Bytes(d.BigInt()))
 }

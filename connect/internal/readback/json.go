@@ -83,7 +83,7 @@ func (r *jsonReader) value(v *fastjson.Value, want *envelope.Schema, field strin
 	case fastjson.TypeString:
 		return r.text(v.GetStringBytes(), want, field)
 	case fastjson.TypeArray:
-		return r.array(v.GetArray(), want, field)
+		return array(r.arena, v.GetArray(), want, field, r.value, jsonEntry)
 	case fastjson.TypeObject:
 		if want.Type == envelope.TypeStruct {
 			return r.fields(v.GetObject(), want)
@@ -111,7 +111,7 @@ func number(text string, want *envelope.Schema) envelope.Value {
 		}
 	case envelope.TypeBytes:
 		if d, err := decimal.NewFromString(text); err == nil && want.Name == envelope.DecimalName {
-			return unscaled(d.Coefficient(), -int(d.Exponent()), want)
+			return rescaled(d.Coefficient(), -int(d.Exponent()), want)
 		}
 	}
 	return Misfit
@@ -138,26 +138,11 @@ func (r *jsonReader) text(text []byte, want *envelope.Schema, field string) enve
 	return Misfit
 }
 
-func (r *jsonReader) array(elements []*fastjson.Value, want *envelope.Schema, field string) envelope.Value {
-	switch want.Type {
-	case envelope.TypeArray:
-		items := r.arena.Values(len(elements))
-		for i, e := range elements {
-			items[i] = r.value(e, want.Elem, field)
-		}
-		return envelope.List(items)
-	case envelope.TypeMap:
-		items := r.arena.Values(2 * len(elements))
-		for i, e := range elements {
-			pair := e.GetArray()
-			if len(pair) != 2 {
-				return Misfit
-			}
-			items[2*i], items[2*i+1] = r.value(pair[0], want.Key, field), r.value(pair[1], want.Elem, field)
-		}
-		return envelope.List(items)
+func jsonEntry(element *fastjson.Value) (key, value *fastjson.Value, ok bool) {
+	if pair := element.GetArray(); len(pair) == 2 {
+		return pair[0], pair[1], true
 	}
-	return Misfit
+	return nil, nil, false
 }
 
 func (r *jsonReader) fields(object *fastjson.Object, want *envelope.Schema) envelope.Value {

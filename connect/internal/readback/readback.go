@@ -59,3 +59,28 @@ type reading struct {
 	whole  bool
 	scales scales
 }
+
+// array reads the elements of an array, which are the entries of a map if that is wanted.
+func array[T any](arena *envelope.Arena, elements []T, want *envelope.Schema, field string,
+	read func(T, *envelope.Schema, string) envelope.Value, entry func(T) (key, value T, ok bool),
+) envelope.Value {
+	switch want.Type {
+	case envelope.TypeArray:
+		items := arena.Values(len(elements))
+		for i, e := range elements {
+			items[i] = read(e, want.Elem, field)
+		}
+		return envelope.List(items)
+	case envelope.TypeMap:
+		items := arena.Values(2 * len(elements))
+		for i, e := range elements {
+			key, value, ok := entry(e)
+			if !ok {
+				return Misfit
+			}
+			items[2*i], items[2*i+1] = read(key, want.Key, field), read(value, want.Elem, field)
+		}
+		return envelope.List(items)
+	}
+	return Misfit
+}

@@ -69,9 +69,6 @@ func New(cfg connect.Config) (*Client, error) {
 }
 
 func loginOf(cfg connect.Config, clientFor func(*url.URL) *http.Client) (tokens.Source, error) {
-	fixed := func(header string) tokens.Source {
-		return func(context.Context) (string, error) { return header, nil }
-	}
 	user, bearer := userInfo.Get(cfg), token.Get(cfg)
 	oauth := tokenURL.Get(cfg)+clientID.Get(cfg)+clientSecret.Get(cfg)+scope.Get(cfg) != ""
 	switch {
@@ -80,9 +77,9 @@ func loginOf(cfg connect.Config, clientFor func(*url.URL) *http.Client) (tokens.
 	case user != "" && !strings.Contains(user, ":"):
 		return nil, errors.New(userInfo.Name() + " must be USER:PASSWORD")
 	case user != "":
-		return fixed("Basic " + base64.StdEncoding.EncodeToString([]byte(user))), nil
+		return tokens.Fixed("Basic " + base64.StdEncoding.EncodeToString([]byte(user))), nil
 	case bearer != "":
-		return fixed("Bearer " + bearer), nil
+		return tokens.Fixed("Bearer " + bearer), nil
 	case !oauth:
 		return nil, nil
 	}

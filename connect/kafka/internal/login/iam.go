@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/aws"
 
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 	"github.com/spoorcdc/spoor/connect/tokens"
 )
 
@@ -27,10 +27,10 @@ var (
 )
 
 // A region becomes part of a host's name, which gets the worker's credentials.
-var regionName = regexp.MustCompile(`^[a-z0-9-]*$`)
+var regionName = lazy.Regexp(`^[a-z0-9-]*$`)
 
 func newIAM(o options) (sasl.Mechanism, error) {
-	if !regionName.MatchString(o["awsStsRegion"]) {
+	if !regionName().MatchString(o["awsStsRegion"]) {
 		return nil, fmt.Errorf("the awsStsRegion of %s is not a region such as eu-west-1", jaasConfig.Name())
 	}
 	return aws.ManagedStreamingIAM(tokens.Cached(func(ctx context.Context) (aws.Auth, time.Time, error) {
