@@ -8,7 +8,6 @@ import (
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
-	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -41,7 +40,7 @@ func (r reloadSource) Version(id capture.TableID) any {
 	return r.s.definitions.catalog.Table(nameOf(id))
 }
 
-func (reloadSource) MayPass(err error) bool { return is[startOver](err) || conn.MayPass(err) }
+func (reloadSource) MayPass(err error) bool { return mayPass(err) }
 
 // Block tells of the latest event, as Debezium's does.
 func (r reloadSource) Block(id capture.TableID, how reload.Manner) []envelope.Value {

@@ -82,10 +82,6 @@ func (t *task) readSchema(ctx context.Context) (*schema, error) {
 	return s, nil
 }
 
-func isGone(err error) bool {
-	return conn.HasCode(err, conn.CodeUnknownTable, conn.CodeUnknownDatabase)
-}
-
 func (t *task) showTable(ctx context.Context, name ddl.Name) (string, error) {
 	r, err := t.db.Select(ctx, "SHOW CREATE TABLE "+quoted(name))
 	if err != nil {
@@ -95,13 +91,6 @@ func (t *task) showTable(ctx context.Context, name ddl.Name) (string, error) {
 }
 
 func quoted(name ddl.Name) string { return conn.QuoteName(name.Database, name.Table) }
-
-func withGrant(err error, name ddl.Name) error {
-	if conn.HasCode(err, conn.CodeTableDenied, conn.CodeColumnDenied) {
-		return fmt.Errorf("%w; grant SELECT on %s to the user, or leave the table out of the lists", err, quoted(name))
-	}
-	return err
-}
 
 // differences gives the tables and databases that are not the same in both, and
 // whether a captured table is among them.

@@ -50,20 +50,10 @@ func (t *task) Run(ctx context.Context, out connect.Output) error {
 	t.attach(out)
 	defer t.emitter.Close()
 	err := t.run(ctx)
-	if err != nil && !is[*connect.TransientError](err) && (is[startOver](err) || conn.MayPass(err)) {
+	if err != nil && !is[*connect.TransientError](err) && mayPass(err) {
 		return capture.Transient(t.cfg, err)
 	}
 	return err
-}
-
-// A startOver is a condition that the next attempt may not meet.
-type startOver struct{ error }
-
-func (e startOver) Unwrap() error { return e.error }
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }
 
 func (t *task) run(ctx context.Context) error {

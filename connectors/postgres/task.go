@@ -282,7 +282,7 @@ func (t *task) prepareBatch(ctx context.Context, offset offsets.Offset) error {
 		offset[keyLoadEnd] = int64(t.loadEnd)
 	}
 	if t.watch != nil {
-		return t.watch.book.Secure(ctx, t.out.State(), offset)
+		return t.watch.book.Secure(ctx, offset)
 	}
 	return nil
 }

@@ -2,7 +2,7 @@
 // change tables, under the class name and the settings of Debezium's connector.
 //
 // Each database has a reader with one connection, its own offset and its own trail.
-// It decides how to start (reader.go), reads the tables if it must (snapshot.go), and
+// It decides how to start (start.go), reads the tables if it must (snapshot.go), and
 // then polls (stream.go). A poll sees which capture instances count and that none has
 // lost rows (feeds.go), merges their pages in commit order (merge.go), and publishes
 // them (changes.go).
@@ -91,7 +91,7 @@ func (connector) Validate(ctx context.Context, cfg connect.Config) (problems []c
 		if err := r.open(ctx); err != nil {
 			return append(problems, connect.Problem{Key: "database.hostname", Message: "Unable to connect. Check this and other connection properties. Error: " + err.Error()})
 		}
-		_, _, err := r.survey(ctx)
+		_, _, err := r.readCapture(ctx)
 		if r.db.Close(); err != nil {
 			return append(problems, connect.Problem{Key: conn.User.Name(), Message: err.Error()})
 		}

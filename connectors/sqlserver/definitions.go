@@ -212,10 +212,10 @@ func (r *reader) restate(next lsn) {
 
 // secure stores the definitions, before an offset that needs them. After a failure
 // nothing may be sent.
-func (r *reader) secure(ctx context.Context, out connect.Output) error {
+func (r *reader) secure(ctx context.Context) error {
 	if len(r.records) > 0 && r.failed == nil {
 		// Debezium would replay a replaced worker's old records after its successor's.
-		if r.failed = out.CheckOwned(ctx); r.failed == nil {
+		if r.failed = r.out.CheckOwned(ctx); r.failed == nil {
 			r.failed = r.history.Write(ctx, r.records)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
@@ -63,11 +62,6 @@ func (r *reader) Trail() (string, offsets.Partition) {
 	prefix := capture.TopicPrefix.Get(r.cfg)
 	return prefix, offsets.Partition{"server": prefix, "database": r.database.name}
 }
-
-// A startOver is a condition that the next attempt may not meet.
-type startOver struct{ error }
-
-func (e startOver) Unwrap() error { return e.error }
 
 func (r *reader) Run(ctx context.Context, out connect.Output) error {
 	r.out, r.emitter = out, r.rules.NewEmitter(out)
@@ -140,76 +134,6 @@ func (r *reader) run(ctx context.Context) error {
 	return r.emitter.SendAt(ctx, snapshotOffset(from.next, true))
 }
 
-// A start is how a reader begins.
-type start struct {
-	// rows is set if the tables are read.
-	rows bool
-	// resume is where the stream goes on. If it is nil, the stream starts at the head.
-	resume *storedOffset
-	// afresh is set if readers of the trail cannot go on from where they are.
-	afresh bool
-}
-
-func (r *reader) decide(ctx context.Context, o *storedOffset) (start, error) {
-	m := r.mode
-	fresh := start{rows: m.Snapshots, afresh: true}
-	switch {
-	case o == nil && snapshotMode.Get(r.cfg) == "recovery":
-		return start{}, errors.New("snapshot.mode=recovery goes on from an offset, and the connector has none; set it to initial or no_data")
-	case o == nil, !m.Streams && (o.snapshotting || m.Always):
-		return fresh, nil
-	case o.snapshotting && !m.Snapshots:
-		r.log.Warn("The connector stopped during its snapshot, and snapshot.mode now allows none, so the topics lack rows")
-		return fresh, nil
-	case !m.Streams:
-		return start{resume: o}, nil
-	}
-	err := r.resume(ctx, o.position)
-	if lost, ok := errors.AsType[gap](err); ok && (m.Recovers || m.Always || o.snapshotting) {
-		if fresh.rows {
-			r.log.Warn("Reading the tables again. Rows that were deleted meanwhile stay in the topics", "because", string(lost))
-		} else {
-			r.log.Warn("Going on as the settings ask, although changes have been missed", "because", string(lost))
-		}
-		return fresh, nil
-	}
-	// A snapshot keeps the offset's position too: only the stream from there has the
-	// deletes of rows that were published before.
-	next := start{rows: o.snapshotting || m.Always, resume: o, afresh: m.Always && !o.snapshotting || o.reordered}
-	if next.afresh {
-		o.position, o.load = o.whole(), load{}
-	}
-	return next, err
-}
-
-// resume makes sure that the server has all that follows a position.
-func (r *reader) resume(ctx context.Context, p position) error {
-	h, list, err := r.survey(ctx)
-	if err == nil {
-		err = r.checkHead(h, p.next)
-	}
-	if err == nil {
-		_, err = r.admitAll(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return r.follow(ctx, list, p.next)
-}
-
-// checkHead refuses a log that ends before the position, as after a restore or a forced
-// failover. Its new changes would be skipped until it had grown that far again.
-func (r *reader) checkHead(h head, next lsn) error {
-	if !h.lsn.next().isBefore(next) {
-		return nil
-	}
-	why := fmt.Sprintf("the offset is at %v, and the database has captured only up to %v", next.previous(), h.lsn)
-	if r.database.isReadOnly {
-		return startOver{errors.New("waiting for the replica to catch up: " + why)}
-	}
-	return gap(why + ", as after a restore, a forced failover, or enabling CDC anew")
-}
-
 // admitAll returns the names of all tables, captured or not.
 func (r *reader) admitAll(ctx context.Context) (map[int64]capture.TableID, error) {
 	names, err := r.readNames(ctx, everything)
@@ -230,7 +154,7 @@ func (r *reader) admitAll(ctx context.Context) (map[int64]capture.TableID, error
 
 func (r *reader) prepareBatch(ctx context.Context, offset offsets.Offset) error {
 	if r.watch != nil {
-		if err := r.watch.book.Secure(ctx, r.out.State(), offset); err != nil {
+		if err := r.watch.book.Secure(ctx, offset); err != nil {
 			return err
 		}
 	}
@@ -243,7 +167,7 @@ func (r *reader) prepareBatch(ctx context.Context, offset offsets.Offset) error 
 	} else if !r.load.end.isZero() {
 		offset[keyLoadEnd] = r.load.end.String()
 	}
-	return r.secure(ctx, r.out)
+	return r.secure(ctx)
 }
 
 func (r *reader) runHeartbeatQuery(ctx context.Context, query string) (fatal bool, err error) {
@@ -260,20 +184,4 @@ func (r *reader) warnOnce(message string, args ...any) {
 		r.warned[id] = true
 		r.log.Warn(message, args...)
 	}
-}
-
-// A load is a snapshot, and the transactions by which the stream catches up with what it
-// has read. The capture job trails the data, so no LSN tells how far that is. Its time does.
-type load struct {
-	// until is the server's time, in microseconds, by which all that it shows had committed.
-	until int64
-	// end takes its place once the stream has come to a later time: the first LSN after the load.
-	end lsn
-}
-
-func (l load) isOpen() bool { return l != load{} }
-
-func (r *reader) endLoad(next lsn) {
-	r.emitter.EndLoad(next.previous().commit(), time.Now().UnixMicro())
-	r.load = load{}
 }

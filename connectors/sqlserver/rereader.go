@@ -187,9 +187,3 @@ func (r *rereader) Mark(ctx context.Context) (format.Commit, error) {
 	}
 	return format.Commit{}, err
 }
-
-// mayPass reports whether time or a new connection can cure err.
-func mayPass(err error) bool {
-	_, over := errors.AsType[startOver](err)
-	return over || conn.MayPass(err)
-}

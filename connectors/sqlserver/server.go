@@ -43,20 +43,6 @@ func (r *reader) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// withGrant adds the cure to the error of a query that lacks a right on an object.
-func (r *reader) withGrant(err error, object string) error {
-	if !conn.Has(err, conn.ObjectDenied, conn.ColumnDenied) {
-		return err
-	}
-	return fmt.Errorf("%w; %s", err, r.grantCure(object))
-}
-
-func (r *reader) grantCure(object string) string {
-	return fmt.Sprintf("run in database %s: GRANT SELECT ON %s TO %s", r.database.name, object, tsql.Name(r.database.user))
-}
-
-const allOfCDC = "SCHEMA::cdc"
-
 // A clock reads the server's times, which have no zone. As in Debezium, all are taken
 // to be in the offset that the server has now.
 type clock struct{ now time.Time }
@@ -153,9 +139,9 @@ func newestOf(list []instance) map[int64]*instance {
 	return newest
 }
 
-// survey reads the head and then the instances. In the other order, one that began
+// readCapture reads the head and then the instances. In the other order, one that began
 // before the head could be missing. A connector that does not stream does without both.
-func (r *reader) survey(ctx context.Context) (h head, list []instance, err error) {
+func (r *reader) readCapture(ctx context.Context) (h head, list []instance, err error) {
 	if !r.database.hasCDC {
 		err = r.noCDC()
 	} else if h, err = r.readHead(ctx); err == nil {

@@ -66,7 +66,7 @@ func (r *reader) snapshot(ctx context.Context, start start) (*storedOffset, erro
 }
 
 func (s *snapshotter) run(ctx context.Context, start start) error {
-	h, list, err := s.survey(ctx)
+	h, list, err := s.readCapture(ctx)
 	if err != nil {
 		return err
 	}

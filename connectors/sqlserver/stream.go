@@ -230,26 +230,6 @@ func (s *streamer) refresh(ctx context.Context) error {
 	return nil
 }
 
-// passLoad is told, between transactions, a time from which on all that follows committed.
-func (s *streamer) passLoad(ctx context.Context, micros int64) error {
-	if s.load.until != 0 && micros > s.load.until {
-		// Stored before the trail has it, since another attempt could choose another LSN.
-		s.load, s.moved = load{end: s.next}, true
-		if err := s.send(ctx); err != nil {
-			return err
-		}
-		if err := s.out.Flush(ctx); err != nil {
-			return err
-		}
-	}
-	if end := s.load.end; !end.isZero() && !s.next.isBefore(end) {
-		s.log.Info("The stream has caught up with the snapshot", "lsn", end.previous().String())
-		s.endLoad(end)
-		s.moved = true
-	}
-	return nil
-}
-
 // rest does what is due when all that was captured is handled.
 func (s *streamer) rest(ctx context.Context) error {
 	if err := s.stepReloads(ctx); err != nil {

@@ -131,7 +131,7 @@ func (s *surveyor) run(ctx context.Context) error {
 		s.found.Fail(tabular.Finding{Code: "server-setting", Setting: isolationMode.Name(), Message: "Database " + s.database.name + " does not allow snapshot isolation",
 			Cure: "Have its owner run this, or choose another mode", SQL: "ALTER DATABASE " + tsql.Name(s.database.name) + " SET ALLOW_SNAPSHOT_ISOLATION ON;"})
 	}
-	h, list, err := s.survey(ctx)
+	h, list, err := s.readCapture(ctx)
 	seesInstances := err == nil || !s.database.hasCDC
 	switch {
 	case err != nil && !s.database.hasCDC:
@@ -146,10 +146,7 @@ func (s *surveyor) run(ctx context.Context) error {
 			return err
 		}
 	}
-	newest := map[int64]*instance{}
-	for i, in := range list {
-		newest[in.source] = &list[i]
-	}
+	newest := newestOf(list)
 	if err := s.admitSources(ctx, list); err != nil {
 		s.found.Fail(tabular.Finding{Code: "right", Setting: conn.User.Name(), Message: "The " + strings.TrimPrefix(err.Error(), "the ")})
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
@@ -74,6 +73,6 @@ func (t *Teller) Tell(u tabledef.Update, d DDL, source func(TableID) []envelope.
 }
 
 // Secure stores what the offset of the open batch needs of the book.
-func (t *Teller) Secure(ctx context.Context, state connect.State, offset offsets.Offset) error {
-	return t.Book.Secure(ctx, state, t.emitter.batch, offset)
+func (t *Teller) Secure(ctx context.Context, offset offsets.Offset) error {
+	return t.Book.Secure(ctx, t.emitter.out.State(), t.emitter.batch, offset)
 }

@@ -74,7 +74,7 @@ func login(ctx context.Context, cfg connect.Config, database string) (*Conn, err
 	if strings.Contains(err.Error(), "does not support encryption") { // the driver gives it no type
 		err = fmt.Errorf("%w; give the server a certificate, or set %s=false", err, encrypt.Name())
 	}
-	return nil, Lost{fmt.Errorf("connect to %s: %w", config.Host, err)}
+	return nil, lostError{fmt.Errorf("connect to %s: %w", config.Host, err)}
 }
 
 // secure follows the JDBC driver, whose defaults are stricter than this one's.

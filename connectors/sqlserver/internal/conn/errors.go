@@ -32,10 +32,10 @@ var passing = []int32{
 	4221, 10928, 10929, 40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920, // Azure's moves and limits
 }
 
-// Lost is the failure of a connection or of a login.
-type Lost struct{ error }
+// A lostError is the failure of a connection or of a login.
+type lostError struct{ error }
 
-func (e Lost) Unwrap() error { return e.error }
+func (e lostError) Unwrap() error { return e.error }
 
 func failure(ctx context.Context, err error) error {
 	refusal, refused := errors.AsType[mssql.Error](err)
@@ -47,7 +47,7 @@ func failure(ctx context.Context, err error) error {
 	case refused && refusal.Class < fatalToASession:
 		return err
 	}
-	return Lost{err}
+	return lostError{err}
 }
 
 // Has reports whether the server gave one of the errors.
@@ -59,13 +59,13 @@ func Has(err error, numbers ...int32) bool {
 // Refused reports whether the server refused a statement, and the session lives on.
 func Refused(err error) bool {
 	_, refused := errors.AsType[mssql.Error](err)
-	_, lost := errors.AsType[Lost](err)
+	_, lost := errors.AsType[lostError](err)
 	return refused && !lost
 }
 
 // MayPass reports whether time may cure a failure.
 func MayPass(err error) bool {
 	refusal, _ := errors.AsType[mssql.Error](err)
-	_, lost := errors.AsType[Lost](err)
+	_, lost := errors.AsType[lostError](err)
 	return lost || refusal.Class >= lackOfAResource || Has(err, passing...)
 }

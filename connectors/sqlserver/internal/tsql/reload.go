@@ -1,9 +1,6 @@
 package tsql
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // YieldInDeadlocks makes the session the one to give way.
 const YieldInDeadlocks = `SET DEADLOCK_PRIORITY LOW`
@@ -14,15 +11,11 @@ func latest(table string) string { return " FROM " + table + " AS c WITH (READCO
 
 // Chunk reads up to limit rows, or for 0 all. clauses are a WHERE and an ORDER BY.
 func Chunk(table string, columns []Column, limit int, clauses string) string {
-	list := []string{"1"}
-	for i, c := range columns {
-		list = append(list[:i], c.selected())
-	}
 	top := ""
 	if limit > 0 {
 		top = fmt.Sprintf("TOP (%d) ", limit)
 	}
-	return "SELECT " + top + strings.Join(list, ", ") + latest(table) + clauses
+	return "SELECT " + top + Selected(columns) + latest(table) + clauses
 }
 
 // Count counts rows roughly, and waits for no writer.
