@@ -43,21 +43,21 @@ func TestATableChangesAndNothingIsLost(t *testing.T) {
 	consumer, err := trail.Open(t.Context(), trail.Config{
 		Source: r.db.Name, Client: []kgo.Opt{kgo.SeedBrokers(kafka.BootstrapServers())}, FromBeginning: true, Decode: r.decoder().Record,
 	})
-	must(t, err)
+	testbed.Must(t, err)
 	defer consumer.Close()
 	var keys string
 	for range 4 {
 		transaction, err := consumer.Next(t.Context())
-		must(t, err)
+		testbed.Must(t, err)
 		for change, err := range transaction.Changes(t.Context()) {
-			must(t, err)
+			testbed.Must(t, err)
 			keys += change.Op + string(change.Records[0].Key)
 		}
 	}
 	if want := `r{"id":1}c{"id":2}c{"id":3}d{"id":1}`; keys != want {
 		t.Errorf("the consumer gives %s, want %s", keys, want)
 	}
-	must(t, testbed.Mentions(string(worker.Do(t, "GET", r.Path("/transactions"), nil).Body),
+	testbed.Must(t, testbed.Mentions(string(worker.Do(t, "GET", r.Path("/transactions"), nil).Body),
 		`"key":[{"name":"id","type":"number","text":"3"}]`, `{"name":"n","type":"string","text":"three"}`, `"op":"d"`))
 }
 
@@ -78,7 +78,7 @@ func TestSchemasThatOthersRegister(t *testing.T) {
 
 	register := func(fields string) {
 		_, _, err := r.registry.RegisterSchema(subject, sr.Schema{Schema: `{"type":"record","name":"Item","fields":[` + fields + `]}`})
-		must(t, err)
+		testbed.Must(t, err)
 	}
 	register(`{"name":"id","type":"long"}`)
 	r.again("value.converter.use.latest.version=true")
@@ -144,7 +144,7 @@ func TestLoginsAndTLSAtTheSecondURL(t *testing.T) {
 	const secret = "s3cr3t:with/signs"
 	authority := testbed.NewAuthority(t)
 	certificate, err := tls.LoadX509KeyPair(authority.Issue(t, "127.0.0.1"))
-	must(t, err)
+	testbed.Must(t, err)
 	for name, c := range map[string]struct {
 		header   string
 		settings []string

@@ -47,7 +47,7 @@ var snapshots = [][]string{
 // snapshot reads a case's tables through both converters.
 func snapshot(t *testing.T, schemas *standin.Registry, name string, settings []string) (pairs []pair) {
 	archive, err := txtar.ParseFile("../cases/postgres/" + name + ".txtar")
-	must(t, err)
+	testbed.Must(t, err)
 	db := testbed.SharedPostgres(t).NewDatabase(t)
 	first := archive.Files[slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == "sql" })]
 	db.Exec(t, strings.Join(slices.DeleteFunc(strings.Split(string(first.Data), "\n"), func(line string) bool { return strings.HasPrefix(line, "#") }), "\n"))
@@ -68,14 +68,14 @@ func snapshot(t *testing.T, schemas *standin.Registry, name string, settings []s
 		t.Fatalf("%s gives %d records in JSON, and %d in Avro", name, len(records["json"]), len(records["avro"]))
 	}
 	decoder, err := registry.NewDecoder(map[string]string{"schema.registry.url": schemas.URL})
-	must(t, err)
+	testbed.Must(t, err)
 	for i, avro := range records["avro"] {
 		where, asJSON := fmt.Sprint(name, settings, " record ", i), records["json"][i]
 		if avro.Key != nil {
 			pairs = append(pairs, pair{where + " key", asJSON.Key, false, avro.Key})
 		}
 		decoded, err := decoder.JSON(t.Context(), connect.RoleValue, avro.Value, nil)
-		must(t, err)
+		testbed.Must(t, err)
 		pairs = append(pairs, pair{where, withTimesOf(t, asJSON.Value, decoded), slices.Contains(settings, "value.converter.connect.meta.data=false"), avro.Value})
 	}
 	return pairs
@@ -88,14 +88,14 @@ func withTimesOf(t *testing.T, record, other []byte) []byte {
 		Payload map[string]json.RawMessage `json:"payload"`
 	}
 	var times map[string]json.RawMessage
-	must(t, json.Unmarshal(record, &whole))
-	must(t, json.Unmarshal(other, &times))
+	testbed.Must(t, json.Unmarshal(record, &whole))
+	testbed.Must(t, json.Unmarshal(other, &times))
 	maps.DeleteFunc(times, func(field string, _ json.RawMessage) bool {
 		return times["op"] != nil && field == "after" || whole.Payload["op"] == nil
 	})
 	maps.Copy(whole.Payload, times)
 	record, err := json.Marshal(whole)
-	must(t, err)
+	testbed.Must(t, err)
 	return record
 }
 
@@ -114,22 +114,22 @@ func TestEveryType(t *testing.T) {
 func compareWithJava(t *testing.T, schemas *standin.Registry, pairs []pair) {
 	in, out := filepath.Join(t.TempDir(), "in"), filepath.Join(t.TempDir(), "out")
 	data, err := json.Marshal(pairs)
-	must(t, err)
-	must(t, os.WriteFile(in, data, 0o600))
+	testbed.Must(t, err)
+	testbed.Must(t, os.WriteFile(in, data, 0o600))
 	testbed.RunJavaWith(t, "avro", "testdata/Convert.java", in, out)
 	var want []struct {
 		Schema string
 		Datum  []byte
 	}
 	data, err = os.ReadFile(out)
-	must(t, err)
-	must(t, json.Unmarshal(data, &want))
+	testbed.Must(t, err)
+	testbed.Must(t, json.Unmarshal(data, &want))
 	client, err := sr.NewClient(sr.URLs(schemas.URL))
-	must(t, err)
+	testbed.Must(t, err)
 	for i, p := range pairs {
 		id, _ := registry.ID(p.avro)
 		got, err := client.SchemaByID(t.Context(), id)
-		must(t, err)
+		testbed.Must(t, err)
 		if diff := cmp.Diff(want[i].Schema, got.Schema); diff != "" {
 			t.Errorf("%s: the schema differs from Java's: %s", p.where, diff)
 		} else if diff := cmp.Diff(want[i].Datum, p.avro[registry.HeadSize:]); diff != "" {
@@ -144,19 +144,19 @@ func readWithPython(t *testing.T, schemas *standin.Registry, pairs []pair) {
 		records = append(records, p.avro)
 	}
 	in, err := json.Marshal(records)
-	must(t, err)
+	testbed.Must(t, err)
 	cmd := testbed.Python(t, []string{"confluent-kafka[avro]==2.16.1"}, "python", "testdata/read.py", schemas.URL)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(in), os.Stderr
 	out, err := cmd.Output()
-	must(t, err)
+	testbed.Must(t, err)
 	var got []json.RawMessage
-	must(t, json.Unmarshal(out, &got))
+	testbed.Must(t, json.Unmarshal(out, &got))
 	for i, p := range pairs {
 		var want struct {
 			Schema  connectSchema
 			Payload json.RawMessage
 		}
-		must(t, json.Unmarshal(p.JSON, &want))
+		testbed.Must(t, json.Unmarshal(p.JSON, &want))
 		if diff := cmp.Diff(want.Schema.plain(t, want.Payload), want.Schema.plain(t, got[i])); diff != "" {
 			t.Errorf("%s: %s", p.where, diff)
 		}
@@ -186,29 +186,29 @@ func (s connectSchema) plain(t *testing.T, text json.RawMessage) any {
 		return s.number(t, text)
 	case s.Type == "float" && text[0] != '"':
 		var f float32
-		must(t, json.Unmarshal(text, &f))
+		testbed.Must(t, json.Unmarshal(text, &f))
 		return f
 	case s.Type == "int64":
 		return string(text)
 	case s.Type == "array":
 		var items []json.RawMessage
-		must(t, json.Unmarshal(text, &items))
+		testbed.Must(t, json.Unmarshal(text, &items))
 		for i, item := range items {
 			all[fmt.Sprint(i)] = s.Items.plain(t, item)
 		}
 	case s.Type == "map":
-		must(t, json.Unmarshal(text, &members))
+		testbed.Must(t, json.Unmarshal(text, &members))
 		for key, value := range members {
 			all[key] = s.Values.plain(t, value)
 		}
 	case s.Type == "struct":
-		must(t, json.Unmarshal(text, &members))
+		testbed.Must(t, json.Unmarshal(text, &members))
 		for _, f := range s.Fields {
 			all[f.Field] = f.plain(t, members[f.Field])
 		}
 	default:
 		var v any
-		must(t, json.Unmarshal(text, &v))
+		testbed.Must(t, json.Unmarshal(text, &v))
 		return v
 	}
 	return all
@@ -218,7 +218,7 @@ func (s connectSchema) number(t *testing.T, text json.RawMessage) string {
 	var printed struct{ Decimal string }
 	if json.Unmarshal(text, &printed) != nil {
 		var bytes []byte
-		must(t, json.Unmarshal(text, &bytes))
+		testbed.Must(t, json.Unmarshal(text, &bytes))
 		unscaled := new(big.Int).SetBytes(bytes)
 		if bytes[0] >= 0x80 {
 			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(bytes))))

@@ -30,13 +30,6 @@ func TestMain(m *testing.M) {
 	})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A rig is a table with one row, and a connector that would write it in Avro.
 type rig struct {
 	*testing.T
@@ -74,7 +67,7 @@ func (r *rig) again(settings ...string) {
 
 func (r *rig) decoder() *registry.Decoder {
 	decoder, err := registry.NewDecoder(map[string]string{"schema.registry.url": r.registry.URL + r.api})
-	must(r.T, err)
+	testbed.Must(r.T, err)
 	return decoder
 }
 
@@ -90,7 +83,7 @@ func (r *rig) expect(parts ...string) {
 	})
 	decoder := r.decoder()
 	for i, record := range kafka.Read(r, r.topic) {
-		if must(r.T, decoder.Record(r.Context(), record)); i >= len(parts) || !strings.Contains(string(record.Value), parts[i]) {
+		if testbed.Must(r.T, decoder.Record(r.Context(), record)); i >= len(parts) || !strings.Contains(string(record.Value), parts[i]) {
 			r.Fatalf("record %d is %s; want %q", i, record.Value, parts)
 		}
 	}

@@ -37,7 +37,7 @@ func TestTenMillionRows(t *testing.T) {
 	})
 	r.streaming()
 	writes := r.write("item", rows)
-	must(t, kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: r.topic, Key: []byte(`{"id":1}`)}).FirstErr())
+	testbed.Must(t, kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: r.topic, Key: []byte(`{"id":1}`)}).FirstErr())
 
 	began := time.Now()
 	var job worker.Verification
@@ -228,9 +228,9 @@ func TestRetentionTruncatesAndSkips(t *testing.T) {
 
 	admin := kafka.Admin(t)
 	ends, err := admin.ListEndOffsets(t.Context(), r.topic)
-	must(t, err)
+	testbed.Must(t, err)
 	_, err = admin.DeleteRecords(t.Context(), ends.Offsets())
-	must(t, err)
+	testbed.Must(t, err)
 	r.finds(3, nil, `undecided {"id":1}`, `undecided {"id":30}`)
 	r.says(3, []string{"--limit=1"}, "retention has removed", "and 1 more")
 }
@@ -249,7 +249,7 @@ func TestACompactedTopic(t *testing.T) {
 		}
 		return nil
 	})
-	must(t, kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: r.topic, Key: []byte("starts a segment")}).FirstErr())
+	testbed.Must(t, kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: r.topic, Key: []byte("starts a segment")}).FirstErr())
 	r.unseen("DELETE FROM item WHERE id = 3; INSERT INTO item VALUES (6, 0, '')")
 	r.finds(0, repair, `missing {"id":6}`, `extra {"id":3}`, `placeholder {"id":1} body`)
 }
@@ -277,18 +277,18 @@ func TestAJobOutlastsItsConnectionAndCanBeCancelled(t *testing.T) {
 	r.start()
 	r.finds(0, nil)
 	lock, err := r.db.BeginTx(t.Context(), nil)
-	must(t, err)
+	testbed.Must(t, err)
 	_, err = lock.Exec("LOCK item")
-	must(t, err)
+	testbed.Must(t, err)
 	route := r.Path("/verify")
 	shared.Do(t, http.MethodPost, route, nil)
 	r.says(2, nil, "being verified already")
-	must(t, testbed.Mentions(shared.Do(t, http.MethodDelete, route, nil).String(), `"state":"cancelled"`))
+	testbed.Must(t, testbed.Mentions(shared.Do(t, http.MethodDelete, route, nil).String(), `"state":"cancelled"`))
 
 	shared.Do(t, http.MethodPost, route, nil)
 	r.exec("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = current_database()")
 	r.Logs("The task will try again")
-	must(t, lock.Rollback())
+	testbed.Must(t, lock.Rollback())
 	r.Await(func() error {
 		return testbed.Mentions(shared.Do(t, http.MethodGet, route, nil).String(), `"state":"done","verdict":"equal"`)
 	})
@@ -319,21 +319,21 @@ func TestAJobOutlastsAColumnOnMySQL(t *testing.T) {
 	r.stock("item", 3)
 	r.start()
 	keeper, err := r.db.Conn(t.Context())
-	must(t, err)
+	testbed.Must(t, err)
 	defer keeper.Close()
 	_, err = keeper.ExecContext(t.Context(), "LOCK TABLES item WRITE")
-	must(t, err)
+	testbed.Must(t, err)
 	route := r.Path("/verify")
 	shared.Do(t, http.MethodPost, route, nil)
 	r.Await(func() error {
 		return r.db.QueryRow("SELECT 1 FROM information_schema.processlist WHERE state LIKE 'Waiting for table%' AND info LIKE CONCAT('%', DATABASE(), '%item%')").Scan(new(int))
 	})
 	_, err = keeper.ExecContext(t.Context(), "ALTER TABLE item DROP secret; UNLOCK TABLES")
-	must(t, err)
+	testbed.Must(t, err)
 	var job string
 	r.Await(func() error {
 		job = shared.Do(t, http.MethodGet, route, nil).String()
 		return testbed.Mentions(job, `"ended"`)
 	})
-	must(t, testbed.Mentions(job, `"state":"done","verdict":"equal"`))
+	testbed.Must(t, testbed.Mentions(job, `"state":"done","verdict":"equal"`))
 }

@@ -52,7 +52,7 @@ type rig struct {
 func onPostgres(t *testing.T, w *testbed.Worker) *rig {
 	db := testbed.SharedPostgres(t).NewDatabase(t)
 	pool, err := sql.Open("pgx", db.URL())
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() { pool.Close() })
 	return &rig{
 		T: t, Connector: w.NewConnector(t, db.Name, db.ConnectorConfig()), db: pool, topic: db.Name + ".public.item", text: "text",
@@ -83,13 +83,6 @@ func onSQLServer(t *testing.T, w *testbed.Worker) *rig {
 				db.Capture(t, "dbo."+table)
 			}
 		},
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -186,7 +179,7 @@ func (r *rig) plant(table string) {
 		if id == 1 {
 			stale.Value = nil
 		}
-		must(r.T, client.ProduceSync(r.Context(), stale).FirstErr())
+		testbed.Must(r.T, client.ProduceSync(r.Context(), stale).FirstErr())
 	}
 }
 
@@ -209,7 +202,7 @@ func (r *rig) says(status int, args []string, parts ...string) {
 	r.Helper()
 	text := r.run(status, args...)
 	r.Log(text)
-	must(r.T, testbed.Mentions(text, parts...))
+	testbed.Must(r.T, testbed.Mentions(text, parts...))
 }
 
 // finds expects one topic, with findings given as "kind key columns".

@@ -98,7 +98,7 @@ func TestTheCommandAndItsRoute(t *testing.T) {
 		t.Errorf("got %s before any job", reply)
 	}
 	r.says(3, nil, "placeholder  "+`{"id":"c\u009b"}  in body`, "REPLICA IDENTITY FULL", `default      {"id":"b"}`, "value.converter.replace.null.with.default=false", "public.visit has no key")
-	must(t, testbed.Mentions(shared.Do(t, http.MethodGet, route, nil).String(), `"state":"done"`, `"verdict":"undecided"`))
+	testbed.Must(t, testbed.Mentions(shared.Do(t, http.MethodGet, route, nil).String(), `"state":"done"`, `"verdict":"undecided"`))
 	r.plant("item")
 	r.says(1, []string{"item"}, "different  1 missing, 1 extra, 1 different", `different  {"id":3}  in n; at partition 0`)
 	r.says(2, []string{"--lmit=1"}, "unknown flag")
