@@ -1,4 +1,4 @@
-# A real SQL Server for the tests, in place of their stand-in. See docs/testing.md.
+# A real SQL Server for the tests, in place of their stand-in. See docs/sqlserver-stand-in.md.
 #
 #   docker compose -f docker/sqlserver.compose.yaml up --wait
 #   SPOOR_TEST_SQLSERVER=127.0.0.1:1433 make test

@@ -16,7 +16,7 @@ import org.apache.kafka.connect.transforms.Transformation;
 
 /**
  * Runs the real transforms on each file of vectors that is named, and writes beside it what they gave.
- * docs/testing.md has the format.
+ * docs/cases.md has the format.
  */
 public class Vectors {
     static final ObjectMapper JSON = new ObjectMapper();

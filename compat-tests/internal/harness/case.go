@@ -1,5 +1,5 @@
 // Package harness runs compatibility cases against spoor and against Kafka
-// Connect with Debezium, and compares what they give. docs/testing.md describes
+// Connect with Debezium, and compares what they give. docs/cases.md describes
 // the format of a case and of its record.
 package harness
 
