@@ -9,6 +9,8 @@ const (
 	// floodRate, in bytes a millisecond, is that of a server that is working off a
 	// backlog. It is more than ten thousand small transactions a second bring.
 	floodRate = 4 << 10
+	// backlogSign is the least size of a packet that the server has filled from its queue.
+	backlogSign = localWindow / 2
 
 	shortestPause = time.Millisecond
 	longestPause  = 16 * time.Millisecond
@@ -35,6 +37,7 @@ type Step struct {
 type Pacer struct {
 	pause    time.Duration // the latest
 	gathered int           // bytes since then
+	draught  int           // and since the reader last slept
 
 	// LastRead is the size of the reader's last read, for [Pacer.Rest].
 	LastRead  int
@@ -62,11 +65,16 @@ func (p *Pacer) Sent(now time.Time) { p.heldSince, p.lastSent = time.Time{}, now
 // Step decides from the size of the last read, and the time for which the open
 // batch has held a record.
 func (p *Pacer) Step(lastRead int, held time.Duration) Step {
-	p.gathered += lastRead
-	pause := max(p.pause, shortestPause)
-	switch {
-	case lastRead >= socketBuffer: // more is waiting
+	p.gathered, p.draught = p.gathered+lastRead, p.draught+lastRead
+	if lastRead >= socketBuffer { // more is waiting
 		return Step{Send: held >= longestHold}
+	}
+	pause, draught := max(p.pause, shortestPause), p.draught
+	switch p.draught = 0; {
+	case draught >= backlogSign:
+		// What waits behind a shut window need not come as soon as that opens. With a long
+		// pause each time, the server's backlog would drain one window at a time.
+		return Step{Send: held >= longestHold, Pause: shortestPause}
 	case lastRead == 0:
 		p.pause, p.gathered = 0, 0
 	case p.gathered < floodRate*int(pause.Milliseconds()):
