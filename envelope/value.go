@@ -26,6 +26,7 @@ const (
 	present presence = iota
 	absent
 	unchanged
+	constant
 )
 
 // A Value is one typed slot. The zero Value is null.
@@ -81,6 +82,14 @@ func List(items []Value) Value {
 	return Value{tag: tag{kind: KindList}, p: unsafe.Pointer(unsafe.SliceData(items)), n: uint64(len(items))}
 }
 
+// Constant returns a copy of a struct that borrows nothing, for many records to share.
+// A converter may then encode it once.
+func Constant(fields []Value) Value {
+	v := List(fields).Clone()
+	v.presence = constant
+	return v
+}
+
 // Absent marks a column that the source left out of a row image, such as a
 // column outside the key in the old row of a delete.
 func Absent(standIn Value) Value {
@@ -106,6 +115,10 @@ func (v Value) IsAbsent() bool { return v.presence == absent }
 
 // IsUnchanged reports whether v was made by [Unchanged].
 func (v Value) IsUnchanged() bool { return v.presence == unchanged }
+
+// IsConstant reports whether v was made by [Constant]. For as long as it is held, no
+// other value has its items.
+func (v Value) IsConstant() bool { return v.presence == constant }
 
 // Bool returns the content of a [KindBool] value.
 func (v Value) Bool() bool { return v.n != 0 }
@@ -161,7 +174,9 @@ func (v Value) Clone() Value {
 		for i, item := range v.Items() {
 			items[i] = item.Clone()
 		}
-		v.p = List(items).p
+		if v.p = List(items).p; v.presence == constant {
+			v.presence = present
+		}
 	}
 	return v
 }

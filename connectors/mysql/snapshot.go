@@ -202,6 +202,6 @@ func (s *snapshotter) publishRow(scan *scan, cells [][]byte) error {
 	if err != nil {
 		return s.tolerate(err)
 	}
-	s.events.Read(scan.events, row, s.source(&s.stamp, scan.def.Name))
+	s.events.Read(scan.events, row)
 	return nil
 }

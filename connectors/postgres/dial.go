@@ -73,7 +73,7 @@ func connConfig(cfg connect.Config) (*pgx.ConnConfig, error) {
 }
 
 // openSQL opens an ordinary connection.
-func openSQL(ctx context.Context, cfg connect.Config) (*pgx.Conn, error) {
+func openSQL(ctx context.Context, cfg connect.Config, adjustments ...func(*pgx.ConnConfig)) (*pgx.Conn, error) {
 	config, err := connConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -86,6 +86,9 @@ func openSQL(ctx context.Context, cfg connect.Config) (*pgx.Conn, error) {
 			}
 			return newImpatientConn(conn, limit), nil
 		}
+	}
+	for _, adjust := range adjustments {
+		adjust(config)
 	}
 	db, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {

@@ -1,12 +1,15 @@
 package postgres
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 )
@@ -19,6 +22,13 @@ type scanner struct {
 	lockMillis int64
 	opened     []bool
 	sortsOff   bool
+}
+
+// readInBulk spares system calls, of which the driver would make one for each 8 kB.
+func readInBulk(config *pgx.ConnConfig) {
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, 64<<10), w)
+	}
 }
 
 // Open locks a table for a further reader. That cannot wait: an ALTER may be queued

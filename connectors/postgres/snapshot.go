@@ -52,7 +52,7 @@ func (t *task) snapshot(ctx context.Context, at point, from lsn, saved string) (
 // openReaders gives all the exported view, or if there is none that of the first.
 func (s *snapshotter) openReaders(ctx context.Context, view string) error {
 	for wanted := int(capture.SnapshotThreads.Get(s.cfg)); len(s.readers) < wanted; {
-		reader, err := openSQL(ctx, s.cfg)
+		reader, err := openSQL(ctx, s.cfg, readInBulk)
 		if err != nil {
 			return snapshot.ReaderError(len(s.readers), err)
 		}
@@ -145,7 +145,7 @@ func (s *snapshotter) publishRow(ctx context.Context, scan *scan, values [][]byt
 		row := e.NewRow(tb.events)
 		err := tb.decodeSelected(row, scan.fields, values, e.Arena())
 		if err == nil {
-			s.events.Read(tb.events, row, s.stamp.source(e, tb.id, s.from))
+			s.events.Read(tb.events, row)
 			return nil
 		}
 		m, ok := errors.AsType[misfit](err)

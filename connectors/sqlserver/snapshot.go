@@ -236,6 +236,6 @@ func (s *snapshotter) publishRow(scan *scan, cells conn.Row) error {
 	} else if err != nil {
 		return s.tolerate(err)
 	}
-	s.events.Read(scan.events, row, s.source(scan.events.ID, s.micros, key{commit: s.next.previous()}, 0))
+	s.events.Read(scan.events, row)
 	return nil
 }

@@ -138,6 +138,27 @@ func TestEqualsSlowTwin(t *testing.T) {
 	})
 }
 
+func TestConstantsAreWrittenAsAnyStruct(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := envelope.Schema{Type: envelope.TypeStruct, Fields: []envelope.Field{{Name: "f", Schema: drawSchema(t, 2)}}}.Intern()
+		encode, err := Plan(s, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var values []envelope.Value
+		for fields := make([]envelope.Value, 1); len(values) < 6; { // which a constant must not borrow
+			fields[0] = drawValue(t, s.Fields[0].Schema)
+			values = append(values, envelope.Constant(fields), envelope.List(slices.Clone(fields)))
+		}
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, 5), 8, 8).Draw(t, "order") {
+			got, err := encode([]byte(">"), values[i])
+			if want := ">" + slowValue(s, values[i|1]); err != nil || string(got) != want {
+				t.Fatalf("got  %s (%v)\nwant %s", got, err, want)
+			}
+		}
+	})
+}
+
 func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
 	for length := 1; length <= 25; length++ {
 		for at := range length {

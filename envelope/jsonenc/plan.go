@@ -9,6 +9,7 @@ package jsonenc
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/internal/javatext"
@@ -26,8 +27,8 @@ type Options struct {
 }
 
 // Plan compiles a schema. Without a schema every value gives Kafka's null; with
-// one, a null value gives the text null, as in Java. The encoder does not
-// allocate, may write to the spare capacity of dst beyond what it returns, and
+// one, a null value gives the text null, as in Java. The encoder allocates
+// only for a new constant, may write to the spare capacity of dst beyond what it returns, and
 // is safe for concurrent use.
 func Plan(schema *envelope.Schema, opts Options) (envelope.Encoder, error) {
 	if schema == nil {
@@ -84,6 +85,14 @@ type node struct {
 	null     []byte // what stands for null; nil if null is an error
 	children []node // the fields, the element, or the key and the value
 	path     string // for errors, as in after.tags[]
+
+	latest *atomic.Pointer[memo] // of a struct
+}
+
+// A memo is the text of a constant.
+type memo struct {
+	first *envelope.Value
+	text  []byte
 }
 
 func (n *node) setPrefix(prefix []byte) {
@@ -138,7 +147,7 @@ func (o Options) compileType(n *node, s *envelope.Schema) (err error) {
 }
 
 func (o Options) compileStruct(n *node, s *envelope.Schema) error {
-	n.op, n.kind = opStruct, envelope.KindList
+	n.op, n.kind, n.latest = opStruct, envelope.KindList, new(atomic.Pointer[memo])
 	for i, f := range s.Fields {
 		var prefix []byte
 		if i > 0 {

@@ -51,6 +51,9 @@ func (n *node) appendOther(dst []byte, v envelope.Value) ([]byte, error) {
 		if len(v.Items()) != len(n.children) {
 			return nil, n.refuse(v)
 		}
+		if v.IsConstant() && len(n.children) > 0 {
+			return n.appendConstant(dst, v.Items())
+		}
 		dst, err := appendValues(append(dst, '{'), n.children, v.Items())
 		return append(dst, '}'), err
 	case opBool:
@@ -70,6 +73,19 @@ func (n *node) appendOther(dst []byte, v envelope.Value) ([]byte, error) {
 		dst, err := n.appendEntries(append(dst, '['), v)
 		return append(dst, ']'), err
 	}
+}
+
+func (n *node) appendConstant(dst []byte, fields []envelope.Value) ([]byte, error) {
+	m := n.latest.Load()
+	if m == nil || m.first != &fields[0] {
+		text, err := n.appendOther(nil, envelope.List(fields))
+		if err != nil {
+			return nil, err
+		}
+		m = &memo{&fields[0], text}
+		n.latest.Store(m)
+	}
+	return append(dst, m.text...), nil
 }
 
 // appendEntries writes an array's elements, or a map's keys and values.

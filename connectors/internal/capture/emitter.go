@@ -26,6 +26,7 @@ type Emitter struct {
 	log    *slog.Logger
 
 	commitMicros int64 // of the latest transaction, until its last records are sent
+	turnBegan    int64 // stands for the clock while a snapshot publishes a row
 
 	headers  []envelope.Value
 	constant [SourceOwn]envelope.Value // of the source block
@@ -144,9 +145,9 @@ func (e *Emitter) add(rec envelope.Record) {
 	}
 }
 
-// Read publishes a row that was read from its table, unless a rule leaves it out. The
+// read publishes a row that was read from its table, unless a rule leaves it out. The
 // source block must have its snapshot mark.
-func (e *Emitter) Read(t *Table, row, source []envelope.Value) (published bool) {
+func (e *Emitter) read(t *Table, row []envelope.Value, source envelope.Value) (published bool) {
 	if published, _ = e.admits(t, row); published {
 		e.create(t, OpRead, row, source)
 	}
@@ -159,11 +160,11 @@ func (e *Emitter) Insert(t *Table, after, source []envelope.Value) {
 		return
 	}
 	if admitted, _ := e.admits(t, after); admitted {
-		e.create(t, OpCreate, after, source)
+		e.create(t, OpCreate, after, envelope.List(source))
 	}
 }
 
-func (e *Emitter) create(t *Table, op string, row, source []envelope.Value) {
+func (e *Emitter) create(t *Table, op string, row []envelope.Value, source envelope.Value) {
 	first, key := len(e.batch.Records), t.keyOf(row, e.Arena())
 	e.event(t, t.event, key, e.headers, op, envelope.Value{}, t.imageOf(row, e.Arena()), source)
 	e.list(t.name, op, first)
@@ -189,12 +190,12 @@ func (e *Emitter) Update(t *Table, before, after, source []envelope.Value) {
 			e.remove(t, t.oldEvent, t.oldTombstone, oldKey, e.headersAfter(key), oldImage, source)
 		}
 		if (!e.skipCreates || e.wholeKeyChanges) && !t.skipCreates {
-			e.event(t, t.newEvent, key, e.headersAfter(oldKey), OpCreate, envelope.Value{}, newImage, source)
+			e.event(t, t.newEvent, key, e.headersAfter(oldKey), OpCreate, envelope.Value{}, newImage, envelope.List(source))
 		}
 	case e.skipUpdates:
 	case e.skipUnchanged && oldImage.Equal(newImage) && !slices.ContainsFunc(oldImage.Items(), envelope.Value.IsAbsent):
 	default:
-		e.event(t, t.event, key, e.headers, OpUpdate, oldImage, newImage, source)
+		e.event(t, t.event, key, e.headers, OpUpdate, oldImage, newImage, envelope.List(source))
 	}
 }
 
@@ -217,7 +218,7 @@ func (e *Emitter) staysAdmitted(t *Table, before, after, source []envelope.Value
 		return true
 	case e.skipUpdates:
 	case is && !e.skipCreates && !t.skipCreates:
-		e.create(t, OpCreate, after, source)
+		e.create(t, OpCreate, after, envelope.List(source))
 	case was && !e.skipDeletes && !t.skipDeletes:
 		e.delete(t, before, source)
 	}
@@ -247,7 +248,7 @@ func (e *Emitter) delete(t *Table, before, source []envelope.Value) {
 func (e *Emitter) Truncate(t *Table, source []envelope.Value) {
 	if !e.skipTruncates && !t.skipTruncates {
 		first := len(e.batch.Records)
-		e.event(t, t.truncate, envelope.Value{}, e.headers, OpTruncate, envelope.Value{}, envelope.Value{}, source)
+		e.event(t, t.truncate, envelope.Value{}, e.headers, OpTruncate, envelope.Value{}, envelope.Value{}, envelope.List(source))
 		e.list(t.name, OpTruncate, first)
 	}
 }
@@ -258,7 +259,7 @@ func (e *Emitter) Sample(t *Table, row, source []envelope.Value) envelope.Record
 	t.deriveOld(row, e.Arena())
 	key, order := t.keyOf(row, e.Arena()), e.order
 	defer func() { e.order = order }()
-	return envelope.Record{Shape: t.event, Key: key, Headers: e.headers, Value: e.value(t, OpCreate, envelope.Value{}, t.imageOf(row, e.Arena()), source)}
+	return envelope.Record{Shape: t.event, Key: key, Headers: e.headers, Value: e.value(t, OpCreate, envelope.Value{}, t.imageOf(row, e.Arena()), envelope.List(source))}
 }
 
 // Message publishes a change that belongs to no table.
@@ -269,7 +270,7 @@ func (e *Emitter) Message(rec envelope.Record) {
 }
 
 func (e *Emitter) remove(t *Table, event, tombstone *envelope.Shape, key envelope.Value, headers []envelope.Value, before envelope.Value, source []envelope.Value) {
-	e.event(t, event, key, headers, OpDelete, before, envelope.Value{}, source)
+	e.event(t, event, key, headers, OpDelete, before, envelope.Value{}, envelope.List(source))
 	if e.tombstones {
 		e.add(envelope.Record{Shape: tombstone, Key: key, Headers: headers})
 	}
@@ -282,23 +283,26 @@ func (e *Emitter) headersAfter(first envelope.Value) []envelope.Value {
 	return headers
 }
 
-func (e *Emitter) event(t *Table, shape *envelope.Shape, key envelope.Value, headers []envelope.Value, op string, before, after envelope.Value, source []envelope.Value) {
+func (e *Emitter) event(t *Table, shape *envelope.Shape, key envelope.Value, headers []envelope.Value, op string, before, after, source envelope.Value) {
 	if e.net != nil {
 		e.net.note(t, shape)
 	}
 	e.add(envelope.Record{Shape: shape, Key: key, Value: e.value(t, op, before, after, source), Headers: headers})
 }
 
-func (e *Emitter) value(t *Table, op string, before, after envelope.Value, source []envelope.Value) envelope.Value {
+func (e *Emitter) value(t *Table, op string, before, after, source envelope.Value) envelope.Value {
 	var block envelope.Value
 	if e.transaction != nil {
 		block = e.CountEvent(t.name)
 	}
 	if e.ordered {
-		return e.orderedEvent(t, op, before, after, source)
+		return e.orderedEvent(t, op, before, after, source.Items())
 	}
-	v, now := e.Arena().Values(eventWidth), time.Now().UnixNano()
-	v[eventBefore], v[eventAfter], v[eventSource], v[eventTransaction], v[eventOp] = before, after, envelope.List(source), block, envelope.String(op)
+	v, now := e.Arena().Values(eventWidth), e.turnBegan
+	if now == 0 {
+		now = time.Now().UnixNano()
+	}
+	v[eventBefore], v[eventAfter], v[eventSource], v[eventTransaction], v[eventOp] = before, after, source, block, envelope.String(op)
 	v[eventMillis], v[eventMicros], v[eventNanos] = envelope.Int(now/1e6), envelope.Int(now/1e3), envelope.Int(now)
 	return envelope.List(v)
 }

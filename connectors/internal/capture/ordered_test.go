@@ -62,8 +62,7 @@ func TestReadRowsFollowTheTransactionAtTheirPlace(t *testing.T) {
 	for range 2 {
 		m.OpenSpan(connect.Span{Commit: format.Commit{Low: 0xab}}, false)
 		source := m.NewSource(modelSource, "db", 0)
-		source[sourceSnapshot] = envelope.String("incremental")
-		m.Read(m.tables[0], m.row(m.tables[0], envelope.Int(1), envelope.Int(1), envelope.String("")), source)
+		m.Reread(m.tables[0], m.row(m.tables[0], envelope.Int(1), envelope.Int(1), envelope.String("")), source, MarkIncremental)
 		m.CloseSpan()
 	}
 	const lsn = "0x000000000000000000AB"

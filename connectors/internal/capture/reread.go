@@ -22,7 +22,7 @@ const (
 // Reread publishes a row that was read while the stream runs, unless a rule leaves it out.
 func (e *Emitter) Reread(t *Table, row, source []envelope.Value, mark string) (published bool) {
 	source[sourceSnapshot] = envelope.String(mark)
-	return e.Read(t, row, source)
+	return e.read(t, row, envelope.List(source))
 }
 
 // Admits reports whether Reread would publish a row.

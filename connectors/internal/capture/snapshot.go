@@ -23,16 +23,18 @@ type Snapshot struct {
 	emitter *Emitter
 	marks   []tableMarks
 	current int
+	began   int64 // its turn, in nanoseconds
 	notices snapshotNotices
 
 	// latest is the source block that a last mark goes on, while its record is in the
-	// open batch. latestTable is its table, or -1.
-	latest      []envelope.Value
-	latestTable int
+	// open batch. Of a row there is only its event, until it needs a block of its own.
+	latest, latestEvent []envelope.Value
+	latestTable         int // or -1
 }
 
 type tableMarks struct {
-	begun bool // a row has been published
+	source envelope.Value // the block of all rows but the first and the last
+	begun  bool           // a row has been published
 	// onlyFirst is set while that is the snapshot's first row, and the table's only.
 	onlyFirst bool
 }
@@ -60,44 +62,62 @@ func (s *Snapshot) Expect(o Outlook) {
 	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.expect(o) })
 }
 
-// StartTable comes before a table's first row in this run, also if it has none.
-func (s *Snapshot) StartTable(table int) {
+// StartTable comes before a table's first row in this run, also if it has none. It takes
+// the source block of its rows.
+func (s *Snapshot) StartTable(table int, source []envelope.Value) {
+	source[sourceSnapshot] = envelope.String(MarkRow)
+	s.marks[table].source = envelope.Constant(source)
 	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State = TableReading })
 	s.notices.startTable(table)
 }
 
-// Turn says that so many rows of a table follow.
+// Turn says that so many rows of a table follow at once.
 func (s *Snapshot) Turn(table, rows int) {
-	s.current = table
+	s.current, s.began = table, time.Now().UnixNano()
 	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.read(table, int64(rows)) })
 }
 
 // Read publishes a row of the table whose turn it is.
-func (s *Snapshot) Read(t *Table, row, source []envelope.Value) {
-	m, mark := &s.marks[s.current], "true"
+func (s *Snapshot) Read(t *Table, row []envelope.Value) {
+	e, m := s.emitter, &s.marks[s.current]
+	source := m.source
 	if !m.begun && s.current == 0 {
-		mark = "first"
+		source = s.marked(source, MarkFirst)
 	} else if !m.begun {
-		mark = "first_in_data_collection"
+		source = s.marked(source, MarkFirstInTable)
 	}
-	if source[sourceSnapshot] = envelope.String(mark); s.emitter.Read(t, row, source) {
-		*m = tableMarks{begun: true, onlyFirst: !m.begun && s.current == 0}
-		s.latest, s.latestTable = source, s.current
+	e.turnBegan = s.began
+	published := e.read(t, row, source)
+	if e.turnBegan = 0; !published {
+		return
 	}
+	m.begun, m.onlyFirst = true, !m.begun && s.current == 0
+	if s.latest, s.latestTable = nil, s.current; !e.ordered { // that dialect has no such marks
+		s.latestEvent = e.batch.Records[len(e.batch.Records)-1].Value.Items()
+	}
+}
+
+// marked returns a copy of a source block with another mark.
+func (s *Snapshot) marked(source envelope.Value, mark string) envelope.Value {
+	own := s.emitter.Arena().Values(len(source.Items()))
+	copy(own, source.Items())
+	own[sourceSnapshot] = envelope.String(mark)
+	return envelope.List(own)
 }
 
 // SchemaChange publishes a schema change event that belongs to the snapshot.
 func (s *Snapshot) SchemaChange(shape *envelope.Shape, c *SchemaChange, source []envelope.Value) {
-	source[sourceSnapshot] = envelope.String("true")
+	source[sourceSnapshot] = envelope.String(MarkRow)
 	s.emitter.SchemaChange(shape, c, source)
-	s.latest, s.latestTable = source, -1
+	s.latest, s.latestEvent, s.latestTable = source, nil, -1
 }
 
 // EndTable ends a table.
 func (s *Snapshot) EndTable(table int) {
 	if s.latestTable == table && !s.marks[table].onlyFirst {
-		s.remark("last_in_data_collection")
+		s.remark(MarkLastInTable)
 	}
+	s.marks[table].source = envelope.Value{}
 	var rows int64
 	s.emitter.metrics.changeSnapshot(func(p *snapshotProgress) { p.Tables[table].State, rows = TableDone, p.Tables[table].Rows })
 	s.notices.endTable(table, rows)
@@ -105,7 +125,7 @@ func (s *Snapshot) EndTable(table int) {
 
 // SendAt is [Emitter.SendAt] for a snapshot, none of whose batches may go otherwise.
 func (s *Snapshot) SendAt(ctx context.Context, offset offsets.Offset) error {
-	s.latest = nil
+	s.latest, s.latestEvent = nil, nil
 	return s.emitter.SendAt(ctx, offset)
 }
 
@@ -120,7 +140,7 @@ func (s *Snapshot) MakeRoom(ctx context.Context) error {
 // Complete ends the snapshot, and stores the offset that says so. That comes before
 // the trail ends the load, or a crash could start it again after that.
 func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
-	s.remark("last")
+	s.remark(MarkLast)
 	s.notices.complete()
 	s.emitter.metrics.changeSnapshot((*snapshotProgress).end)
 	if err := s.emitter.beat(ctx, time.Now()); err != nil {
@@ -136,7 +156,9 @@ func (s *Snapshot) Complete(ctx context.Context, offset offsets.Offset) error {
 // remark changes the latest row's mark. That row has been sent only if every
 // later one was left out.
 func (s *Snapshot) remark(mark string) {
-	if s.latest != nil {
+	if s.latestEvent != nil {
+		s.latestEvent[eventSource] = s.marked(s.latestEvent[eventSource], mark)
+	} else if s.latest != nil {
 		s.latest[sourceSnapshot] = envelope.String(mark)
 	}
 }

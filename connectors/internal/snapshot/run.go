@@ -171,7 +171,7 @@ func (r *Run[C]) accept(ctx context.Context, c *chunk[C]) error {
 	table := c.piece.table
 	if !r.started[table] {
 		r.started[table] = true
-		if r.task.Events.StartTable(table); r.rows[table] == 0 { // else it goes on
+		if r.task.Events.StartTable(table, r.source.Block(table)); r.rows[table] == 0 { // else it goes on
 			r.task.Emitter.Announce(r.source.Tables[table].Events, r.source.Block(table))
 		}
 	}

@@ -244,7 +244,7 @@ func (w *world) run(ctx context.Context, readers, steps int) error {
 			t := w.tables[table].Events
 			row := e.NewRow(t)
 			row[0], row[1] = envelope.Int(cells[0]), envelope.Int(cells[1])
-			events.Read(t, row, e.NewSource(sourceBlock, "db", 1))
+			events.Read(t, row)
 			return nil
 		},
 	}
