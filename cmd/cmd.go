@@ -34,7 +34,7 @@ func Main(plugins ...connect.Plugin) {
 	// Buffers are reused, so there is little garbage, and collecting it sooner
 	// costs next to nothing.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
+		debug.SetGCPercent(25)
 	}
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore)

@@ -138,7 +138,7 @@ func (p *parser) member(d *Definition, key string) {
 		return
 	}
 	p.cfg.given[d] = true
-	p.cfg.members[d] = append(p.cfg.members[d], Member[any]{key, d.family.FindStringSubmatch(key)[1:], v})
+	p.cfg.members[d] = append(p.cfg.members[d], Member[any]{key, d.family().FindStringSubmatch(key)[1:], v})
 }
 
 // text returns a key's value. Forms send every field, so a blank one counts as

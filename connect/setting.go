@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spoorcdc/spoor/connect/internal/lazy"
 )
 
 // A ValueType is the type of a setting as Connect's REST API names it.
@@ -56,7 +58,7 @@ type Definition struct {
 	// RefusedValues has the reason for each value of Connect or Debezium that spoor lacks.
 	RefusedValues map[string]string
 
-	family    *regexp.Regexp
+	family    func() *regexp.Regexp
 	oldValues map[string]string // by the old one, in lower case
 	parse     func(text string) (any, error)
 	successor string
@@ -67,7 +69,8 @@ func (d *Definition) IsFamily() bool { return d.family != nil }
 
 func (d *Definition) covers(key string) bool {
 	if d.family != nil {
-		return d.family.MatchString(key)
+		// Most patterns need never be compiled.
+		return strings.HasPrefix(key, d.Name[:strings.IndexByte(d.Name, '<')]) && d.family().MatchString(key)
 	}
 	return d.Name == key || slices.Contains(d.OldNames, key)
 }
@@ -76,11 +79,11 @@ var placeholder = regexp.MustCompile(`<[a-z ]+>`)
 
 // familyPattern turns "<n>" into a group of digits and any other placeholder
 // into a group of any text. It is nil for a plain name.
-func familyPattern(name string) *regexp.Regexp {
+func familyPattern(name string) func() *regexp.Regexp {
 	if !placeholder.MatchString(name) {
 		return nil
 	}
-	return regexp.MustCompile("^(?s)" + placeholder.ReplaceAllStringFunc(regexp.QuoteMeta(name), func(p string) string {
+	return lazy.Regexp("^(?s)" + placeholder.ReplaceAllStringFunc(regexp.QuoteMeta(name), func(p string) string {
 		if p == "<n>" {
 			return `(\d+)`
 		}

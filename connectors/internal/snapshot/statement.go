@@ -3,6 +3,7 @@ package snapshot
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A Select is a query of one table, in parts that are SQL.
@@ -61,9 +62,13 @@ const (
 	selected   = `(?:` + identifier + `\.)?(?:\*|` + identifier + `)`
 )
 
-var (
-	plainSelect = regexp.MustCompile(`(?is)^\s*SELECT\s+(` + selected + `(?:\s*,\s*` + selected + `)*)\s+FROM\s+` +
+// plainSelect takes half a megabyte, and few connectors have statements of their own.
+var plainSelect = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?is)^\s*SELECT\s+(` + selected + `(?:\s*,\s*` + selected + `)*)\s+FROM\s+` +
 		`((` + identifier + `(?:\.` + identifier + `)*)(?:\s+(?:AS\s+)?` + identifier + `)?)(?:\s+WHERE\s+(.+?))?[\s;]*$`)
+})
+
+var (
 	namePart = regexp.MustCompile(identifier)
 	// beyondWhere also matches inside strings and subqueries, which errs on the safe side.
 	beyondWhere = regexp.MustCompile(`(?i)(?:\b|\d)(?:order|group|having|limit|offset|fetch|union|intersect|except|minus|window|qualify|for|option|lock|into|procedure)\b|[;#]|--|/\*`)
@@ -73,7 +78,7 @@ var (
 // perhaps a WHERE. Such a one can be read in the order of that table's key. name has
 // the parts of the table's name, without their quotes.
 func Plain(statement string) (s Select, name []string, ok bool) {
-	m := plainSelect.FindStringSubmatch(statement)
+	m := plainSelect().FindStringSubmatch(statement)
 	if m == nil || beyondWhere.MatchString(m[4]) {
 		return Select{}, nil, false
 	}
