@@ -19,7 +19,7 @@ const fullBatch = 512 << 10
 // one change, such as a delete and its tombstone, between two batches. A batch
 // with no records just moves the offset.
 type Batch struct {
-	// Arena holds the records' values until Kafka has acknowledged them.
+	// Arena holds the records' values until they are encoded.
 	Arena   envelope.Arena
 	Records []envelope.Record
 	// Offsets is where to resume so as to get exactly what follows the batch.

@@ -80,5 +80,5 @@ type HeaderConverter interface {
 // An EncoderPlanner compiles a converter for the values of one schema on one
 // topic. A nil schema stands for a missing key or a tombstone, whose value is
 // null. A planner may ask a server, and returns a [TransientError] if that is away.
-// It and its encoders serve one goroutine.
+// It serves one goroutine, but several may call one of its encoders at once.
 type EncoderPlanner func(ctx context.Context, topic string, schema *envelope.Schema) (envelope.Encoder, error)

@@ -132,7 +132,7 @@ func (r *rig) stallInside() {
 
 func (r *rig) startWorker() *testbed.Worker {
 	r.Helper()
-	return testbed.StartWorker(r, testbed.WorkerOptions{Properties: r.properties})
+	return testbed.StartWorker(r, testbed.WorkerOptions{Properties: r.properties, Env: []string{testbed.ManyCores}})
 }
 
 // submit starts the worker and creates the connector.

@@ -179,7 +179,7 @@ func (r *round) startWorkers(properties map[string]string) {
 		w.id = fmt.Sprint("127.0.0.1:", w.rest.Port())
 		properties["listeners"], properties["rest.advertised.port"] = fmt.Sprint("http://127.0.0.1:", port), fmt.Sprint(w.rest.Port())
 		properties["bootstrap.servers"] = route.bootstrapServers()
-		w.Worker = testbed.NewWorker(r.t, testbed.WorkerOptions{Properties: properties, Env: []string{fmt.Sprint("DATABASE_PORT=", w.database.Port())}})
+		w.Worker = testbed.NewWorker(r.t, testbed.WorkerOptions{Properties: properties, Env: []string{fmt.Sprint("DATABASE_PORT=", w.database.Port()), testbed.ManyCores}})
 		w.Launch(r.t)
 		r.workers = append(r.workers, w)
 	}

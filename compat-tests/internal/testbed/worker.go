@@ -29,6 +29,9 @@ func (i Implementation) String() string {
 	return "spoor"
 }
 
+// ManyCores, in a worker's environment, has it encode in parallel on any machine.
+const ManyCores = "GOMAXPROCS=4"
+
 // WorkerOptions say how to run a worker.
 type WorkerOptions struct {
 	// Implementation is Spoor by default.

@@ -15,7 +15,7 @@ import (
 
 // flightBudget bounds the encoded records that wait for Kafka, give or take one
 // flight.
-const flightBudget = 4 << 20
+const flightBudget = 3 << 20
 
 // A delivery encodes and produces the batches of one attempt, and settles them
 // in the order in which they were sent. All but watch runs on one goroutine.
@@ -111,31 +111,53 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 			return err
 		}
 	}
-	encode := d.encode
-	if d.processing != nil {
-		encode = d.process
-	}
-	for next, last := 0, false; !last; {
+	for next, last, anyLarge := 0, false, false; !last; {
 		if err := d.settleDownTo(ctx, flightBudget); err != nil {
 			return err
 		}
-		f := newFlight(b)
-		for ; next < len(b.Records) && f.size() < fullFlight; next++ {
-			if err := encode(ctx, f, next, &b.Records[next]); err != nil {
-				// What went before is sound, and need not be sent twice.
-				grace, cancel := context.WithTimeout(ctx, patience)
-				defer cancel()
-				_ = d.settleDownTo(grace, -1) // err is the one that matters
-				return err
-			}
+		f, end, err := d.fill(ctx, b, next)
+		if err != nil {
+			// What went before is sound, and need not be sent twice.
+			grace, cancel := context.WithTimeout(ctx, patience)
+			defer cancel()
+			_ = d.settleDownTo(grace, -1) // err is the one that matters
+			return err
 		}
-		last = next == len(b.Records)
-		f.last = last
+		next, last, anyLarge = end, end == len(b.Records), anyLarge || f.hasLarge
+		if f.last = last; last {
+			// Now the records are good only for saying which one Kafka has refused. For a
+			// small one that ends the task, its table and its key are enough.
+			if !anyLarge && len(b.Changes) > 0 && !d.policy.skips() {
+				b.shed()
+			}
+			d.out.encoded(b)
+		}
 		if err := d.launch(ctx, f); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// fill makes a flight of the records of b from next up to end.
+func (d *delivery) fill(ctx context.Context, b parcel, next int) (f *flight, end int, err error) {
+	if next == 0 && b.ahead != nil {
+		f = <-b.ahead
+		f.setOut(time.Now())
+		for ; next < len(f.records) && err == nil; next++ {
+			err = d.admit(ctx, f, &f.records[next], f.topics[next])
+		}
+	} else {
+		f = newFlight(b)
+	}
+	encode := d.encode
+	if d.processing != nil {
+		encode = d.process
+	}
+	for ; next < len(b.Records) && f.size() < fullFlight && err == nil; next++ {
+		err = encode(ctx, f, next, &b.Records[next])
+	}
+	return f, next, err
 }
 
 func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelope.Record) error {
@@ -161,16 +183,25 @@ func (d *delivery) encode(ctx context.Context, f *flight, index int, rec *envelo
 		if enc.topic, err = d.topics.open(ctx, added.Topic, rec.Shape.OnePartition && added.Key == nil); err != nil {
 			return err
 		}
+		d.out.forerunners.learn(rec.Shape, enc)
 	}
-	if added.Partition > enc.topic.lastPartition {
-		if err := d.topics.checkPartition(ctx, enc.topic, added.Partition); err != nil {
-			return err
-		}
+	if err := d.admit(ctx, f, added, enc.topic); err != nil {
+		return err
 	}
-	d.topics.touch(enc.topic, f.began)
 	if f.topics = append(f.topics, enc.topic); d.cuts {
 		return d.fit(ctx, f, rec, enc.topic)
 	}
+	return nil
+}
+
+// admit sees to it that a record's topic and partition are there.
+func (d *delivery) admit(ctx context.Context, f *flight, r *kgo.Record, to *topic) error {
+	if r.Partition > to.lastPartition {
+		if err := d.topics.checkPartition(ctx, to, r.Partition); err != nil {
+			return err
+		}
+	}
+	d.topics.touch(to, f.began)
 	return nil
 }
 

@@ -70,7 +70,7 @@ func (x *exactlyOnce) include(ctx context.Context, b parcel) (err error) {
 		x.open, x.state = true, openTransaction{began: time.Now()}
 	}
 	x.through, x.state.lastBatch, x.state.inSource = b.number, time.Now(), b.InTransaction
-	x.state.bytes += b.Size()
+	x.state.bytes += int(b.size)
 	for _, r := range b.state {
 		x.client.Produce(ctx, &kgo.Record{Topic: b.trail.state, Key: r.Key, Value: r.Value}, x.check)
 	}

@@ -18,6 +18,9 @@ import (
 // schema in every record does.
 const fullFlight = 1 << 20
 
+// largeRecord is a size that Kafka may refuse, if a topic's limit is low.
+const largeRecord = 8 << 10
+
 // A flight is the encoded records of a batch, or of part of one, from their
 // encoding until Kafka has answered for each.
 type flight struct {
@@ -30,6 +33,8 @@ type flight struct {
 	topics  []*topic // and its topic
 	bytes   int      // of keys, values and headers
 	began   time.Time
+
+	hasLarge bool
 
 	// Most records of a batch have the same headers, so they share one encoding.
 	headerSlab []kgo.RecordHeader
@@ -72,7 +77,7 @@ func (f *flight) empty() {
 	clear(f.headerSlab)
 	f.records, f.origins, f.topics, f.headerSlab = f.records[:0], f.origins[:0], f.topics[:0], f.headerSlab[:0]
 	f.setHeaders(headerKind{}, nil, nil)
-	f.last, f.bytes, f.rejected = false, 0, nil
+	f.last, f.bytes, f.hasLarge, f.rejected = false, 0, false, nil
 	f.troubled.Store(false)
 }
 
@@ -111,7 +116,34 @@ func (f *flight) add(origin int, rec *envelope.Record, key, value []byte) {
 	}
 	f.records = append(f.records, kgo.Record{Topic: rec.Shape.Topic, Partition: partition, Key: key, Value: value, Headers: f.headers.encoded, Timestamp: at})
 	f.origins = append(f.origins, origin)
-	f.bytes += len(key) + len(value) + f.headers.bytes
+	size := len(key) + len(value) + f.headers.bytes
+	f.bytes, f.hasLarge = f.bytes+size, f.hasLarge || size >= largeRecord
+}
+
+// setOut gives the time of their turn to records that were encoded before it.
+func (f *flight) setOut(now time.Time) {
+	f.began = now
+	for i, origin := range f.origins {
+		if !f.batch.Records[origin].Stamped {
+			f.records[i].Timestamp = now
+		}
+	}
+}
+
+// describe says where the record at an index of the batch came from.
+func (f *flight) describe(index int) string {
+	switch b := f.batch; {
+	case b.Records != nil && b.Describe != nil:
+		return b.Describe(&b.Records[index])
+	case b.Records != nil:
+		return "a record for " + b.Records[index].Shape.Topic
+	}
+	for _, c := range f.batch.Changes {
+		if int(c.First) <= index && index < int(c.End) && c.Table != "" {
+			return "a row of table " + c.Table
+		}
+	}
+	return "a record"
 }
 
 func (f *flight) answer(r *kgo.Record, err error) {

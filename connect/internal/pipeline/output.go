@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/topiclog"
+	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -21,19 +23,38 @@ const (
 	// leastCharge is what even an empty batch counts for, since a reused one
 	// still holds the memory of the full batch that it once was.
 	leastCharge = 512 << 10
+	// queueBudget bounds those of them that are not yet encoded. It is small, so that a
+	// batch is still in the cache when it is read, and again when its memory is reused.
+	queueBudget = 2 << 20
 )
 
-var batches = sync.Pool{New: func() any { return new(connect.Batch) }}
+// husks are the batches that have shed their records.
+var (
+	batches = sync.Pool{New: func() any { return new(connect.Batch) }}
+	husks   = sync.Pool{New: batches.New}
+)
 
 // A parcel is a batch on its way, with its share of the budget.
 type parcel struct {
 	*connect.Batch
-	charge int64
+	size   int64  // as it was sent
 	number uint64 // counts the attempt's batches from 1
 	// state is for the state topic, in the batch's Kafka transaction.
 	state []topiclog.Record
 	trail *trail
-	first bool // of its source
+	first bool         // of its source
+	ahead chan *flight // gives what has been encoded ahead, unless it is nil
+}
+
+func (b parcel) charge() int64 { return min(max(b.size, leastCharge), batchBudget) }
+
+// shed gives back the memory of a batch's records, which are all encoded.
+func (b parcel) shed() {
+	spare := husks.Get().(*connect.Batch)
+	spare.Arena, b.Arena = b.Arena, envelope.Arena{}
+	spare.Records, b.Records = b.Records, nil
+	spare.Reset()
+	batches.Put(spare)
 }
 
 // A line is the task's side of the pipeline, which its sources share.
@@ -43,6 +64,10 @@ type line struct {
 	book    *ledger
 	budget  *semaphore.Weighted
 	queue   chan parcel
+
+	unencoded   *semaphore.Weighted
+	queueLimit  int64
+	forerunners *forerunners // nil if all is encoded in turn
 
 	// turn is held to send. Exactly once, a source keeps it while it is inside one of its
 	// transactions, or another's batch would let the Kafka transaction end there.
@@ -63,10 +88,14 @@ type output struct {
 }
 
 func newOutput(reading context.Context, p *Pipeline, book *ledger, trail *trail) *output {
+	forerunners := newForerunners(p.opts, runtime.GOMAXPROCS(0))
+	limit := queueBudget + int64(forerunners.count())*leastCharge
 	return &output{state: state{trail: trail}, line: &line{
 		p: p, reading: reading, book: book, turn: semaphore.NewWeighted(1),
 		budget: semaphore.NewWeighted(batchBudget),
 		queue:  make(chan parcel, batchBudget/leastCharge),
+
+		unencoded: semaphore.NewWeighted(limit), queueLimit: limit, forerunners: forerunners,
 	}}
 }
 
@@ -76,6 +105,7 @@ func (o *output) close() {
 		part.state.close()
 	}
 	close(o.queue)
+	o.forerunners.wait()
 }
 
 func (o *output) Offset(ctx context.Context, p offsets.Partition) (offsets.Offset, error) {
@@ -99,20 +129,23 @@ func (o *output) whyNoOffset(ctx context.Context) error {
 
 func (o *output) NewBatch() *connect.Batch { return batches.Get().(*connect.Batch) }
 
-func (o *output) Send(ctx context.Context, b *connect.Batch) error {
-	charge := int64(min(max(b.Size(), leastCharge), batchBudget))
+func (o *output) Send(ctx context.Context, batch *connect.Batch) error {
+	b := parcel{Batch: batch, size: int64(batch.Size()), state: o.state.unsent, trail: o.state.trail, first: o.last == 0}
 	if o.failed == nil && !o.hasTurn {
 		o.failed, o.hasTurn = o.turn.Acquire(ctx, 1), true
 	}
 	if o.failed == nil {
-		o.p.counts.flow.offer(time.Now(), waitingBatch{b.SourceTime, int64(len(b.Records)), charge})
+		o.p.counts.flow.offer(time.Now(), waitingBatch{b.SourceTime, int64(len(b.Records)), b.charge()})
 	}
 	// An empty batch passes a pause, so that an idle task keeps answering its source.
 	if o.failed == nil && len(b.Records) > 0 && o.p.gate.isClosed() {
 		o.failed = o.p.gate.wait(o.reading)
 	}
 	if o.failed == nil {
-		o.failed = o.budget.Acquire(ctx, charge)
+		o.failed = o.budget.Acquire(ctx, b.charge())
+	}
+	if o.failed == nil {
+		o.failed = o.unencoded.Acquire(ctx, min(b.size, o.queueLimit))
 	}
 	if o.failed != nil {
 		return o.failed
@@ -121,18 +154,26 @@ func (o *output) Send(ctx context.Context, b *connect.Batch) error {
 	o.p.counts.flow.accept(time.Now())
 	o.p.counts.read.Add(int64(len(b.Records)))
 	o.hasTurn = b.InTransaction && o.p.opts.TransactionalID != ""
-	o.queue <- parcel{b, charge, o.sent, o.state.unsent, o.state.trail, o.last == 0} // never blocks: the queue holds all that the budget allows
+	b.number = o.sent
+	b.ahead = o.forerunners.start(b)
+	o.queue <- b // never blocks: the queue holds all that the budget allows
 	if o.state.unsent, o.last = nil, o.sent; !o.hasTurn {
 		o.turn.Release(1)
 	}
 	return nil
 }
 
-// release ends the life of a batch's records.
+// encoded makes room for another batch in the queue.
+func (o *output) encoded(b parcel) { o.unencoded.Release(min(b.size, o.queueLimit)) }
+
+// release ends the life of a batch.
 func (o *output) release(b parcel) {
-	b.Reset()
-	batches.Put(b.Batch)
-	o.budget.Release(b.charge)
+	if b.Reset(); b.Records == nil {
+		husks.Put(b.Batch)
+	} else {
+		batches.Put(b.Batch)
+	}
+	o.budget.Release(b.charge())
 }
 
 func (o *output) Flush(ctx context.Context) error { return o.book.await(ctx, o.last) }

@@ -89,13 +89,6 @@ func (p *processing) broken(f *flight, index int, err error) error {
 	return &connect.FatalError{Err: fmt.Errorf("processor %s broke down on %s: %w", p.name, f.describe(index), err)}
 }
 
-func (f *flight) describe(index int) string {
-	if f.batch.Describe == nil {
-		return "a record for " + f.batch.Records[index].Shape.Topic
-	}
-	return f.batch.Describe(&f.batch.Records[index])
-}
-
 // process is [delivery.encode] with a processor. It must see each record of a
 // batch in turn.
 func (d *delivery) process(ctx context.Context, f *flight, index int, rec *envelope.Record) error {

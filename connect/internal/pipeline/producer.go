@@ -121,6 +121,8 @@ func (t *topicPinning) PartitionByBackup(r *kgo.Record, n int, backup kgo.TopicB
 	switch {
 	case r.Partition != anyPartition:
 		return int(r.Partition)
+	case n == 1: // and the key need not be hashed
+		return 0
 	case t.byBackup != nil:
 		return t.byBackup.PartitionByBackup(r, n, backup)
 	}

@@ -37,6 +37,8 @@ type errorPolicy struct {
 
 func newErrorPolicy(p *Pipeline) errorPolicy { return errorPolicy{p: p} }
 
+func (e *errorPolicy) skips() bool { return tolerance.Get(e.p.opts.Config) == "all" }
+
 // retry repeats an operation that has failed with err, for as long as the
 // failure may pass and errors.retry.timeout allows.
 func (e *errorPolicy) retry(ctx context.Context, err error, again func() (*encoding, error)) (*encoding, error) {
@@ -93,18 +95,14 @@ func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	cfg, rec := e.p.opts.Config, &f.batch.Records[index]
-	what := "a record for " + rec.Shape.Topic
-	if f.batch.Describe != nil {
-		what = f.batch.Describe(rec)
-	}
+	cfg, what := e.p.opts.Config, f.describe(index)
 	if encoded != nil && encoded.Key != nil {
 		what += ", key " + excerpt(encoded.Key)
 	}
 	err := fmt.Errorf("%s: %w", what, cause)
 	_, transient := errors.AsType[*connect.TransientError](cause)
 	_, fatal := errors.AsType[*connect.FatalError](cause)
-	skip := tolerance.Get(cfg) == "all" && !transient && !fatal
+	skip := e.skips() && !transient && !fatal
 
 	counts := &e.p.counts
 	counts.failures.Add(1)
@@ -117,7 +115,7 @@ func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *
 		e.lastLogged = time.Now()
 		attrs := []any{"skipped", skip, "error", err}
 		if logErrors.Get(cfg) && logMessages.Get(cfg) {
-			attrs = append(attrs, contentOf(rec, encoded)...)
+			attrs = append(attrs, contentOf(f, index, encoded)...)
 		}
 		e.p.opts.Log.Error("A record cannot be delivered", attrs...)
 	}
@@ -130,7 +128,7 @@ func (e *errorPolicy) judge(ctx context.Context, f *flight, index int, encoded *
 
 // contentOf describes a record for the log: as it was encoded, or else as the
 // connector gave it.
-func contentOf(rec *envelope.Record, encoded *kgo.Record) []any {
+func contentOf(f *flight, index int, encoded *kgo.Record) []any {
 	if encoded != nil {
 		return []any{"value", excerpt(encoded.Value)}
 	}
@@ -145,6 +143,7 @@ func contentOf(rec *envelope.Record, encoded *kgo.Record) []any {
 		}
 		return excerpt(text)
 	}
+	rec := &f.batch.Records[index]
 	return []any{"key", asText(rec.Shape.Key, rec.Key), "value", asText(rec.Shape.Value, rec.Value)}
 }
 
