@@ -66,7 +66,7 @@ func drain(s *Stream, flavor conn.Flavor) error {
 		case KindTableMap:
 			_, _ = e.Table.Details(flavor)
 		case KindRows:
-			for e.Rows.Keep(bytes.Clone); err == nil && e.Rows.More(); {
+			for e.Rows.detach(); err == nil && e.Rows.More(); {
 				_, _, err = e.Rows.Next()
 			}
 		}

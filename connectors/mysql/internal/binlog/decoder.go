@@ -155,13 +155,13 @@ func (d *Decoder) taggedGroup(c *cursor) error {
 }
 
 func (d *Decoder) mariaGroup(c *cursor) {
-	const standalone, hasCommitID, transactional, preparesXA, endsXA = 1, 2, 4, 64, 128
+	const standalone, hasCommitID, preparesXA, endsXA = 1, 2, 64, 128
 	const startsAlter, rollsAlterBack = 2, 8
 	e := &d.event
 	number, domain, flags := c.uint(8), c.uint(4), c.uint(1)
 	e.Kind, e.Group = KindGroup, Group{
 		ID:         gtid.ID{MariaDB: true, Domain: uint32(domain), Server: e.ServerID, Number: number},
-		Standalone: flags&standalone != 0, Transactional: flags&transactional != 0,
+		Standalone: flags&standalone != 0,
 		PreparesXA: flags&preparesXA != 0, EndsXA: flags&endsXA != 0,
 	}
 	if flags&hasCommitID != 0 {

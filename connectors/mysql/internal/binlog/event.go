@@ -102,8 +102,6 @@ type Group struct {
 
 	// Standalone says that one statement follows, and no commit.
 	Standalone bool
-	// Transactional says that every table that it changes can roll back.
-	Transactional bool
 	// PreparesXA stands for XA START. EndsXA says that XA COMMIT or XA ROLLBACK follows.
 	PreparesXA, EndsXA bool
 	// Void says that the statement must not be applied. Under

@@ -83,7 +83,7 @@ func TestOtherFormatsAreTold(t *testing.T) {
 		f.exec("SET binlog_row_image = MINIMAL; UPDATE t SET w = NULL; SET binlog_format = STATEMENT, @v = 'c'; UPDATE t SET v = @v")
 		f.expect(f.story(Request{From: f.from}), "update (1,absent,absent) (absent,absent,null)", "commit", "UPDATE t SET v = @v", "commit")
 		f.read(Request{From: f.from}, func(e *Event) {
-			if e.Kind == KindRows && e.Rows.Complete {
+			if e.Kind == KindRows && e.Rows.isComplete() {
 				f.Error("a minimal image counts as complete")
 			}
 		})
@@ -117,7 +117,7 @@ func TestHiddenColumnsOfIndexesAreNotLogged(t *testing.T) {
 	f.read(Request{From: f.from}, func(e *Event) {
 		if e.Kind == KindRows {
 			for _, image := range f.images(e) {
-				got = append(got, fmt.Sprint(string(image[1].Data), len(image), e.Rows.Complete))
+				got = append(got, fmt.Sprint(string(image[1].Data), len(image), e.Rows.isComplete()))
 			}
 		}
 	})

@@ -178,7 +178,7 @@ func (f *fixture) tell(e *Event) string {
 // images copies those of a rows event.
 func (f *fixture) images(e *Event) (images [][]Cell) {
 	f.Helper()
-	for e.Rows.Keep(bytes.Clone); e.Rows.More(); {
+	for e.Rows.detach(); e.Rows.More(); {
 		before, after, err := e.Rows.Next()
 		f.must(err)
 		for _, image := range [][]Cell{before, after} {
@@ -195,4 +195,17 @@ func (f *fixture) expect(got []string, want ...string) {
 	if !slices.Equal(got, want) {
 		f.Errorf("got  %.300q\nwant %.300q", got, want)
 	}
+}
+
+// detach lets the cells of the rows that are left outlast the event.
+func (r *Rows) detach() {
+	if r.inflate(); !r.zipped {
+		r.rest = bytes.Clone(r.rest)
+	}
+}
+
+// isComplete reports whether no image has an Absent cell.
+func (r *Rows) isComplete() bool {
+	n := len(r.table.Columns)
+	return r.images[0].count == n && r.images[1].count == n
 }

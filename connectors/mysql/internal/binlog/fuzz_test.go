@@ -111,7 +111,7 @@ func checkStream(t *testing.T, s *Stream) {
 		case KindTableMap:
 			checkDetails(t, e.Table)
 		case KindRows:
-			kept.Rows.Keep(bytes.Clone)
+			kept.Rows.detach()
 			checkRows(t, e, kept)
 		}
 	}
@@ -143,7 +143,7 @@ func checkRows(t *testing.T, e, kept *Event) {
 			if image != nil && len(image) != len(e.Table.Columns) {
 				t.Fatalf("%d columns have %d cells", len(e.Table.Columns), len(image))
 			}
-			if e.Rows.Complete && slices.ContainsFunc(image, func(c Cell) bool { return c.State == Absent }) {
+			if e.Rows.isComplete() && slices.ContainsFunc(image, func(c Cell) bool { return c.State == Absent }) {
 				t.Fatalf("the complete image %v lacks a cell", image)
 			}
 		}

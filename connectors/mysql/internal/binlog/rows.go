@@ -40,16 +40,13 @@ type Cell struct {
 // Rows walks the rows of an event. Nothing is spent on rows that are not asked for.
 type Rows struct {
 	Op Op
-	// Complete says that no image of the event has an Absent cell.
-	Complete bool
 	// EndsStatement is set on the last rows event of a statement.
 	EndsStatement bool
 
 	decoder *Decoder
 	table   *TableMap
 	images  [2]image // an insert or a delete has only the first
-	lent    []byte   // all the rows, where they arrived
-	rest    []byte   // the end of lent, or a copy of that
+	rest    []byte   // the rows that are left
 	zipped  bool
 	diffs   bool
 }
@@ -101,9 +98,8 @@ func (d *Decoder) rows(typ byte, c *cursor) error {
 		return errMalformed
 	}
 	n := len(t.Columns)
-	e.Table, r.table, r.lent, r.rest = t, t, c.rest, c.rest
+	e.Table, r.table, r.rest = t, t, c.rest
 	r.images = [2]image{{first, first.count(n)}, {second, second.count(n)}}
-	r.Complete = r.images[0].count == n && r.images[1].count == n
 	if cap(d.cells) < 2*n {
 		d.cells = make([]Cell, 2*n)
 	}
@@ -113,20 +109,11 @@ func (d *Decoder) rows(typ byte, c *cursor) error {
 // More reports whether the event has another row.
 func (r *Rows) More() bool { return len(r.rest) > 0 }
 
-// Keep moves the rows that are left to the memory that keep returns, so that the
-// Data of their cells lives as long as that does. It can be called again when
-// that memory is gone, as after a batch is sent in the middle of an event.
-func (r *Rows) Keep(keep func([]byte) []byte) {
-	if r.inflate(); !r.zipped {
-		r.rest = keep(r.lent[len(r.lent)-len(r.rest):])
-	}
-}
-
 // inflate leaves zipped set if it fails.
 func (r *Rows) inflate() {
 	if r.zipped {
 		if plain, err := r.decoder.zipped.unzip(r.rest); err == nil {
-			r.lent, r.rest, r.zipped = plain, plain, false
+			r.rest, r.zipped = plain, false
 		}
 	}
 }

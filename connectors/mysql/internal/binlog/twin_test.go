@@ -141,8 +141,8 @@ func (f *fixture) compare(e *Event, twin replication.Event) (cells int) {
 	case *replication.GTIDEvent:
 		f.same("GTID", []any{e.Kind, e.Group.ID.UUID, e.Group.ID.Number, e.Group.CommitMicros}, []any{KindGroup, twin.SID, twin.GNO, twin.OriginalCommitTimestamp})
 	case *replication.MariadbGTIDEvent:
-		f.same("GTID", []any{e.Kind, e.Group.ID, e.Group.Standalone, e.Group.Transactional, e.Group.Void},
-			[]any{KindGroup, twin.GTID.String(), twin.IsStandalone(), twin.Flags&replication.BINLOG_MARIADB_FL_TRANSACTIONAL != 0, false})
+		f.same("GTID", []any{e.Kind, e.Group.ID, e.Group.Standalone, e.Group.Void},
+			[]any{KindGroup, twin.GTID.String(), twin.IsStandalone(), false})
 	case *replication.QueryEvent:
 		f.same("query", []any{e.Query.Text, e.Query.Database, e.Query.Thread}, []any{twin.Query, twin.Schema, twin.SlaveProxyID})
 	case *replication.RowsQueryEvent:
@@ -155,7 +155,7 @@ func (f *fixture) compare(e *Event, twin replication.Event) (cells int) {
 		f.compareTable(e.Table, twin)
 	case *replication.RowsEvent:
 		images := f.images(e)
-		f.same("rows", []any{len(images), e.Rows.Complete}, []any{len(twin.Rows), true})
+		f.same("rows", []any{len(images), e.Rows.isComplete()}, []any{len(twin.Rows), true})
 		for r, row := range twin.Rows {
 			for i, value := range row {
 				cell, typ := images[r][i], e.Table.Columns[i].Type
