@@ -86,9 +86,9 @@ func parseFlags() (options, error) {
 		}
 	}
 	if *binary != "" {
-		err = os.Setenv("SPOOR_TEST_BINARY", *binary)
+		return opts, os.Setenv("SPOOR_TEST_BINARY", *binary)
 	}
-	return opts, err
+	return opts, os.Setenv("CGO_ENABLED", "0") // as a release is built
 }
 
 func names[T fmt.Stringer](all []T) string {
