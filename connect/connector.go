@@ -50,6 +50,9 @@ var ErrStopping = errors.New("the task is stopping")
 
 // An Output takes a task's records to Kafka. One goroutine at a time may use
 // it, but for Report, which any may call.
+//
+// Only the worker implements it, and a release may add methods. A test's fake should
+// embed the interface.
 type Output interface {
 	// Offset returns the stored offset of a partition, or nil if it has none.
 	Offset(ctx context.Context, p offsets.Partition) (offsets.Offset, error)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A Processor decides which records each operation of a source becomes. They
@@ -77,7 +77,7 @@ type Operation struct {
 	// TransactionID is the database's own, or else Position as text.
 	TransactionID string
 	// Position is the transaction's place in the log, and zero in a snapshot.
-	Position format.Commit
+	Position offsets.Commit
 	// CommitTime is when the transaction committed, or the snapshot was taken.
 	CommitTime time.Time
 	// User made the change, if the source tells.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/offsets"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // A Trailer is a [Task] whose batches list their changes and transactions. The
@@ -46,7 +45,7 @@ type Span struct {
 	// Snapshot is set for rows that were read from tables.
 	Snapshot bool
 	// Commit is the place of any other span in the source's log.
-	Commit format.Commit
+	Commit offsets.Commit
 	// Load is set for a snapshot, and for the transactions by which the stream
 	// catches up with what it has read. Those do not end one by one: a last span
 	// with no changes, at the place where the stream has caught up, ends them all.

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A TableTask is a [connect.Task], or that of a [connect.Part], whose source has tables that can
@@ -30,7 +30,7 @@ type Tables interface {
 	// Open connects to the source anew, to read one of them.
 	Open(ctx context.Context, table string) (TableReader, error)
 	// Await returns once Kafka has committed every change before a mark.
-	Await(ctx context.Context, mark format.Commit) error
+	Await(ctx context.Context, mark offsets.Commit) error
 	// Repair publishes rows again, if they still exist. For each key in gone, which is
 	// as in a record before any transform, it publishes a delete and a tombstone unless
 	// the table has it; finding that out reads the whole table. Neither overwrites a
@@ -77,6 +77,6 @@ type TableReader interface {
 	Fetch(ctx context.Context, rows []RowID, each func(RowID, *envelope.Record) error) error
 	// Mark returns a place in the log before which lies every change that a read has
 	// shown so far. It may have to wait for the source to write or to capture its log.
-	Mark(ctx context.Context) (format.Commit, error)
+	Mark(ctx context.Context) (offsets.Commit, error)
 	Close()
 }

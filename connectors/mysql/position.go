@@ -9,7 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/binlog"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/gtid"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A position says exactly what has been published: every transaction before a
@@ -59,13 +59,13 @@ func comparePlaces(p, q binlog.Position) int {
 }
 
 // commitAt gives the trail's form of a place.
-func commitAt(generation uint16, p binlog.Position) (format.Commit, error) {
+func commitAt(generation uint16, p binlog.Position) (offsets.Commit, error) {
 	const offsetBits = 40
 	_, number := splitFile(p.File)
 	if number >= 1<<(64-offsetBits) || p.Offset >= 1<<offsetBits {
-		return format.Commit{}, fmt.Errorf("the trail has no room for position %v; let the binlog's files count from 1 again", p)
+		return offsets.Commit{}, fmt.Errorf("the trail has no room for position %v; let the binlog's files count from 1 again", p)
 	}
-	return format.Commit{High: generation, Low: number<<offsetBits | p.Offset}, nil
+	return offsets.Commit{High: generation, Low: number<<offsetBits | p.Offset}, nil
 }
 
 // A tracker moves a position along the stream, which starts at the position's

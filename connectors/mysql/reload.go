@@ -9,7 +9,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 func (t *task) Tables() tabular.Tables { return t.reloads }
@@ -65,7 +65,7 @@ func (s *streamer) stepReloads(ctx context.Context) (err error) {
 	if !s.reloads.Due() || s.tracker.open {
 		return nil
 	}
-	var at format.Commit
+	var at offsets.Commit
 	if s.loadEnd.File == "" && !s.tracker.partial {
 		if at, err = commitAt(s.lineage.generation, s.tracker.Position); err != nil {
 			return err

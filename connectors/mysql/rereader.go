@@ -15,7 +15,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A rereader is a [reload.Reader]. Its task is its own, with a connection and plans but no stream.
@@ -157,10 +157,10 @@ func (r *rereader) Layout() *reload.Layout  { return &r.layout }
 func (r *rereader) Close()                  { r.close() }
 func (r *rereader) Block() []envelope.Value { return r.source(&r.stamp, r.table.def.Name) }
 
-func (r *rereader) Mark(ctx context.Context) (format.Commit, error) {
+func (r *rereader) Mark(ctx context.Context) (offsets.Commit, error) {
 	end, err := r.server.logEnd(ctx, r.db)
 	if err != nil {
-		return format.Commit{}, err
+		return offsets.Commit{}, err
 	}
 	return commitAt(r.lineage.generation, end.Position)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A poller finds the DDL that no change has followed. What it sees waits until the stream
@@ -146,7 +146,7 @@ func (s *streamer) tellPolled(ctx context.Context) error {
 	p.waiting, p.prints, p.settled = nil, l.prints, l.urged
 	stamp := stamp{database: s.stamp.database, micros: time.Now().UnixMicro()}
 	stamp.setLastCommit(at)
-	d := capture.DDL{Origin: capture.OriginCatalog, At: &format.Commit{Low: uint64(at - 1)}, Micros: stamp.micros}
+	d := capture.DDL{Origin: capture.OriginCatalog, At: &offsets.Commit{Low: uint64(at - 1)}, Micros: stamp.micros}
 	for _, u := range s.watch.book.Order(l.updates) {
 		if err := s.tell(u, d, s.blockAt(&stamp, at)); err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 func (t *task) Tables() tabular.Tables { return t.reloads }
@@ -64,7 +64,7 @@ func (s *streamer) stepReloads(ctx context.Context) error {
 	if !s.reloads.Due() || s.tracker.open {
 		return nil
 	}
-	var at format.Commit
+	var at offsets.Commit
 	if s.loadEnd == 0 && !s.tracker.inTransaction() && s.watch.isSettled() {
 		at.Low = uint64(s.tracker.boundary)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A rereader is a [reload.Reader]. Its task is its own, with a connection and plans but no stream.
@@ -250,14 +250,14 @@ func (r *rereader) decode(fields []int, values [][]byte) (reload.Row, error) {
 
 // Mark takes a transaction id unless the log is flushed to its end. The server would
 // leave the rest for up to 15 seconds, and the id's commit has it flushed soon.
-func (r *rereader) Mark(ctx context.Context) (format.Commit, error) {
+func (r *rereader) Mark(ctx context.Context) (offsets.Commit, error) {
 	if r.catalog.standby {
 		at, err := r.catalog.currentLSN(ctx)
-		return format.Commit{Low: uint64(at)}, err
+		return offsets.Commit{Low: uint64(at)}, err
 	}
 	var at lsn
 	var xid *int64
 	err := r.db.QueryRow(ctx, `SELECT i::text, CASE WHEN pg_catalog.pg_current_wal_flush_lsn() < i THEN pg_catalog.txid_current() END
 		FROM pg_catalog.pg_current_wal_insert_lsn() i`).Scan(&at, &xid)
-	return format.Commit{Low: uint64(at)}, err
+	return offsets.Commit{Low: uint64(at)}, err
 }

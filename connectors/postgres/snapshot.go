@@ -12,7 +12,6 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/offsets"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // A snapshotter reads the captured tables as they are at one point.
@@ -42,7 +41,7 @@ func (t *task) snapshot(ctx context.Context, at point, from lsn, saved string) (
 	}
 	t.closeReplication()
 	t.loadEnd = at.lsn
-	t.emitter.ReadAt(format.Commit{Low: uint64(from - 1)})
+	t.emitter.ReadAt(offsets.Commit{Low: uint64(from - 1)})
 	if err := s.run(ctx, saved); err != nil {
 		return nil, err
 	}

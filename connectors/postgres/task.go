@@ -15,7 +15,6 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgtypes"
 	"github.com/spoorcdc/spoor/offsets"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // A task is one attempt to capture the database.
@@ -111,7 +110,7 @@ func (t *task) loadOnly(ctx context.Context, mode mode, stored *storedOffset, of
 // endLoad tells the trail that the stream has reached the snapshot's point. The next
 // transaction may commit right there.
 func (t *task) endLoad() {
-	t.emitter.EndLoad(format.Commit{Low: uint64(t.loadEnd - 1)}, time.Now().UnixMicro())
+	t.emitter.EndLoad(offsets.Commit{Low: uint64(t.loadEnd - 1)}, time.Now().UnixMicro())
 	t.loadEnd = 0
 }
 
@@ -142,7 +141,7 @@ func (t *task) capture(ctx context.Context, mode mode, stored *storedOffset, off
 		if err != nil {
 			return err
 		}
-		t.emitter.Overlap(format.Commit{Low: uint64(end)})
+		t.emitter.Overlap(offsets.Commit{Low: uint64(end)})
 	}
 	wentBack := start.resume == nil && stored != nil && stored.boundary > server.end
 	if err := t.emitter.FollowLog(ctx, capture.Log{ID: fmt.Sprint(server.system, "/", server.timeline), Restarted: wentBack}); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/postgres/internal/pgoutput"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // handle acts on one message of pgoutput. When it returns, also with an error,
@@ -67,7 +67,7 @@ func (s *streamer) begin(ctx context.Context, body []byte, at lsn) error {
 	}
 	s.checkLoad(m.CommitLSN)
 	resumed := s.tracker.begin(m.XID, m.CommitLSN)
-	s.emitter.OpenSpan(connect.Span{Commit: format.Commit{Low: uint64(m.CommitLSN)}, Load: s.loadEnd != 0, Micros: m.CommitMicros}, resumed)
+	s.emitter.OpenSpan(connect.Span{Commit: offsets.Commit{Low: uint64(m.CommitLSN)}, Load: s.loadEnd != 0, Micros: m.CommitMicros}, resumed)
 	s.unproven = ""
 	s.emitter.SetCommitTime(m.CommitMicros)
 	s.stamp.micros, s.stamp.xid = m.CommitMicros, envelope.Int(int64(m.XID))
@@ -203,7 +203,7 @@ func (s *streamer) loneMessage(ctx context.Context, body []byte, at lsn) error {
 	s.stamp.setLastCommit(at)
 	// Its LSN is where it ends, and the next transaction's commit may start there.
 	s.checkLoad(at - 1)
-	s.emitter.OpenSpan(connect.Span{Commit: format.Commit{Low: uint64(at - 1)}, Load: s.loadEnd != 0, Micros: s.stamp.micros}, false)
+	s.emitter.OpenSpan(connect.Span{Commit: offsets.Commit{Low: uint64(at - 1)}, Load: s.loadEnd != 0, Micros: s.stamp.micros}, false)
 	if err := s.publishMessage(m, at); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // An lsn is a place in a database's log. The zero lsn is none.
@@ -54,8 +54,8 @@ func (l lsn) previous() lsn {
 	return lsn{}
 }
 
-func (l lsn) commit() format.Commit {
-	return format.Commit{High: binary.BigEndian.Uint16(l[:]), Low: binary.BigEndian.Uint64(l[2:])}
+func (l lsn) commit() offsets.Commit {
+	return offsets.Commit{High: binary.BigEndian.Uint16(l[:]), Low: binary.BigEndian.Uint64(l[2:])}
 }
 
 const lsnLength = len("00000025:00000d48:0005")

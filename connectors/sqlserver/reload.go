@@ -9,7 +9,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 func (r *reader) Tables() tabular.Tables { return r.reloads }
@@ -92,7 +92,7 @@ func (s *streamer) stepReloads(ctx context.Context) error {
 	if !s.reloads.Due() || s.tx.open {
 		return nil
 	}
-	var at format.Commit
+	var at offsets.Commit
 	if !s.load.isOpen() && !s.partial {
 		at = s.next.commit()
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/mstypes"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/tsql"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A rereader is a [reload.Reader]. Its streamer is its own, with a connection and plans, and never runs.
@@ -167,7 +167,7 @@ func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Ro
 
 // Mark waits for the capture job, which trails the data, to pass the present: to capture
 // a later transaction, or to begin a scan that finds nothing.
-func (r *rereader) Mark(ctx context.Context) (format.Commit, error) {
+func (r *rereader) Mark(ctx context.Context) (offsets.Commit, error) {
 	const longestPause = 250 * time.Millisecond
 	now, err := r.readClock(ctx)
 	until := now.now.Add(clockSlack).UnixMicro()
@@ -185,5 +185,5 @@ func (r *rereader) Mark(ctx context.Context) (format.Commit, error) {
 			err = capture.Sleep(ctx, pause)
 		}
 	}
-	return format.Commit{}, err
+	return offsets.Commit{}, err
 }

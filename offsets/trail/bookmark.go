@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -29,7 +30,7 @@ type bookmarkV1 struct {
 	Version, Flags uint8
 	Trail          tag
 	Offset, Epoch  int64
-	Commit         format.Commit
+	Commit         offsets.Commit
 	Count          uint64
 	Checksum       uint32 // of all before it: a mistyped place would skip transactions
 }

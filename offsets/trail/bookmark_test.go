@@ -4,13 +4,14 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // Applications store bookmarks, so this one must stay readable.
 func TestABookmarkOfVersion1(t *testing.T) {
 	const stored Bookmark = "AQMBAgMEAAAAAAAAAE0AAAAAaVW5AAADAAABAAAAAAAAAAAAAAAACUEePAs"
-	at := format.Position{Log: true, Commit: format.Commit{High: 3, Low: 1 << 40}, Count: 9, Closed: true}
+	at := format.Position{Log: true, Commit: offsets.Commit{High: 3, Low: 1 << 40}, Count: 9, Closed: true}
 	want := place{tag{1, 2, 3, 4}, cursor{offset: 77, epoch: 1_767_225_600, at: at}, true}
 	if got, err := stored.place(); got != want || err != nil || want.bookmark() != stored {
 		t.Fatalf("read %+v, %v; wrote %s", got, err, want.bookmark())

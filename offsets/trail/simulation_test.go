@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -73,7 +74,7 @@ func (w worker) list() {
 	if at.Closed {
 		n, i = n+1, 0
 	}
-	w.writer.Begin(n > 0, format.Commit{Low: max(n, 1)}, n == 0, int64(n))
+	w.writer.Begin(n > 0, offsets.Commit{Low: max(n, 1)}, n == 0, int64(n))
 	if i == sizeOfTransaction(w.epoch, n) {
 		w.writer.Close()
 	} else {

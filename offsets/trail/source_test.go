@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
@@ -97,7 +98,7 @@ func (s *source) openEpoch(epoch int64) {
 
 func (s *source) begin() {
 	s.commit++
-	s.writer.Begin(true, format.Commit{Low: s.commit}, false, int64(s.commit))
+	s.writer.Begin(true, offsets.Commit{Low: s.commit}, false, int64(s.commit))
 }
 
 // list makes an insert of each record, which has been produced.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // Sample has a snapshot's row, an insert, an update, a change of key and a delete.
@@ -125,7 +125,7 @@ func (e *event) addTo(b *connect.Batch, n int) error {
 		add("c", key, envelope.Value{}, after)
 	}
 	b.Changes = append(b.Changes, connect.Change{Table: e.Table, Op: e.Op[0], First: int32(first), End: int32(len(b.Records))})
-	b.Spans = append(b.Spans, connect.Span{Snapshot: e.Op == "r", Commit: format.Commit{Low: uint64(n)}, Changes: 1})
+	b.Spans = append(b.Spans, connect.Span{Snapshot: e.Op == "r", Commit: offsets.Commit{Low: uint64(n)}, Changes: 1})
 	return nil
 }
 

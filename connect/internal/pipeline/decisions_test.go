@@ -72,7 +72,7 @@ func TestValidationNamesBadCreationKeysAndWarnsOfCompaction(t *testing.T) {
 
 func TestAnOffsetKeepsItsCursorUnlessItIsChanged(t *testing.T) {
 	partition, own := offsets.Partition{"server": "s"}, offsets.Offset{"lsn": int64(5)}
-	at := cursor{epoch: 9, run: 2, at: format.Position{Commit: format.Commit{High: 1, Low: 1 << 63}, Count: 4, Closed: true}}
+	at := cursor{epoch: 9, run: 2, at: format.Position{Commit: offsets.Commit{High: 1, Low: 1 << 63}, Count: 4, Closed: true}}
 	writer := &trail{partition: partition, writer: format.NewWriter(9, at.at)}
 	stored := writer.stamp([]offsets.Entry{{Partition: partition, Offset: own}}, at)[0].Offset
 
@@ -89,8 +89,8 @@ func TestAnOffsetKeepsItsCursorUnlessItIsChanged(t *testing.T) {
 }
 
 func TestTheTrailRefusesASourceThatGoesBack(t *testing.T) {
-	tr := &trail{writer: format.NewWriter(1, format.Position{Log: true, Commit: format.Commit{Low: 100}, Count: 1, Closed: true})}
-	for _, span := range []connect.Span{{Commit: format.Commit{Low: 99}}, {Snapshot: true}} {
+	tr := &trail{writer: format.NewWriter(1, format.Position{Log: true, Commit: offsets.Commit{Low: 100}, Count: 1, Closed: true})}
+	for _, span := range []connect.Span{{Commit: offsets.Commit{Low: 99}}, {Snapshot: true}} {
 		if err := tr.add(&connect.Batch{Spans: []connect.Span{span}}, nil); err == nil {
 			t.Errorf("%+v is accepted", span)
 		}
@@ -100,7 +100,7 @@ func TestTheTrailRefusesASourceThatGoesBack(t *testing.T) {
 func TestNetChangesAreListedInOneEntryOrNotAtAll(t *testing.T) {
 	// Each change has a topic of its own, and so takes some 210 bytes.
 	list := func(tr *trail, commit uint64, changes int) error {
-		b := &connect.Batch{Spans: []connect.Span{{Commit: format.Commit{Low: commit}, Netted: true, Ends: true, Changes: changes}}}
+		b := &connect.Batch{Spans: []connect.Span{{Commit: offsets.Commit{Low: commit}, Netted: true, Ends: true, Changes: changes}}}
 		var landed []landing
 		for i := range changes {
 			b.Changes = append(b.Changes, connect.Change{Table: "t", Op: 'u', First: int32(i), End: int32(i + 1)})

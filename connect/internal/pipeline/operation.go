@@ -8,7 +8,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // operations reads the operations of a source back from Debezium's events, so
@@ -25,7 +25,7 @@ type operations struct {
 	op          connect.Operation
 	headers     []connect.Header
 	transaction struct {
-		position format.Commit
+		position offsets.Commit
 		own      envelope.Value
 		id       string
 	}
@@ -115,13 +115,13 @@ func (o *operations) read(records []envelope.Record, index int) *connect.Operati
 }
 
 // takeChange returns the position of the next change.
-func (o *operations) takeChange() format.Commit {
+func (o *operations) takeChange() offsets.Commit {
 	o.changes = o.changes[1:]
 	for len(o.spans) > 0 && o.spanned == o.spans[0].Changes {
 		o.spans, o.spanned = o.spans[1:], 0
 	}
 	if o.spanned++; len(o.spans) == 0 || o.spans[0].Snapshot {
-		return format.Commit{}
+		return offsets.Commit{}
 	}
 	return o.spans[0].Commit
 }
@@ -178,7 +178,7 @@ func (o *operations) readEvents(l *layout, first, last *envelope.Record) {
 }
 
 // transactionID allocates once for each transaction, so a processor may keep it.
-func (o *operations) transactionID(own envelope.Value, position format.Commit) string {
+func (o *operations) transactionID(own envelope.Value, position offsets.Commit) string {
 	t := &o.transaction
 	if t.position == position && t.own.Equal(own) {
 		return t.id
@@ -186,7 +186,7 @@ func (o *operations) transactionID(own envelope.Value, position format.Commit) s
 	switch t.position, t.own = position, own.Clone(); {
 	case own.Kind() == envelope.KindInt:
 		t.id = strconv.FormatInt(own.Int(), 10)
-	case own.IsNull() && position != format.Commit{}:
+	case own.IsNull() && position != offsets.Commit{}:
 		t.id = position.String()
 	default:
 		t.id = t.own.Text()

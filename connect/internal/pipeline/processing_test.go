@@ -14,6 +14,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/processors"
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/jsonenc"
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -58,7 +59,7 @@ func sampleBatch() *connect.Batch {
 			event("u", "7"),
 		},
 		Changes: []connect.Change{{Table: "a", First: 3, End: 4}, {Table: "b", First: 5, End: 7}, {Table: "c", First: 7, End: 9}, {Table: "d", First: 9, End: 10}},
-		Spans:   []connect.Span{{Snapshot: true, Changes: 1}, {Load: true, Ends: true}, {Commit: format.Commit{Low: 10}, Changes: 2}, {Commit: format.Commit{Low: 11}, Changes: 1}},
+		Spans:   []connect.Span{{Snapshot: true, Changes: 1}, {Load: true, Ends: true}, {Commit: offsets.Commit{Low: 10}, Changes: 2}, {Commit: offsets.Commit{Low: 11}, Changes: 1}},
 	}
 }
 
@@ -143,7 +144,7 @@ func processAll(t *testing.T, p *processing, c *chain, f *flight) {
 
 func TestTheBuiltInProcessorsAllocateNothingForARow(t *testing.T) {
 	b := sampleBatch()
-	b.Records, b.Changes, b.Spans = b.Records[5:9], []connect.Change{{First: 0, End: 2}, {First: 2, End: 4}}, []connect.Span{{Changes: 2, Commit: format.Commit{Low: 1}}}
+	b.Records, b.Changes, b.Spans = b.Records[5:9], []connect.Change{{First: 0, End: 2}, {First: 2, End: 4}}, []connect.Span{{Changes: 2, Commit: offsets.Commit{Low: 1}}}
 	for _, plugin := range processors.All() {
 		for _, layout := range []string{"converter", "delimited"} {
 			cfg, _ := plugin.Info().Settings.Parse(map[string]string{"format": layout})
@@ -183,7 +184,7 @@ func TestNonsenseAndPanicsAreFaults(t *testing.T) {
 
 func TestTheLargestChangeFitsInAnEntryOfTheTrail(t *testing.T) {
 	w, refs := format.NewWriter(1, format.Position{}), make([]format.Ref, maxRecordsOfChange)
-	w.Begin(true, format.Commit{Low: 1}, false, 0)
+	w.Begin(true, offsets.Commit{Low: 1}, false, 0)
 	for w.Pending() < 63<<10 {
 		w.Add(fmt.Sprint(w.Pending()), 'c', nil)
 	}

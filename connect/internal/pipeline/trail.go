@@ -160,7 +160,7 @@ func (t *trail) begin(span connect.Span) error {
 		if !t.inRun {
 			t.run, t.inRun = t.run+1, true
 		}
-		span.Commit = format.Commit{Low: uint64(t.run)}
+		span.Commit = offsets.Commit{Low: uint64(t.run)}
 	}
 	at := t.writer.Position()
 	switch order := (format.Position{Log: !span.Snapshot, Commit: span.Commit}).Compare(format.Position{Log: at.Log, Commit: at.Commit}); {

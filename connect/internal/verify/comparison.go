@@ -9,7 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 const (
@@ -86,7 +86,7 @@ func (c *comparison) run(ctx context.Context) error {
 // look takes its steps in the one order that is sound. Only once the stream has passed the
 // read must the topic have all that the rows show.
 func (c *comparison) look(ctx context.Context, old map[int32]int64) error {
-	marks := map[tabular.Tables]format.Commit{}
+	marks := map[tabular.Tables]offsets.Commit{}
 	for i, t := range c.tables {
 		if !c.present.scans && c.present.ids[i] == nil {
 			continue
@@ -119,7 +119,7 @@ func (c *comparison) look(ctx context.Context, old map[int32]int64) error {
 	return nil
 }
 
-func (c *comparison) readTable(ctx context.Context, table int) (mark format.Commit, _ error) {
+func (c *comparison) readTable(ctx context.Context, table int) (mark offsets.Commit, _ error) {
 	t := c.tables[table]
 	reader, err := t.source.Open(ctx, t.name)
 	if err != nil {

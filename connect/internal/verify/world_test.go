@@ -21,7 +21,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connect/transforms"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 const unchanged = "__debezium_unavailable_value"
@@ -194,7 +194,7 @@ func (w *world) Open(context.Context, string) (tabular.TableReader, error) {
 	return reader{w: w}, nil
 }
 
-func (w *world) Await(_ context.Context, mark format.Commit) error {
+func (w *world) Await(_ context.Context, mark offsets.Commit) error {
 	w.streamTo(int(mark.Low))
 	w.meanwhile()
 	return nil
@@ -287,7 +287,7 @@ func (r reader) Fetch(_ context.Context, ids []tabular.RowID, each rowFunc) erro
 	return nil
 }
 
-func (r reader) Mark(context.Context) (mark format.Commit, _ error) {
+func (r reader) Mark(context.Context) (mark offsets.Commit, _ error) {
 	mark.Low = uint64(len(r.w.log))
 	r.w.meanwhile()
 	return mark, nil

@@ -6,7 +6,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connect/internal/wasm/abi"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 const maxSchemas = 1 << 14
@@ -81,7 +81,7 @@ func (s *schemas) appendOperation(b []byte, op *connect.Operation) []byte {
 	return b
 }
 
-func appendPosition(b []byte, at format.Commit) []byte {
+func appendPosition(b []byte, at offsets.Commit) []byte {
 	return abi.AppendU64(abi.AppendU32(b, uint32(at.High)), at.Low)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spoorcdc/spoor/connectors/internal/semantic"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // longestStatements is how many bytes of SQL an event holds.
@@ -36,7 +36,7 @@ type DDL struct {
 	Origin        string
 	Statements    []string
 	// At, between transactions, is its place, and Micros its time. Otherwise those are the open span's.
-	At     *format.Commit
+	At     *offsets.Commit
 	Micros int64
 }
 

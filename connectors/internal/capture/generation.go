@@ -9,7 +9,6 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/offsets"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 // What the ordered dialect keeps from one attempt to the next.
@@ -76,7 +75,7 @@ func (e *Emitter) FollowLog(ctx context.Context, log Log) error {
 	}
 	next, err := nextGeneration(e.order.generation, kept, log)
 	if e.order.generation = &next; next.Number != e.order.at.High {
-		e.order.moveTo(format.Commit{})
+		e.order.moveTo(offsets.Commit{})
 	}
 	return err
 }

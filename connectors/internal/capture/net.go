@@ -7,6 +7,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -22,9 +23,9 @@ var netChanges = shaping.Bool("net.changes").Default("false").
 type netter struct {
 	opSlot int
 	// horizon is the place in the log from which on all is new. It is nil until that is known.
-	horizon *format.Commit
+	horizon *offsets.Commit
 	// begun is the transaction of which an earlier batch has a part, if any.
-	begun *format.Commit
+	begun *offsets.Commit
 	// ddl is the shape of DDL events, if any.
 	ddl *envelope.Shape
 
@@ -83,13 +84,13 @@ func (r *Rules) newNetter() *netter {
 
 // Overlap says that the topics may already show what the log has before a place: its
 // end as the task starts, and any later one at which rows are read ahead of the stream.
-func (e *Emitter) Overlap(before format.Commit) {
+func (e *Emitter) Overlap(before offsets.Commit) {
 	if n := e.net; n != nil && (n.horizon == nil || isBefore(*n.horizon, before)) {
 		n.horizon = &before
 	}
 }
 
-func isBefore(a, b format.Commit) bool {
+func isBefore(a, b offsets.Commit) bool {
 	return format.Position{Commit: a}.Compare(format.Position{Commit: b}) < 0
 }
 

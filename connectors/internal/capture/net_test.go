@@ -10,6 +10,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/tabledef"
 	"github.com/spoorcdc/spoor/envelope"
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -76,7 +77,7 @@ func TestNetChangesFoldToTheSameAcrossCrashes(t *testing.T) {
 		stored, logEnd := checkpoint{}, uint64(0)
 		for crashes := rapid.IntRange(0, 3).Draw(t, "crashes"); crashes >= 0 && stored.next < len(log); crashes-- {
 			task, reached := newModelTask(t, wholeRows, append(settings, "net.changes=true")...), []checkpoint{stored}
-			task.Overlap(format.Commit{Low: logEnd})
+			task.Overlap(offsets.Commit{Low: logEnd})
 			end := len(log)
 			if crashes > 0 {
 				end = rapid.IntRange(stored.next+1, len(log)).Draw(t, "crash")
@@ -105,7 +106,7 @@ func TestNetChangesFoldToTheSameAcrossCrashes(t *testing.T) {
 func netted(t *testing.T, isNew bool, rows ...*modelRow) (records []envelope.Record, ops string) {
 	task := newModelTask(t, true, "net.changes=true")
 	if isNew {
-		task.Overlap(format.Commit{})
+		task.Overlap(offsets.Commit{})
 	}
 	var log []modelChange
 	for i := 1; i < len(rows); i++ {
@@ -167,7 +168,7 @@ func TestNothingIsNettedAcrossADDLEvent(t *testing.T) {
 		if err = errors.Join(err, task.StartDDL(t.Context(), rules, DDLSource{Block: modelSource})); err != nil {
 			t.Fatal(err)
 		}
-		task.Overlap(format.Commit{})
+		task.Overlap(offsets.Commit{})
 		for i := range log {
 			if task.publish(log, i); i > 0 {
 				continue

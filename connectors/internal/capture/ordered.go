@@ -5,7 +5,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 var dialect = shaping.Enum("envelope.dialect", "debezium", "ordered").Default("debezium").
@@ -54,7 +54,7 @@ func isOrdered(shape *envelope.Shape) bool {
 
 // An order numbers the events at one place in the log.
 type order struct {
-	at     format.Commit
+	at     offsets.Commit
 	micros int64
 	// seq counts the events of the transaction at that place. Rows that were read from a
 	// table follow them, up to last. Those may differ from one attempt to the next, and
@@ -65,7 +65,7 @@ type order struct {
 	generation *generation // nil unless it stands in for the high bits of a place
 }
 
-func (o *order) moveTo(at format.Commit) {
+func (o *order) moveTo(at offsets.Commit) {
 	if o.generation != nil {
 		at.High = o.generation.Number
 	}
@@ -85,7 +85,7 @@ func (o *order) enter(span connect.Span, resumed bool) {
 
 // ReadAt gives the rows of a snapshot their place: the last before the stream's first
 // transaction.
-func (e *Emitter) ReadAt(at format.Commit) { e.order.moveTo(at) }
+func (e *Emitter) ReadAt(at offsets.Commit) { e.order.moveTo(at) }
 
 // OrderedSource makes the ordered dialect's block of a connector's. It has the number of
 // the next event, and does not use that up.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 func encoded(records []envelope.Record) (lines []string) {
@@ -60,7 +60,7 @@ func TestReadRowsFollowTheTransactionAtTheirPlace(t *testing.T) {
 	m := newModelTask(t, true, "envelope.dialect=ordered")
 	m.publish([]modelChange{{after: &modelRow{id: 1}, commit: 0xab, ends: true}}, 0)
 	for range 2 {
-		m.OpenSpan(connect.Span{Commit: format.Commit{Low: 0xab}}, false)
+		m.OpenSpan(connect.Span{Commit: offsets.Commit{Low: 0xab}}, false)
 		source := m.NewSource(modelSource, "db", 0)
 		m.Reread(m.tables[0], m.row(m.tables[0], envelope.Int(1), envelope.Int(1), envelope.String("")), source, MarkIncremental)
 		m.CloseSpan()

@@ -13,7 +13,6 @@ import (
 	"github.com/spoorcdc/spoor/envelope"
 	"github.com/spoorcdc/spoor/envelope/jsonenc"
 	"github.com/spoorcdc/spoor/offsets"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
 type failer interface {
@@ -135,7 +134,7 @@ func (m *modelTask) row(t *Table, cells ...envelope.Value) []envelope.Value {
 func (m *modelTask) publish(log []modelChange, i int) {
 	c := log[i]
 	if !m.open {
-		m.OpenSpan(connect.Span{Commit: format.Commit{Low: c.commit}, Micros: int64(c.commit) * 1000}, i > 0 && !log[i-1].ends)
+		m.OpenSpan(connect.Span{Commit: offsets.Commit{Low: c.commit}, Micros: int64(c.commit) * 1000}, i > 0 && !log[i-1].ends)
 	}
 	t, source := m.tables[c.table], m.NewSource(modelSource, "db", 0)
 	var before, after []envelope.Value

@@ -2,7 +2,7 @@ package capture
 
 import (
 	"github.com/spoorcdc/spoor/connect"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // OpenSpan says which transaction the next changes belong to, for the trail.
@@ -27,7 +27,7 @@ func (e *Emitter) CloseSpan() {
 
 // EndLoad marks the place in the log from which on the topics, folded, are a
 // state that the tables have had.
-func (e *Emitter) EndLoad(at format.Commit, micros int64) {
+func (e *Emitter) EndLoad(at offsets.Commit, micros int64) {
 	e.batch.Spans = append(e.batch.Spans, connect.Span{Commit: at, Load: true, Ends: true, Micros: micros})
 }
 

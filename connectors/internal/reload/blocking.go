@@ -10,7 +10,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A blockade reads the tables of one request on the stream's goroutine, each in one
@@ -36,7 +36,7 @@ type streamError struct{ error }
 var errEnded = errors.New("the reload has ended")
 
 // block serves the blocking entries of one id.
-func (e *Engine) block(ctx context.Context, at format.Commit, id string) error {
+func (e *Engine) block(ctx context.Context, at offsets.Commit, id string) error {
 	// A commit that waits for this very stream shows only after that.
 	if err := e.storeIf(ctx, true); err != nil {
 		return err
@@ -133,7 +133,7 @@ func (b *blockade) readTable(ctx context.Context, tables listing, n *entry) erro
 	})
 	if b.emitter.Nets() && rows > 0 {
 		// The rows may show an insert that the stream would otherwise drop with its delete.
-		seen := format.Commit{High: math.MaxUint16, Low: math.MaxUint64}
+		seen := offsets.Commit{High: math.MaxUint16, Low: math.MaxUint64}
 		if err == nil {
 			if mark, err := r.Mark(b.running); err == nil {
 				seen = mark
@@ -196,7 +196,7 @@ func (b *blockade) send(ctx context.Context) error {
 	if err := b.sendProgress(ctx); err != nil {
 		return err
 	}
-	return b.Step(ctx, format.Commit{})
+	return b.Step(ctx, offsets.Commit{})
 }
 
 // notify speaks of an initial snapshot, as Debezium does.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spoorcdc/spoor/connect/tabular"
+	"github.com/spoorcdc/spoor/offsets"
 	"github.com/spoorcdc/spoor/offsets/trail/format"
 )
 
@@ -17,9 +18,9 @@ const storeEvery = time.Second
 // An errand is work that another goroutine has for the stream's.
 type errand struct {
 	// mark, if set, is a place that the stream must have passed. Only then may it publish.
-	mark *format.Commit
+	mark *offsets.Commit
 	// do gets the stream's context and place. Its error ends the stream.
-	do   func(ctx context.Context, at format.Commit) error
+	do   func(ctx context.Context, at offsets.Commit) error
 	done chan error
 }
 
@@ -28,7 +29,7 @@ func (e *Engine) Due() bool { return e.due.Load() }
 
 // Step comes between two transactions. Every one before at is published, and none from it
 // on. It is zero while a load is open or a transaction is published in part.
-func (e *Engine) Step(ctx context.Context, at format.Commit) error {
+func (e *Engine) Step(ctx context.Context, at offsets.Commit) error {
 	for {
 		next := e.takeErrand(at)
 		if next == nil {
@@ -40,7 +41,7 @@ func (e *Engine) Step(ctx context.Context, at format.Commit) error {
 	}
 }
 
-func (x *errand) run(ctx context.Context, at format.Commit) (err error) {
+func (x *errand) run(ctx context.Context, at offsets.Commit) (err error) {
 	err = tabular.ErrNotStreaming // after a panic
 	defer func() { x.done <- err }()
 	return x.do(ctx, at)
@@ -51,17 +52,17 @@ func (e *Engine) guarded(ctx context.Context, help func(context.Context)) {
 	defer func() {
 		if v := recover(); v != nil {
 			err := fmt.Errorf("a reload has panicked: %v\n%s", v, debug.Stack())
-			_ = e.onStream(ctx, nil, func(context.Context, format.Commit) error { return err }) // which ends either way
+			_ = e.onStream(ctx, nil, func(context.Context, offsets.Commit) error { return err }) // which ends either way
 		}
 	}()
 	help(ctx)
 }
 
-func (e *Engine) takeErrand(at format.Commit) (next *errand) {
+func (e *Engine) takeErrand(at offsets.Commit) (next *errand) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	i := slices.IndexFunc(e.errands, func(x *errand) bool {
-		return x.mark == nil || at != format.Commit{} && (format.Position{Commit: at}).Compare(format.Position{Commit: *x.mark}) >= 0
+		return x.mark == nil || at != offsets.Commit{} && (format.Position{Commit: at}).Compare(format.Position{Commit: *x.mark}) >= 0
 	})
 	if i >= 0 {
 		next = e.errands[i]
@@ -84,7 +85,7 @@ func (e *Engine) withdraw(x *errand) bool {
 
 // onStream has the stream's goroutine run an errand. When it returns, that has ended or
 // will never begin.
-func (e *Engine) onStream(ctx context.Context, mark *format.Commit, do func(context.Context, format.Commit) error) error {
+func (e *Engine) onStream(ctx context.Context, mark *offsets.Commit, do func(context.Context, offsets.Commit) error) error {
 	x := &errand{mark: mark, do: do, done: make(chan error, 1)}
 	e.mu.Lock()
 	if !e.streaming {

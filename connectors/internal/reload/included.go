@@ -11,7 +11,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/pattern"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // Lists say which tables a source has.
@@ -106,7 +106,7 @@ func (e *Engine) checkTables(ctx context.Context) {
 		}
 		return
 	}
-	_ = e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
+	_ = e.onStream(ctx, nil, func(ctx context.Context, _ offsets.Commit) error {
 		l, err := e.list(ctx)
 		if err != nil {
 			return err

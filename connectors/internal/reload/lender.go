@@ -8,7 +8,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A lender is a [tabular.TableReader].
@@ -62,7 +62,7 @@ func (l *lender) Read(ctx context.Context, q Query, each func(Row) error) error 
 		return err
 	}
 	defer r.Close()
-	failure = e.atMark(ctx, r, nil, func(context.Context, format.Commit) error {
+	failure = e.atMark(ctx, r, nil, func(context.Context, offsets.Commit) error {
 		altered = e.source.Version(l.table.ID) != l.table.Version
 		return nil
 	})

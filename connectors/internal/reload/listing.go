@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 var errNotCaptured = errors.New("the connector does not capture it; check that it exists, and table.include.list")
@@ -64,7 +64,7 @@ func (e *Engine) list(ctx context.Context) (listing, error) {
 
 // askForList is for any other.
 func (e *Engine) askForList(ctx context.Context) (l listing, err error) {
-	err = e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) (err error) {
+	err = e.onStream(ctx, nil, func(ctx context.Context, _ offsets.Commit) (err error) {
 		l, err = e.list(ctx)
 		return err
 	})
@@ -74,7 +74,7 @@ func (e *Engine) askForList(ctx context.Context) (l listing, err error) {
 // open connects to the table that pick finds. Only a new listing can make it fail.
 func (e *Engine) open(ctx context.Context, name, surrogate string, pick func(listing, string) (Table, error)) (t Table, r Reader, err error) {
 	current := false
-	if err := e.onStream(ctx, nil, func(context.Context, format.Commit) error {
+	if err := e.onStream(ctx, nil, func(context.Context, offsets.Commit) error {
 		t, err = e.listed.fit(name)
 		current = err == nil && time.Now().Before(e.listed.expires) && e.source.Version(t.ID) == t.Version
 		return nil

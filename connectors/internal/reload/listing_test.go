@@ -10,7 +10,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A catalog is a source whose tables have a version, and an object that a reader checks.
@@ -51,7 +51,7 @@ func streaming(t *testing.T, source Source) *Engine {
 		defer close(done)
 		for t.Context().Err() == nil {
 			e.Sleep(t.Context(), time.Hour)
-			if err := e.Step(t.Context(), format.Commit{}); err != nil {
+			if err := e.Step(t.Context(), offsets.Commit{}); err != nil {
 				t.Error(err)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 const (
@@ -112,7 +112,7 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 	defer r.Close()
 	e.waitFor(n, "")
 	if catchUp {
-		if err := e.atMark(ctx, r, n, func(context.Context, format.Commit) error { return nil }); err != nil {
+		if err := e.atMark(ctx, r, n, func(context.Context, offsets.Commit) error { return nil }); err != nil {
 			return err
 		}
 		if l, err := e.askForList(ctx); err != nil {
@@ -127,7 +127,7 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 		if err := r.Read(ctx, none, func(Row) error { return nil }); err != nil {
 			return err
 		}
-		err := e.atMark(ctx, r, n, func(work context.Context, at format.Commit) error { return e.block(work, at, n.ID) })
+		err := e.atMark(ctx, r, n, func(work context.Context, at offsets.Commit) error { return e.block(work, at, n.ID) })
 		if err == nil {
 			_ = capture.Sleep(ctx, retryPause) // ctx has ended, unless the table is to be read again
 		}
@@ -137,7 +137,7 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 }
 
 // atMark runs an errand once the stream has passed all that a reader has shown. n may be nil.
-func (e *Engine) atMark(ctx context.Context, r Reader, n *entry, do func(context.Context, format.Commit) error) error {
+func (e *Engine) atMark(ctx context.Context, r Reader, n *entry, do func(context.Context, offsets.Commit) error) error {
 	if n != nil {
 		// Only a long wait is worth telling.
 		told := time.AfterFunc(2*time.Second, func() { e.waitFor(n, "the stream has to catch up with the database") })

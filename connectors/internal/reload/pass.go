@@ -9,7 +9,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A pass takes an incremental entry as far as one reader can.
@@ -84,7 +84,7 @@ func (p *pass) announce(ctx context.Context, n entry) error {
 	if n.Rows > 0 || n.Where != "" || !capture.DDLEvents.Get(p.cfg) {
 		return nil
 	}
-	return p.atMark(ctx, p.reader, p.entry, func(work context.Context, at format.Commit) error {
+	return p.atMark(ctx, p.reader, p.entry, func(work context.Context, at offsets.Commit) error {
 		out := p.newRun(at, Incremental)
 		err := out.announce(p.table.ID, capture.MarkIncremental)
 		if out.close(); err != nil {
@@ -139,7 +139,7 @@ func (p *pass) window(ctx context.Context) error {
 	}
 	p.seal(w, h.rows)
 	began, altered := time.Now(), false
-	err = p.atMark(ctx, p.reader, p.entry, func(work context.Context, at format.Commit) error {
+	err = p.atMark(ctx, p.reader, p.entry, func(work context.Context, at offsets.Commit) error {
 		altered = p.source.Version(p.table.ID) != p.table.Version
 		if p.waited = time.Since(began); w.spoilt {
 			p.waited, p.limit, altered = 0, max(p.limit/2, 1), altered || w.unlike
@@ -199,7 +199,7 @@ func (p *pass) read(ctx context.Context, n entry) (h haul, err error) {
 }
 
 // publish runs on the stream's goroutine, so no change comes between the rows.
-func (p *pass) publish(ctx context.Context, at format.Commit, w *window, h haul) error {
+func (p *pass) publish(ctx context.Context, at offsets.Commit, w *window, h haul) error {
 	n, l := p.entry, p.reader.Layout()
 	out := p.newRun(at, Incremental)
 	var unknown []Cursor

@@ -12,7 +12,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A counter is a stream that notes, for each batch, the rows so far and where a restart would go on.
@@ -62,7 +62,7 @@ func TestEachBatchOfAWindowEndsWhereItsOffsetDoes(t *testing.T) {
 		c := &counter{emitter: rules.NewDetachedEmitter(), entry: n, places: map[int]string{}}
 		e := &Engine{cfg: cfg, source: c, emitter: c.emitter, stored: time.Now().Add(time.Hour)}
 		p := &pass{Engine: e, entry: n, reader: layoutOnly{layout: &Layout{Events: plan, Order: make([]Column, 1), Unique: unique}}}
-		if err := p.publish(t.Context(), format.Commit{Low: 9}, newWindow(plan, rowNamer{}), h); err != nil || c.rows != rows || len(c.places) < 5 {
+		if err := p.publish(t.Context(), offsets.Commit{Low: 9}, newWindow(plan, rowNamer{}), h); err != nil || c.rows != rows || len(c.places) < 5 {
 			t.Fatalf("%d rows in %d batches: %v", c.rows, len(c.places), err)
 		}
 		for sent, after := range c.places {

@@ -9,7 +9,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // mostSpoilt is how many windows in a row a repair may lose.
@@ -59,7 +59,7 @@ func (e *Engine) Repair(ctx context.Context, table string, rows []tabular.RowID,
 func (r *repair) close(ctx context.Context, w *window, publish func(out *run, makeRoom func() error) error) (done bool, err error) {
 	var refused error
 	altered := false
-	err = r.atMark(ctx, r.reader, nil, func(ctx context.Context, at format.Commit) error {
+	err = r.atMark(ctx, r.reader, nil, func(ctx context.Context, at offsets.Commit) error {
 		if altered = w.unlike || r.source.Version(r.reader.table.ID) != r.reader.table.Version; altered || w.spoilt {
 			return nil
 		}

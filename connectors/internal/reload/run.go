@@ -6,14 +6,14 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A run puts rows that were read into the stream's batch. In the trail, those of each
 // batch are a transaction, just before the place that the stream is at.
 type run struct {
 	*Engine
-	commit format.Commit
+	commit offsets.Commit
 	how    Manner
 	open   bool
 	rows   int64
@@ -22,7 +22,7 @@ type run struct {
 	refused error
 }
 
-func (e *Engine) newRun(at format.Commit, how Manner) *run {
+func (e *Engine) newRun(at offsets.Commit, how Manner) *run {
 	if at.Low--; at.Low == ^uint64(0) {
 		at.High--
 	}

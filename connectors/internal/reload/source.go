@@ -7,7 +7,7 @@ import (
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A Source is a stream, and the database behind it. Only the stream's goroutine calls
@@ -61,7 +61,7 @@ type Reader interface {
 	Count(ctx context.Context, q Query) (int64, error)
 	// Mark returns a place in the log before which lies every change that a read has
 	// shown. The stream reaches it also if the database is idle.
-	Mark(ctx context.Context) (format.Commit, error)
+	Mark(ctx context.Context) (offsets.Commit, error)
 	// Block makes a source block, with the layout's emitter.
 	Block() []envelope.Value
 	Close()

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // List implements [tabular.Tables], as do the other methods of this file.
 func (e *Engine) List(ctx context.Context) (list []tabular.Table, _ error) {
 	signals := capture.SignalTable(e.cfg) // whose topic no snapshot fills
-	err := e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
+	err := e.onStream(ctx, nil, func(ctx context.Context, _ offsets.Commit) error {
 		l, err := e.list(ctx)
 		for _, t := range l.tables {
 			if signals == nil || !signals(t.ID) {
@@ -27,8 +27,8 @@ func (e *Engine) List(ctx context.Context) (list []tabular.Table, _ error) {
 }
 
 // Await returns once Kafka has committed every change before a mark.
-func (e *Engine) Await(ctx context.Context, mark format.Commit) error {
-	return e.onStream(ctx, &mark, func(ctx context.Context, _ format.Commit) error { return e.storeIf(ctx, true) })
+func (e *Engine) Await(ctx context.Context, mark offsets.Commit) error {
+	return e.onStream(ctx, &mark, func(ctx context.Context, _ offsets.Commit) error { return e.storeIf(ctx, true) })
 }
 
 // CheckReload also tries the first few tables, so that most mistakes are refused at once.
@@ -118,7 +118,7 @@ func (e *Engine) changeIfStreaming(f func()) bool {
 }
 
 func (e *Engine) changeAndStore(ctx context.Context, f func()) error {
-	return e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
+	return e.onStream(ctx, nil, func(ctx context.Context, _ offsets.Commit) error {
 		e.change(f)
 		return e.storeIf(ctx, true)
 	})

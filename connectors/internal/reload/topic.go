@@ -17,7 +17,7 @@ import (
 	"github.com/spoorcdc/spoor/connect/kafka"
 	"github.com/spoorcdc/spoor/connect/tabular"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 const (
@@ -125,7 +125,7 @@ func (e *Engine) firstSignal(ctx context.Context, admin *kadm.Client) (kgo.Offse
 }
 
 func (e *Engine) takeSignals(ctx context.Context, records []*kgo.Record) error {
-	return e.onStream(ctx, nil, func(ctx context.Context, _ format.Commit) error {
+	return e.onStream(ctx, nil, func(ctx context.Context, _ offsets.Commit) error {
 		for _, r := range records {
 			var s signal
 			if string(r.Key) != e.topic.key {

@@ -7,7 +7,7 @@ import (
 	"github.com/spoorcdc/spoor/connect"
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/envelope"
-	"github.com/spoorcdc/spoor/offsets/trail/format"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // SampleMicros is the time of every sample: 2026-01-01 12:00 UTC.
@@ -25,7 +25,7 @@ func (sink) Meter(create func() connect.Meter) connect.Meter { return create() }
 // Emitter returns one for the source blocks of samples.
 func (s *Survey) Emitter(rules *capture.Rules) *capture.Emitter {
 	if s.Samples == nil {
-		s.Samples = &connect.Batch{Spans: []connect.Span{{Commit: format.Commit{Low: 1}, Ends: true, Micros: SampleMicros}}}
+		s.Samples = &connect.Batch{Spans: []connect.Span{{Commit: offsets.Commit{Low: 1}, Ends: true, Micros: SampleMicros}}}
 	}
 	e := rules.NewEmitter(sink{batch: s.Samples})
 	e.OpenSpan(s.Samples.Spans[0], false)

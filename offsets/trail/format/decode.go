@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // ErrMalformed is the error for bytes that are no entry.
@@ -77,7 +79,7 @@ func (d *decoder) position() Position {
 	flags := d.uvarint(flagLog | flagClosed)
 	return Position{
 		Log: flags&flagLog != 0, Closed: flags&flagClosed != 0,
-		Commit: Commit{uint16(d.uvarint(math.MaxUint16)), d.uvarint(math.MaxUint64)}, Count: d.uvarint(math.MaxInt64),
+		Commit: offsets.Commit{High: uint16(d.uvarint(math.MaxUint16)), Low: d.uvarint(math.MaxUint64)}, Count: d.uvarint(math.MaxInt64),
 	}
 }
 

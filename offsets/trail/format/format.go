@@ -2,11 +2,13 @@
 // source's transactions and where their records landed. It does no I/O.
 // docs/trail-format.md specifies the bytes; applications use package trail instead.
 //
-// But for [Commit], this package is not for users, and may change in any release.
+// This package is not for users, and may change in any release.
 package format
 
 import (
 	"cmp"
+
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 const (
@@ -26,36 +28,13 @@ func TrailTopic(source string) string { return "__spoor-trail." + source }
 // StateTopic gives that of its state topic.
 func StateTopic(source string) string { return "__spoor-state." + source }
 
-// A Commit is a transaction's place in its source's log, as a number of 80 bits
-// that grows from each transaction to the next.
-type Commit struct {
-	High uint16
-	Low  uint64
-}
-
-// String gives 0x and 20 hexadecimal digits, which compare as text.
-func (c Commit) String() string { return string(c.Append(nil)) }
-
-// Append appends [Commit.String].
-func (c Commit) Append(b []byte) []byte {
-	const digits = "0123456789ABCDEF"
-	b = append(b, "0x"...)
-	for shift := 12; shift >= 0; shift -= 4 {
-		b = append(b, digits[c.High>>shift&0xf])
-	}
-	for shift := 60; shift >= 0; shift -= 4 {
-		b = append(b, digits[c.Low>>shift&0xf])
-	}
-	return b
-}
-
 // A Position orders all that one epoch of a trail holds. The zero Position is
 // the epoch's start.
 type Position struct {
 	// Log is not set for the rows of a snapshot, which come first. For them,
 	// Commit counts the times that the snapshot has been started.
 	Log    bool
-	Commit Commit
+	Commit offsets.Commit
 	// Count is how many changes of that transaction, or of that run of the
 	// snapshot, have been listed.
 	Count uint64
@@ -70,7 +49,7 @@ func (p Position) Compare(q Position) int {
 }
 
 // enter gives the position before the first change of a piece that follows p.
-func (p Position) enter(log bool, commit Commit) Position {
+func (p Position) enter(log bool, commit offsets.Commit) Position {
 	if p.Log == log && p.Commit == commit {
 		return Position{Log: log, Commit: commit, Count: p.Count}
 	}

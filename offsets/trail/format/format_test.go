@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spoorcdc/spoor/compat-tests/fuzzing"
+	"github.com/spoorcdc/spoor/offsets"
 )
 
 // A listed is a change or an end, with the position after it.
@@ -56,7 +57,7 @@ func TestEntriesHoldWhatWasWrittenHoweverTheyAreCut(t *testing.T) {
 		var entries [][]byte
 		var want []listed
 		for i := range rapid.IntRange(0, 6).Draw(t, "transactions") {
-			at := Position{Log: i > 0, Commit: Commit{uint16(i / 2), rapid.Uint64Min(1).Draw(t, "low")&^7 + uint64(i) + 1}}
+			at := Position{Log: i > 0, Commit: offsets.Commit{High: uint16(i / 2), Low: rapid.Uint64Min(1).Draw(t, "low")&^7 + uint64(i) + 1}}
 			load, micros := rapid.Bool().Draw(t, "load"), rapid.Int64().Draw(t, "micros")
 			w.Begin(at.Log, at.Commit, load, micros)
 			for range rapid.IntRange(0, 5).Draw(t, "changes") {
@@ -88,7 +89,7 @@ func TestALargeTransactionIsCutIntoEntriesOfAboutAByteAChange(t *testing.T) {
 	const changes = 500_000
 	for _, records := range []int{0, 1} {
 		w := NewWriter(7, Position{})
-		w.Begin(true, Commit{Low: 100}, false, 1)
+		w.Begin(true, offsets.Commit{Low: 100}, false, 1)
 		for i := range int64(changes) {
 			w.Add("public.item", 'c', []Ref{{Topic: "shop.public.item", Partition: int32(i % 12), Offset: i / 12}}[:records])
 		}
@@ -105,8 +106,8 @@ func TestALargeTransactionIsCutIntoEntriesOfAboutAByteAChange(t *testing.T) {
 
 // The example of docs/trail-format.md. What a release has stored must stay readable.
 func TestTheBytesOfVersion1(t *testing.T) {
-	w := NewWriter(7, Position{Log: true, Commit: Commit{Low: 100}, Count: 1, Closed: true})
-	w.Begin(true, Commit{Low: 164}, false, 1000)
+	w := NewWriter(7, Position{Log: true, Commit: offsets.Commit{Low: 100}, Count: 1, Closed: true})
+	w.Begin(true, offsets.Commit{Low: 164}, false, 1000)
 	w.Add("t", 'd', []Ref{{"a", [4]byte{1, 2, 3, 4}, 2, 40}, {"a", [4]byte{1, 2, 3, 4}, 2, 41}})
 	w.Close()
 	const want = "0107" + "03006401" + "0300a40101" + "018001d00f" + "0264020174" + "01" + "00000161010203040228" + "00" + "01"
@@ -117,7 +118,7 @@ func TestTheBytesOfVersion1(t *testing.T) {
 
 func TestDamagedEntriesGiveAnErrorAndNoPanic(t *testing.T) {
 	w := NewWriter(7, Position{})
-	w.Begin(true, Commit{1, 2}, false, 3)
+	w.Begin(true, offsets.Commit{High: 1, Low: 2}, false, 3)
 	w.Add("t", 'u', []Ref{{Topic: "a", Offset: 5}, {Topic: "b", Partition: 1}, {Topic: "a", Offset: 9}})
 	w.Close()
 	whole := w.TakeAll()[0]
@@ -140,10 +141,10 @@ func TestDamagedEntriesGiveAnErrorAndNoPanic(t *testing.T) {
 // FuzzDecode writes the changes of an entry again, and reads the same from that.
 func FuzzDecode(f *testing.F) {
 	w := NewWriter(7, Position{})
-	w.Begin(false, Commit{Low: 1}, true, 1)
+	w.Begin(false, offsets.Commit{Low: 1}, true, 1)
 	w.Add("t", 'r', []Ref{{Topic: "a", Offset: 5}})
 	w.Close()
-	w.Begin(true, Commit{1, 2}, false, -3)
+	w.Begin(true, offsets.Commit{High: 1, Low: 2}, false, -3)
 	w.Add("t", 'u', []Ref{{Topic: "a", Offset: 6}, {Topic: "b", Partition: 1}, {Topic: "a", Offset: 9}})
 	w.Add("", 'm', nil)
 	f.Add(w.TakeAll()[0])

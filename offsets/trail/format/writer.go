@@ -1,6 +1,10 @@
 package format
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/spoorcdc/spoor/offsets"
+)
 
 const (
 	// targetSize leaves ample room below [MaxEntry] for the change that passes it.
@@ -21,7 +25,7 @@ type Writer struct {
 	body    []byte
 	changes int
 	written struct { // what the next piece's deltas start from
-		commit Commit
+		commit offsets.Commit
 		micros int64
 	}
 	kinds   map[kind]uint64
@@ -75,7 +79,7 @@ func (w *Writer) Position() Position { return w.at }
 
 // Begin starts a piece. It goes on counting if the position is in the same
 // transaction.
-func (w *Writer) Begin(log bool, commit Commit, load bool, micros int64) {
+func (w *Writer) Begin(log bool, commit offsets.Commit, load bool, micros int64) {
 	w.endPiece(false)
 	w.next, w.load, w.micros = w.at.enter(log, commit), load, micros
 }
