@@ -71,5 +71,6 @@ type Record struct {
 }
 
 // An Encoder appends the serialised form of v to dst, which is never nil. It
-// returns nil where Kafka is to get null in place of bytes.
+// returns nil where Kafka is to get null in place of bytes. Several goroutines may
+// call it at once, so it keeps no scratch buffer of its own.
 type Encoder func(dst []byte, v Value) ([]byte, error)

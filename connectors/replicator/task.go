@@ -115,6 +115,9 @@ func (t *task) deliver(ctx context.Context, fetches kgo.Fetches) error {
 
 // streamOf also checks that the records follow on the stream's position.
 func (t *task) streamOf(ft kgo.FetchTopic, p kgo.FetchPartition) (*stream, error) {
+	if ft.Topic == "" && p.Err != nil { // such as a refused login
+		return nil, explain("read", p.Err)
+	}
 	tp := t.topics[ft.Topic]
 	if tp == nil || tp.streams[p.Partition] == nil {
 		return nil, explain("read topic "+ft.Topic, errors.Join(kerr.UnknownTopicOrPartition, p.Err))

@@ -111,7 +111,10 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 			return err
 		}
 	}
-	for next, last, anyLarge := 0, false, false; !last; {
+	// Once encoded, the records are good only for saying which one Kafka has refused.
+	// For a small one that ends the task, its table and its key are enough.
+	mayShed := len(b.Changes) > 0 && !d.policy.skips()
+	for next, last := 0, false; !last; {
 		if err := d.settleDownTo(ctx, flightBudget); err != nil {
 			return err
 		}
@@ -123,13 +126,12 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 			_ = d.settleDownTo(grace, -1) // err is the one that matters
 			return err
 		}
-		next, last, anyLarge = end, end == len(b.Records), anyLarge || f.hasLarge
-		if f.last = last; last {
-			// Now the records are good only for saying which one Kafka has refused. For a
-			// small one that ends the task, its table and its key are enough.
-			if !anyLarge && len(b.Changes) > 0 && !d.policy.skips() {
-				b.shed()
-			}
+		next, last = end, end == len(b.Records)
+		f.last, mayShed = last, mayShed && !f.hasLarge
+		if last && mayShed {
+			b.shed()
+		}
+		if last {
 			d.out.encoded(b)
 		}
 		if err := d.launch(ctx, f); err != nil {

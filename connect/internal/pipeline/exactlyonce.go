@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/spoorcdc/spoor/connect"
+	"github.com/spoorcdc/spoor/connect/internal/topiclog"
 	"github.com/spoorcdc/spoor/offsets"
 )
 
@@ -148,7 +149,7 @@ func (x *exactlyOnce) end(ctx context.Context) error {
 	if (producerID{id, epoch}) != x.producer {
 		return errors.New("the producer's epoch changed inside it")
 	}
-	return x.client.EndTransaction(ctx, kgo.TryCommit)
+	return topiclog.Commit(ctx, x.client)
 }
 
 // produceFullEntries keeps the trail of a large transaction out of memory.
@@ -191,8 +192,8 @@ func (x *exactlyOnce) finish(ctx context.Context, err error) error {
 		err = x.commit(ctx)
 	}
 	x.copyOffsets(ctx)
-	// After trouble with its id, the client would get a new one in order to abort,
-	// perhaps at a successor's cost. The next attempt aborts instead.
+	// After trouble with its id, an abort could have the client get a new one, perhaps at a
+	// successor's cost, and after an unanswered commit it is refused. The next attempt aborts instead.
 	if _, transient := errors.AsType[*connect.TransientError](err); x.open && !transient {
 		ctx, cancel := context.WithTimeout(ctx, abortTimeout)
 		defer cancel()

@@ -14,7 +14,8 @@ const (
 	mostForerunners = 4
 	// leastAhead is the fewest records that are worth another goroutine.
 	leastAhead = 32
-	// mostAhead bounds what is encoded of one batch before its turn.
+	// mostAhead bounds what is encoded of one batch before its turn. That is outside
+	// flightBudget, so each batch in the queue may hold as much again.
 	mostAhead = 2 * fullFlight
 )
 

@@ -28,10 +28,9 @@ const (
 	queueBudget = 2 << 20
 )
 
-// husks are the batches that have shed their records.
 var (
 	batches = sync.Pool{New: func() any { return new(connect.Batch) }}
-	husks   = sync.Pool{New: batches.New}
+	husks   = sync.Pool{New: batches.New} // batches that have shed their records
 )
 
 // A parcel is a batch on its way, with its share of the budget.

@@ -115,7 +115,9 @@ func (l *Log) take(p kgo.FetchTopicPartition) {
 	l.mu.Lock()
 	t := l.topics[p.Topic]
 	l.mu.Unlock()
-	if p.Err != nil {
+	if p.Err != nil && p.Topic == "" {
+		l.log.Warn("Cannot read the internal topics; trying again", "error", p.Err)
+	} else if p.Err != nil {
 		l.log.Warn("Cannot read an internal topic; trying again", "topic", p.Topic, "error", p.Err)
 	}
 	if t == nil {

@@ -70,6 +70,15 @@ func LoadProducerID(ctx context.Context, client *kgo.Client) error {
 	return nil
 }
 
+// Commit ends a client's transaction. It gives up on a coordinator that does not answer,
+// which the client would go on asking; see [LoadProducerID]. After an error the outcome is
+// unknown, and the client is good for nothing more.
+func Commit(ctx context.Context, client *kgo.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	return client.EndTransaction(ctx, kgo.TryCommit)
+}
+
 // A Transactor writes for a leader, in transactions, so that a former leader
 // can write nothing.
 type Transactor struct {
@@ -149,7 +158,7 @@ func (t *Transactor) write(ctx context.Context, topic string, records []Record) 
 	if err := client.ProduceSync(ctx, produced...).FirstErr(); err != nil {
 		return false, err
 	}
-	return true, client.EndTransaction(ctx, kgo.TryCommit)
+	return true, Commit(ctx, client)
 }
 
 func (t *Transactor) drop() {

@@ -88,11 +88,13 @@ func (s *Snapshot) Read(t *Table, row []envelope.Value) {
 	}
 	e.turnBegan = s.began
 	published := e.read(t, row, source)
-	if e.turnBegan = 0; !published {
+	e.turnBegan = 0
+	if !published {
 		return
 	}
 	m.begun, m.onlyFirst = true, !m.begun && s.current == 0
-	if s.latest, s.latestTable = nil, s.current; !e.ordered { // that dialect has no such marks
+	s.latest, s.latestTable = nil, s.current
+	if !e.ordered { // that dialect has no such marks
 		s.latestEvent = e.batch.Records[len(e.batch.Records)-1].Value.Items()
 	}
 }

@@ -70,7 +70,8 @@ func (p *Pacer) Step(lastRead int, held time.Duration) Step {
 		return Step{Send: held >= longestHold}
 	}
 	pause, draught := max(p.pause, shortestPause), p.draught
-	switch p.draught = 0; {
+	p.draught = 0
+	switch {
 	case draught >= backlogSign:
 		// What waits behind a shut window need not come as soon as that opens. With a long
 		// pause each time, the server's backlog would drain one window at a time.
