@@ -98,7 +98,8 @@ func (r *rereader) prepare(ctx context.Context, def *ddl.Table, surrogate string
 		if err != nil {
 			return err
 		}
-		l.Order = append(l.Order, reload.Column{Name: c.Name, Type: sorting, SQL: conn.QuoteName(c.Name), Nullable: c.Nullable, Literal: literal})
+		// The cursor's form goes by the stream's definition, which may be older than the server's.
+		l.Order = append(l.Order, reload.Column{Name: c.Name, Type: sorting + c.Charset, SQL: conn.QuoteName(c.Name), Nullable: c.Nullable, Literal: literal})
 	}
 	rows, err := r.db.Value(ctx, "SELECT table_rows FROM information_schema.tables"+where)
 	l.Estimate, _ = strconv.ParseInt(rows, 10, 64)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spoorcdc/spoor/connectors/internal/snapshot"
 	"github.com/spoorcdc/spoor/connectors/sqlserver/internal/conn"
@@ -72,12 +71,12 @@ func orderOf(table *object, key []int64, qualifier string) *order {
 }
 
 // keyOf takes a row that ends with the order's columns. It returns nil for text that the
-// driver could not decode.
+// server would not get back exactly.
 func (o *order) keyOf(row conn.Row) snapshot.Key {
 	key := make(snapshot.Key, len(o.types))
 	for i, value := range row[len(row)-len(key):] {
 		text := o.types[i].Cursor(value)
-		if key[i] = []byte(text); strings.ContainsRune(text, utf8.RuneError) {
+		if key[i] = []byte(text); !o.types[i].IsExact(text) {
 			return nil
 		}
 	}

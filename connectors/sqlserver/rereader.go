@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
@@ -97,10 +95,10 @@ func (r *rereader) prepare(ctx context.Context, t reload.Table, surrogate string
 	return nil
 }
 
-// exactLiteral refuses text that the driver could not decode. It would sort elsewhere than
-// its row does, and rows would be skipped.
+// exactLiteral refuses text that would sort elsewhere than its row does, since rows would
+// be skipped.
 func exactLiteral(t mstypes.Type, value, collation string) (string, error) {
-	if strings.ContainsRune(value, utf8.RuneError) {
+	if !t.IsExact(value) {
 		return "", errors.New("it has a character that cannot be sent back exactly; correct the row, or ask for a blocking reload")
 	}
 	return t.Literal(value, collation)
