@@ -29,7 +29,7 @@ func (i Implementation) String() string {
 	return "spoor"
 }
 
-// ManyCores, in a worker's environment, has it encode in parallel on any machine.
+// ManyCores is a variable that has a worker encode in parallel on any machine.
 const ManyCores = "GOMAXPROCS=4"
 
 // WorkerOptions say how to run a worker.
