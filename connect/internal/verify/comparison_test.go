@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -200,6 +201,25 @@ func TestATruncateEndsTheKeysBeforeIt(t *testing.T) {
 	w.rows[5] = survivor
 	delete(w.rows, 2)
 	w.expect(w.verify(false), Different, "missing 5", "extra 2")
+}
+
+func TestATruncateInOneBatchWithOtherRecords(t *testing.T) {
+	verify := func(settings ...string) (*world, Result) {
+		w := newWorld(t, settings...)
+		w.fill(4)
+		w.truncate()
+		w.fill(2)
+		w.streamTo(len(w.log))
+		for _, r := range slices.Concat(w.partitions[:]...) {
+			r.Timestamp = time.UnixMilli(1)
+		}
+		delete(w.rows, 2)
+		return w, w.verify(false)
+	}
+	w, result := verify()
+	w.expect(result, Different, "extra 2")
+	w, result = verify("transforms=drop", "transforms.drop.type=kafka.T.ReplaceField$Value", "transforms.drop.exclude=ts_ns")
+	w.expect(result, Undecided, "undecided 2", "undecided 4")
 }
 
 func TestForeignRecords(t *testing.T) {

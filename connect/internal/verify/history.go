@@ -23,14 +23,19 @@ const (
 type stamp struct {
 	partition      int32
 	offset, millis int64
+	made           int64 // the event's ts_ns, or 0 if it has none
 }
 
-// compare orders records of different partitions by their timestamps, which may tie.
+// compare orders records of different partitions by their timestamps. Those of one batch
+// are equal, and then only their events can tell. It is 0 if they cannot.
 func (s stamp) compare(other stamp) int {
 	if s.partition == other.partition {
 		return cmp.Compare(s.offset, other.offset)
 	}
-	return cmp.Compare(s.millis, other.millis)
+	if s.millis != other.millis || s.made == 0 || other.made == 0 {
+		return cmp.Compare(s.millis, other.millis)
+	}
+	return cmp.Compare(s.made, other.made)
 }
 
 // A version is a key's state in the topic, or one record of it.
@@ -42,11 +47,12 @@ type version struct {
 
 func (v version) append(dst []byte) []byte {
 	dst = binary.AppendVarint(append(dst, byte(v.presence)), int64(v.partition))
-	return appendCounted(binary.AppendVarint(binary.AppendVarint(dst, v.offset), v.millis), v.cells)
+	dst = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(dst, v.offset), v.millis), v.made)
+	return appendCounted(dst, v.cells)
 }
 
 func (c *cursor) version() version {
-	return version{presence(c.byte()), stamp{int32(c.int()), c.int(), c.int()}, c.counted()}
+	return version{presence(c.byte()), stamp{int32(c.int()), c.int(), c.int(), c.int()}, c.counted()}
 }
 
 // A rowRef finds a row again.
@@ -147,9 +153,9 @@ func (h *history) compare(t truncation) kind {
 	hasRow, hasValue := len(h.rows) > 0, h.held.presence >= live
 	if order := h.held.compare(t.stamp); t.seen && hasValue && order <= 0 {
 		switch {
-		case t.ofOne && !hasRow:
+		case (t.ofOne || order == 0) && !hasRow:
 			return undecided
-		case !t.ofOne && (order < 0 || !hasRow):
+		case !t.ofOne && order < 0:
 			hasValue = false
 		}
 	}

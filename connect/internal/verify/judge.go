@@ -61,14 +61,17 @@ const (
 	doubtOvertaken  = "retention removed records before they were read"
 	doubtTombstones = "compaction has removed its last record since that was read, and so perhaps a tombstone before it was"
 	doubtTruncated  = "it has no row, and one of the topic's tables was truncated after its last record"
+	doubtTied       = "it has no row, and its last record has the timestamp of a truncate in another partition"
 )
 
 // doubt says why an outcome cannot be trusted, however often it repeats.
 func (c *comparison) doubt(k kind, h *history) string {
 	switch lost := c.log.losses(); {
 	case k.isSettled():
-	case k == undecided:
+	case k == undecided && c.records.truncation.ofOne:
 		return doubtTruncated
+	case k == undecided:
+		return doubtTied
 	case lost.overtaken && k != shared:
 		return doubtOvertaken
 	case k == missing && h.held.presence == unheardOf && lost.expired:

@@ -24,7 +24,7 @@ type recordWriter struct {
 	keys    *keys
 	cells   *cells
 	decode  readback.Decoder
-	// want has the columns and then the endings; or, if they are enveloped, after and op.
+	// want has the columns and then the endings; or, if they are enveloped, after, op and ts_ns.
 	want  readback.Want
 	hasOp bool
 
@@ -50,6 +50,7 @@ func newRecordWriter(s *subject, keys *keys, cells *cells, decode readback.Decod
 		w.hasOp = s.tables[0].out.Value.FieldIndex("op") >= 0
 		w.want.Schema = envelope.Schema{Type: envelope.TypeStruct, Fields: []envelope.Field{
 			{Name: "after", Schema: w.want.Schema}, {Name: "op", Schema: envelope.Optional(envelope.TypeString)},
+			{Name: "ts_ns", Schema: envelope.Optional(envelope.TypeInt64)},
 		}}.Intern()
 	}
 	return w
@@ -62,10 +63,10 @@ func (w *recordWriter) entryOf(ctx context.Context, r *kgo.Record, of byte) ([]b
 	if err != nil {
 		return nil, err
 	}
-	v := version{stamp: stamp{r.Partition, r.Offset, r.Timestamp.UnixMilli()}}
+	v := version{stamp: stamp{partition: r.Partition, offset: r.Offset, millis: r.Timestamp.UnixMilli()}}
 	var op string
 	var row []envelope.Value
-	if v.presence, op, row, err = w.read(ctx, r); err != nil {
+	if v.presence, op, row, err = w.read(ctx, r, &v.stamp); err != nil {
 		return nil, err
 	}
 	if key == nil {
@@ -83,7 +84,8 @@ func (w *recordWriter) entryOf(ctx context.Context, r *kgo.Record, of byte) ([]b
 	return w.entry, nil
 }
 
-func (w *recordWriter) read(ctx context.Context, r *kgo.Record) (_ presence, op string, row []envelope.Value, _ error) {
+// read also completes the record's stamp.
+func (w *recordWriter) read(ctx context.Context, r *kgo.Record, at *stamp) (_ presence, op string, row []envelope.Value, _ error) {
 	if r.Value == nil {
 		return deleted, "", nil, nil
 	}
@@ -95,6 +97,9 @@ func (w *recordWriter) read(ctx context.Context, r *kgo.Record) (_ presence, op 
 		return 0, "", nil, err
 	}
 	if w.subject.enveloped && !value.IsNull() {
+		if made := value.Items()[2]; made.Kind() == envelope.KindInt {
+			at.made = made.Int()
+		}
 		value, op = value.Items()[0], value.Items()[1].Text()
 		// A consumer may go by either, so they must agree.
 		if writes := op == "r" || op == "c" || op == "u"; readback.IsMisfit(value) || w.hasOp && (value.IsNull() && op != "d" || !value.IsNull() && !writes) {

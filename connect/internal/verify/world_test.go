@@ -46,7 +46,7 @@ var (
 	itemImage  = structOf("shop.item.Value", field("id", long), field("n", long), field("body", text),
 		field("note", envelope.Schema{Type: envelope.TypeString, Optional: true, Default: envelope.String("none")}.Intern())).AsOptional()
 	itemEvent = structOf("shop.item.Envelope", field("before", itemImage), field("after", itemImage),
-		field("source", structOf("Source", field("table", text), field("lsn", long), field("ts_ms", long))), field("op", text), field("ts_ms", long))
+		field("source", structOf("Source", field("table", text), field("lsn", long), field("ts_ms", long))), field("op", text), field("ts_ms", long), field("ts_ns", long))
 	itemShape      = envelope.NewShape(envelope.Shape{Topic: "shop.item", Key: structOf("shop.item.Key", field("id", long)), Value: itemEvent})
 	tombstoneShape = envelope.NewShape(envelope.Shape{Topic: "shop.item", Key: itemShape.Key})
 	truncateShape  = envelope.NewShape(envelope.Shape{Topic: "shop.item", Value: itemEvent})
@@ -141,7 +141,7 @@ func (w *world) event(op string, id int64, row item) envelope.Record {
 	source := envelope.List([]envelope.Value{envelope.String("item"), envelope.Int(w.clock), envelope.Int(w.clock)})
 	return envelope.Record{
 		Shape: itemShape, Key: envelope.List([]envelope.Value{envelope.Int(id)}),
-		Value: envelope.List([]envelope.Value{before, after, source, envelope.String(op), envelope.Int(w.clock)}),
+		Value: envelope.List([]envelope.Value{before, after, source, envelope.String(op), envelope.Int(w.clock), envelope.Int(w.clock)}),
 	}
 }
 
