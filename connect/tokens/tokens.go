@@ -46,7 +46,7 @@ type Grant struct {
 	Form map[string]Source
 }
 
-// Source asks the endpoint through client, which it takes over.
+// Source asks the endpoint through client.
 func (g Grant) Source(client *http.Client) Source {
 	return Cached(func(ctx context.Context) (string, time.Time, error) {
 		token, expiry, err := g.fetch(ctx, client)
@@ -84,9 +84,10 @@ func (g Grant) fetch(ctx context.Context, client *http.Client) (token string, ex
 
 // Ask reads the token that an endpoint answers with. It follows no redirect, which would take the secrets along.
 func Ask(client *http.Client, req *http.Request) (token string, expiry time.Time, err error) {
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	direct := *client
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	req.Header.Set("Accept", "application/json")
-	resp, err := client.Do(req)
+	resp, err := direct.Do(req)
 	if err != nil {
 		return "", expiry, err
 	}
