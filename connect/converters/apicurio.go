@@ -94,7 +94,7 @@ func (p *apicurioPlanner) plan(ctx context.Context, topic string, schema *envelo
 	}
 	artifact, err := p.artifact(topic, schema)
 	if err != nil {
-		return nil, &connect.FatalError{Err: err}
+		return nil, err
 	}
 	encode, err := p.planUnder(ctx, artifact, schema)
 	if err != nil {
@@ -112,7 +112,7 @@ func (p *apicurioPlanner) artifact(topic string, schema *envelope.Schema) (a reg
 	case strategy == simpleTopicID:
 		a.ID = topic
 	case record == "":
-		return a, fmt.Errorf("%s needs a struct, and the records for %s have %s; use %s", strategy, topic, schema.Type, topicID)
+		return a, needsStruct(strategy, topic, schema, topicID)
 	case strategy == recordID:
 		a.Group, a.ID = namespace, name
 	case strategy == topicRecordID:

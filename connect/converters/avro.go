@@ -129,7 +129,7 @@ func (p *avroPlanner) plan(ctx context.Context, topic string, schema *envelope.S
 	subject := topic + roleSuffix[p.role]
 	if name := avroenc.RecordName(schema, p.opts); p.strategy != byTopic {
 		if name == "" {
-			return nil, &connect.FatalError{Err: fmt.Errorf("%s needs a struct, and the records for %s have %s; use %s", p.strategy, topic, schema.Type, byTopic)}
+			return nil, needsStruct(p.strategy, topic, schema, byTopic)
 		}
 		if subject = name; p.strategy == byTopicRecord {
 			subject = topic + "-" + name

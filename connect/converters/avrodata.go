@@ -68,6 +68,11 @@ func (t avroTarget) plan(ctx context.Context, schema *envelope.Schema, opts avro
 
 func encodeNull([]byte, envelope.Value) ([]byte, error) { return nil, nil }
 
+// needsStruct refuses a strategy that goes by the record's name, for a schema that has none.
+func needsStruct(strategy, topic string, schema *envelope.Schema, instead string) error {
+	return &connect.FatalError{Err: fmt.Errorf("%s needs a struct, and the records for %s have %s; use %s", strategy, topic, schema.Type, instead)}
+}
+
 // forAllRows keeps errors.tolerance from skipping a row for what would befall every other too.
 func forAllRows(err error) error {
 	if _, transient := errors.AsType[*connect.TransientError](err); transient {
