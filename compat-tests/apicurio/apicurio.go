@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
-// GlobalOffset is what a global id has more than the content id, which is the other registry's id.
-const GlobalOffset = 1000
+// globalOffset is what a global id has more than the content id, which is the other registry's id.
+const globalOffset = 1000
 
 // Subject returns where the other registry has an artifact. The references of its schemas are to these.
 func Subject(group, artifact string) string {
@@ -61,7 +61,7 @@ func Handler(other *sr.Client) http.Handler {
 }
 
 func metadata(id int) any {
-	return map[string]any{"contentId": id, "globalId": id + GlobalOffset, "state": "ENABLED"}
+	return map[string]any{"contentId": id, "globalId": id + globalOffset, "state": "ENABLED"}
 }
 
 func (a api) create(req *http.Request, ifExists, kind, artifact, schema string) (any, error) {
@@ -116,7 +116,7 @@ func (a api) version(req *http.Request, _ string) (_ any, err error) {
 
 func (a api) schema(req *http.Request) (sr.Schema, error) {
 	id, err := strconv.Atoi(req.PathValue("n"))
-	offset, known := map[string]int{"contentIds": 0, "globalIds": GlobalOffset}[req.PathValue("kind")]
+	offset, known := map[string]int{"contentIds": 0, "globalIds": globalOffset}[req.PathValue("kind")]
 	if err != nil || !known {
 		return sr.Schema{}, errUnfit
 	}

@@ -159,12 +159,12 @@ func (r *avroReader) value(datum any, want *envelope.Schema, field string) envel
 			return envelope.List(items)
 		}
 	}
-	return Misfit
+	return misfit
 }
 
 func fitting(v envelope.Value, fits bool) envelope.Value {
 	if !fits {
-		return Misfit
+		return misfit
 	}
 	return v
 }

@@ -70,11 +70,11 @@ func (r reading) bytes(b []byte, want *envelope.Schema, field string) envelope.V
 func rescaled(digits *big.Int, scale int, want *envelope.Schema) envelope.Value {
 	wanted := scaleOf(want)
 	if scale < wanted-widestShift || scale > wanted+widestShift {
-		return Misfit
+		return misfit
 	}
 	d := decimal.NewFromBigInt(digits, int32(wanted-scale))
 	if !d.IsInteger() {
-		return Misfit
+		return misfit
 	}
 	return envelope.Bytes(unscaled.Bytes(d.BigInt()))
 }

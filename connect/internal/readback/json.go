@@ -92,7 +92,7 @@ func (r *jsonReader) value(v *fastjson.Value, want *envelope.Schema, field strin
 			return r.members(v.GetObject(), want, field)
 		}
 	}
-	return Misfit
+	return misfit
 }
 
 func number(text string, want *envelope.Schema) envelope.Value {
@@ -114,7 +114,7 @@ func number(text string, want *envelope.Schema) envelope.Value {
 			return rescaled(d.Coefficient(), -int(d.Exponent()), want)
 		}
 	}
-	return Misfit
+	return misfit
 }
 
 func (r *jsonReader) text(text []byte, want *envelope.Schema, field string) envelope.Value {
@@ -135,7 +135,7 @@ func (r *jsonReader) text(text []byte, want *envelope.Schema, field string) enve
 			return envelope.Float(math.Inf(-1))
 		}
 	}
-	return Misfit
+	return misfit
 }
 
 func jsonEntry(element *fastjson.Value) (key, value *fastjson.Value, ok bool) {
@@ -157,7 +157,7 @@ func (r *jsonReader) fields(object *fastjson.Object, want *envelope.Schema) enve
 		}
 	})
 	if r.whole && (found != object.Len() || found != len(items)) {
-		return Misfit
+		return misfit
 	}
 	return envelope.List(items)
 }

@@ -31,7 +31,7 @@ type Format struct {
 }
 
 // A Decoder returns the parts of data that want describes, matching fields by name. A
-// field that data lacks is null, and a part of another type is a [Misfit]. The result
+// field that data lacks is null, and a part of another type is a misfit. The result
 // lasts until the next call, and no longer than data and the arena.
 //
 // An error other than [ErrUnreadable] says nothing about data.
@@ -47,10 +47,10 @@ type Want struct {
 // ErrUnreadable says that bytes are not in the converter's format.
 var ErrUnreadable = errors.New("the record is not in the converter's format")
 
-// Misfit stands for a part that is not of the wanted type.
-var Misfit = envelope.Absent(envelope.String("misfit"))
+// misfit stands for a part that is not of the wanted type.
+var misfit = envelope.Absent(envelope.String("misfit"))
 
-// IsMisfit reports whether v, which a [Decoder] gave, is [Misfit].
+// IsMisfit reports whether v, which a [Decoder] gave, stands for a part of another type.
 func IsMisfit(v envelope.Value) bool { return v.IsAbsent() }
 
 // A reading is what holds for all parts of one key or value.
@@ -76,11 +76,11 @@ func array[T any](arena *envelope.Arena, elements []T, want *envelope.Schema, fi
 		for i, e := range elements {
 			key, value, ok := entry(e)
 			if !ok {
-				return Misfit
+				return misfit
 			}
 			items[2*i], items[2*i+1] = read(key, want.Key, field), read(value, want.Elem, field)
 		}
 		return envelope.List(items)
 	}
-	return Misfit
+	return misfit
 }

@@ -61,7 +61,7 @@ func (e *Emitter) StartDDL(ctx context.Context, r *Rules, source DDLSource) erro
 	}
 	block, topic := source.Block, r.naming.ddlTopic()
 	if e.ordered {
-		block = OrderedSource
+		block = orderedBlock
 	}
 	e.ddl = &ddlEvents{source, r, envelope.NewShape(envelope.Shape{Topic: topic, Value: ddlSchema(block), OnePartition: true})}
 	if e.net != nil {
@@ -213,7 +213,7 @@ func (e *Emitter) ddlSource(d DDL, id TableID, source []envelope.Value) envelope
 		e.order.moveTo(*d.At)
 		e.order.micros, e.order.seq = d.Micros, e.order.last
 	}
-	return e.OrderedSource(id, source)
+	return e.orderedSourceOf(id, source)
 }
 
 // Announce comes before the first row that a snapshot reads of a table. source is a

@@ -22,8 +22,8 @@ const (
 	orderedWidth
 )
 
-// OrderedSource is the schema of the ordered dialect's source block.
-var OrderedSource = Struct("spoor.Source", Field("connector", Text), Field("name", Text), Field("db", Text), Field("schema", OptionalText),
+// orderedBlock is the schema of the ordered dialect's source block.
+var orderedBlock = Struct("spoor.Source", Field("connector", Text), Field("name", Text), Field("db", Text), Field("schema", OptionalText),
 	Field("table", Text), Field("lsn", Text), Field("seq", Long), Field("snapshot", Text), Field("ts_ms", Long))
 
 // Its slots.
@@ -41,7 +41,7 @@ const (
 )
 
 func orderedSchema(name string, row *envelope.Schema) *envelope.Schema {
-	return Struct(name, Field("before", row), Field("after", row), Field("op", Text), Field("ts_ms", Long), Field("source", OrderedSource))
+	return Struct(name, Field("before", row), Field("after", row), Field("op", Text), Field("ts_ms", Long), Field("source", orderedBlock))
 }
 
 func isOrdered(shape *envelope.Shape) bool {
@@ -49,7 +49,7 @@ func isOrdered(shape *envelope.Shape) bool {
 		return false
 	}
 	i := shape.Value.FieldIndex("source")
-	return i >= 0 && shape.Value.Fields[i].Schema == OrderedSource
+	return i >= 0 && shape.Value.Fields[i].Schema == orderedBlock
 }
 
 // An order numbers the events at one place in the log.
@@ -87,9 +87,9 @@ func (o *order) enter(span connect.Span, resumed bool) {
 // transaction.
 func (e *Emitter) ReadAt(at offsets.Commit) { e.order.moveTo(at) }
 
-// OrderedSource makes the ordered dialect's block of a connector's. It has the number of
+// orderedSourceOf makes the ordered dialect's block of a connector's. It has the number of
 // the next event, and does not use that up.
-func (e *Emitter) OrderedSource(id TableID, source []envelope.Value) envelope.Value {
+func (e *Emitter) orderedSourceOf(id TableID, source []envelope.Value) envelope.Value {
 	o, a := &e.order, e.Arena()
 	if o.text.IsNull() {
 		o.text = envelope.Bytes(a.Keep(o.at.Append(a.Reserve(len("0x") + 20))))
@@ -113,7 +113,7 @@ func (e *Emitter) OrderedSource(id TableID, source []envelope.Value) envelope.Va
 // orderedEvent takes nothing from the clock or from this attempt, so that a change
 // gives the same bytes whenever it is read.
 func (e *Emitter) orderedEvent(t *Table, op string, before, after envelope.Value, source []envelope.Value) envelope.Value {
-	block, v := e.OrderedSource(t.ID, source), e.Arena().Values(orderedWidth)
+	block, v := e.orderedSourceOf(t.ID, source), e.Arena().Values(orderedWidth)
 	place := block.Items()
 	v[eventBefore], v[eventAfter], v[orderedOp], v[orderedMillis], v[orderedSource] = before, after, envelope.String(op), place[placeMillis], block
 	switch o := &e.order; {

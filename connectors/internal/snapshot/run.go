@@ -97,7 +97,7 @@ func (r *Run[C]) wayOf(t *Table, goesOn bool) way {
 	case goesOn:
 	case wholeTables, alone && (t.Unlogged || r.source.Origin == ""):
 		return asWhole
-	case t.Small && r.checkpoint >= SmallRows:
+	case t.Small && r.checkpoint >= smallRows:
 		return atOnce
 	}
 	if alone {
@@ -171,8 +171,9 @@ func (r *Run[C]) accept(ctx context.Context, c *chunk[C]) error {
 	table := c.piece.table
 	if !r.started[table] {
 		r.started[table] = true
-		if r.task.Events.StartTable(table, r.source.Block(table)); r.rows[table] == 0 { // else it goes on
-			r.task.Emitter.Announce(r.source.Tables[table].Events, r.source.Block(table))
+		block := r.source.Block(table)
+		if r.task.Events.StartTable(table, block); r.rows[table] == 0 { // else it goes on
+			r.task.Emitter.Announce(r.source.Tables[table].Events, block)
 		}
 	}
 	switch held := r.held[table]; {

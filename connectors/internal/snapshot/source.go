@@ -39,7 +39,7 @@ type Table struct {
 	Unordered string
 	// Indivisible is set if several ranges would cost the server much more than one.
 	Indivisible bool
-	// Small is set if it has at most [SmallRows] rows, which fit in memory. It is read
+	// Small is set if it has at most smallRows rows, which fit in memory. It is read
 	// as a whole into one batch, so that its rows keep the order that Debezium gives them.
 	Small bool
 	// Unlogged is set if the stream lacks its changes, so that nothing would bring a
@@ -47,8 +47,8 @@ type Table struct {
 	Unlogged bool
 }
 
-// SmallRows is the most rows that a small table has.
-const SmallRows = 1000
+// smallRows is the most rows that a small table has.
+const smallRows = 1000
 
 // The usual reasons for [Table.Unordered].
 const (
