@@ -16,7 +16,7 @@ import (
 const (
 	// refused stops a move.
 	refused = "refused"
-	// blocks is for a connector that would rest after a switch in place.
+	// blocks is for a connector that would stop running after a switch in place.
 	blocks = "blocks"
 	// changes is a difference in what is published.
 	changes = "changes"

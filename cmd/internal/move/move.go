@@ -97,7 +97,7 @@ func (m *mover) forward(ctx context.Context) error {
 	// After a conflict, the connector there may be somebody else's.
 	m.created = status < http.StatusBadRequest || status >= http.StatusInternalServerError
 	if err != nil && strings.Contains(err.Error(), "initial_state") {
-		return fmt.Errorf("a stopped copy needs Kafka Connect 3.7 or later: %w", err)
+		return fmt.Errorf("the cluster cannot create a stopped copy; upgrade its Kafka Connect: %w", err)
 	} else if err != nil {
 		return fmt.Errorf("create the copy: %w", err)
 	}

@@ -65,12 +65,12 @@ func (p *plan) returnToDebezium(info connect.Info) {
 		p.add(note, "plugin.name", "It gets plugin.name=pgoutput, which is not Debezium's default")
 	}
 	if p.needsHistory(info) {
-		p.add(refused, historyTopic, "Debezium needs a history topic; %s", historyCure)
+		p.add(refused, historyTopic, "It has no history topic, and the definitions of its tables are in a state topic that only spoor reads; %s", historyCure)
 	}
 	for _, d := range info.Settings.Definitions() {
 		for _, old := range d.OldNames {
 			if p.get(old) != "" && p.get(d.Name) == "" && !strings.HasPrefix(old, "driver.") && !strings.EqualFold(old, d.Name) {
-				p.add(refused, old, "Debezium 3 would ignore %s; replace it with %s, by --unset and --set", old, d.Name)
+				p.add(refused, old, "%s is an old name that spoor honours, and it may not hold there; replace it with %s, by --unset and --set", old, d.Name)
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func (p *plan) returnShaping() {
 	for _, key := range slices.Sorted(maps.Keys(p.config)) {
 		harmless, shapes := shapingDefaults[key]
 		if value := p.get(key); (shapes || strings.HasPrefix(key, "rules.")) && value != "" && !strings.EqualFold(value, harmless) {
-			p.add(refused, key, "Debezium would ignore %s, and publish other records; --unset it if that is meant", key)
+			p.add(refused, key, "%s is spoor's own, and other records are published without it; --unset it if that is meant", key)
 		}
 	}
 }
@@ -113,11 +113,11 @@ var oldTransformSettings = []struct{ class, old, current string }{
 func (p *plan) returnTransform(prefix string) {
 	for _, s := range oldTransformSettings {
 		if strings.Contains(p.get(prefix+"type"), s.class) && p.get(prefix+s.old) != "" && p.get(prefix+s.current) == "" {
-			p.add(refused, prefix+s.old, "Kafka 4 and Debezium 3.7 would ignore %s; replace it with %s, by --unset and --set", prefix+s.old, prefix+s.current)
+			p.add(refused, prefix+s.old, "%s is an old setting that spoor honours, and it may not hold there; replace it with %s, by --unset and --set", prefix+s.old, prefix+s.current)
 		}
 	}
 	if key := prefix + "language"; strings.EqualFold(p.get(key), "expr") {
-		p.add(refused, key, "Debezium has no expr; --set %s and the expression to ones that it runs", key)
+		p.add(refused, key, "The language expr is spoor's own; --set %s and the expression to ones that the cluster runs", key)
 	}
 }
 

@@ -110,7 +110,7 @@ func (p *plan) readOffsets(ctx context.Context) error {
 	switch status := restclient.StatusOf(err); {
 	case status != 0 && p.To == nil: // a switch in place needs no route
 	case status == http.StatusNotFound:
-		p.add(refused, "", "%s does not tell offsets, which needs Kafka Connect 3.5 or later; switch in place instead", p.From)
+		p.add(refused, "", "%s has no route for offsets; upgrade its Kafka Connect, or switch in place instead", p.From)
 	case status != 0:
 		p.add(refused, "", "Its offsets cannot be read: %v", err)
 	case err != nil:
@@ -183,7 +183,7 @@ func (p *plan) judge(ctx context.Context) error {
 
 func (p *plan) judgeSink() {
 	if p.To == nil {
-		p.add(blocks, "", "spoor runs no sinks, so it would rest; first move it to a Kafka Connect cluster of its own")
+		p.add(blocks, "", "spoor runs no sinks, so it would stop running; first move it to a Kafka Connect cluster of its own")
 	}
 	const isolation = "consumer.override.isolation.level"
 	if !strings.EqualFold(p.get(isolation), "read_committed") {

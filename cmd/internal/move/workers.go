@@ -120,14 +120,14 @@ func (p *plan) review(w workerTraits) {
 	switch {
 	case p.To != nil:
 	case !known:
-		p.add(blocks, "connector.class", "spoor has no connector %s, so it would rest; first move it to a Kafka Connect cluster of its own", p.Class)
+		p.add(blocks, "connector.class", "spoor has no connector %s, so it would stop running; first move it to a Kafka Connect cluster of its own", p.Class)
 	case len(w.converters) == 0:
 		p.add(note, "", "The cluster does not tell its workers' converters; see that spoor has them")
 	}
 	for _, problem := range problems {
 		switch {
 		case problem.Warning && !p.from.IsSpoor() && wakesUp(problem):
-			p.add(changes, problem.Key, "%s. Debezium 3 ignores or refuses it", problem.Message)
+			p.add(changes, problem.Key, "%s. spoor honours it, so remove it if it has no effect today", problem.Message)
 		case problem.Warning:
 			p.add(note, problem.Key, "%s", problem.Message)
 		case p.To == nil && needsWorker(p.config[problem.Key], problem.Message):
