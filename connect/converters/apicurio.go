@@ -50,7 +50,7 @@ func init() {
 	}
 	apicurio.Refuse("apicurio.registry.tls.trust-all", connect.Boolean, "false",
 		"Anyone on the way could then read the login and choose the schemas. Put the registry's certificate in `apicurio.registry.tls.certificates`.")
-	apicurio.NoEffect("apicurio.registry.artifact.schema.location", connect.String, "", "Apicurio's converter ignores it too, as a record has its schema.")
+	apicurio.NoEffect("apicurio.registry.artifact.schema.location", connect.String, "", "A record has its own schema.")
 	for _, name := range []string{"check-period-ms", "retry-count", "retry-backoff-ms"} {
 		apicurio.NoEffect("apicurio.registry."+name, connect.Long, "", "A schema is asked for once, and a registry that is away is waited for.")
 	}

@@ -108,7 +108,7 @@ var (
 
 func init() {
 	const str, long, flag, list = connect.String, connect.Long, connect.Boolean, connect.List
-	const noHistory = "PostgreSQL has no schema history or schema change events, in Debezium either."
+	const noHistory = "The log describes each table, so there is no schema history and no topic of schema changes. See `ddl.events`."
 	const noWait = "Confirming a position never waits."
 	rest := own.Group(capture.GroupAdvanced)
 	rest.NoEffect("snapshot.isolation.mode", str, "serializable", "A snapshot always sees the database as of one position in the log.")

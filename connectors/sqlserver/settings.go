@@ -91,7 +91,7 @@ func init() {
 	const alwaysDefined = "Definitions are read from the database whenever they are needed."
 	rest := own.Group(capture.GroupAdvanced)
 	rest.NoEffect("max.iteration.transactions", num, "500", "Changes are read in pages that are bounded in bytes.")
-	rest.NoEffect("internal.streaming.lsn.optimization", flag, "true", "It tunes Debezium's own workings.")
+	rest.NoEffect("internal.streaming.lsn.optimization", flag, "true", "spoor has no such part to tune.")
 	rest.NoEffect("incremental.snapshot.option.recompile", flag, "false", "The query of each chunk has its bounds as constants, and so gets a plan of its own.")
 	rest.NoEffect("unavailable.value.placeholder", str, "__debezium_unavailable_value", "A value that an update leaves alone is taken from the new row.")
 	rest.NoEffect("include.schema.comments", flag, "false", "No comments are read from SQL Server.")
@@ -101,7 +101,7 @@ func init() {
 	rest.NoEffect("internal.log.position.check.enable", flag, "true", "Changes that cleanup has removed are never passed over in silence; see `snapshot.mode`.")
 	rest.NoEffect("snapshot.tables.order.by.row.count", str, "disabled", "The order is that of `table.include.list`.")
 	rest.Refuse("internal.change.column.filter.override", flag, "false", "A snapshot has the columns that the stream will have; add a capture instance with the others.")
-	rest.Refuse("database.dbname", str, "", "Debezium replaced it with `database.names` in 2.0, and changed the names of topics.")
+	rest.Refuse("database.dbname", str, "", "Every topic has its database in its name, so reading it as an old name could move your records to other topics. Set `database.names`, and see that consumers read `PREFIX.DATABASE.SCHEMA.TABLE`.")
 	rest.Refuse("converters", str, "", capture.NeedsJVM)
 	rest.Refuse("post.processors", str, "", capture.NeedsJVM+" Every `after` is whole, so there is nothing to select again.")
 	rest.Refuse("sourceinfo.struct.maker", connect.Class, "io.debezium.connector.sqlserver.SqlServerSourceInfoStructMaker", capture.NeedsJVM)

@@ -10,7 +10,7 @@ const (
 	streamed      = "Rows are streamed, and never held in a result set."
 	noLineage     = "It counts only with `openlineage.integration.enabled`."
 	noJMX         = "It shapes JMX metrics; spoor's are at /metrics."
-	internalToJVM = "It tunes Debezium's own workings."
+	internalToJVM = "spoor has no such part to tune."
 )
 
 func init() {
@@ -54,5 +54,5 @@ func init() {
 	advanced.Refuse("openlineage.integration.enabled", flag, "false", "It needs OpenLineage's Java client, and spoor runs no JVM.")
 	advanced.Refuse("transaction.metadata.factory", connect.Class, "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", NeedsJVM)
 	advanced.Refuse("snapshot.query.mode", str, "select_all", NeedsJVM+" Use `snapshot.select.statement.overrides`.")
-	advanced.Refuse("source.struct.version", str, "v2", "Debezium dropped the first form of the source block in 2.0.")
+	advanced.Refuse("source.struct.version", str, "v2", "The source block has one form, so that consumers and transforms need to know only one. Remove the setting, and have consumers read that of `v2`.")
 }

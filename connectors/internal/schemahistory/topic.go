@@ -43,8 +43,8 @@ func init() {
 	} {
 		group.NoEffect(prefix+s[0], connect.ValueType(s[1]), s[2], "The history topic is read to its end, and its brokers are waited for.")
 	}
-	group.NoEffect(prefix+"memory.optimization", connect.String, "off", "It tunes Debezium's own workings.")
-	group.NoEffect(prefix+"name", connect.String, "", "It names Debezium's Kafka clients.")
+	group.NoEffect(prefix+"memory.optimization", connect.String, "off", "spoor has no such part to tune.")
+	group.NoEffect(prefix+"name", connect.String, "", "A history is known by its topic alone.")
 	group.NoEffect(prefix+"skip.unparseable.ddl", connect.Boolean, "false", "DDL that cannot be parsed matters only once a captured table that it touched has a row.")
 }
 

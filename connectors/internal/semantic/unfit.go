@@ -18,7 +18,7 @@ type UnfitMode string
 func DeclareUnfitMode(set *connect.Settings, example string) func(connect.Config) UnfitMode {
 	mode := set.Enum("event.converting.failure.handling.mode", "fail", "warn", "skip").Default("fail").
 		Doc("What becomes of a value that its schema cannot hold, such as " + example + ": `fail` stops the task, " +
-			"`warn` sends null and logs it, `skip` sends null. In a NOT NULL column it always stops the task. Debezium's default is `warn`.")
+			"`warn` sends null and logs it, `skip` sends null. In a NOT NULL column it always stops the task.")
 	return func(cfg connect.Config) UnfitMode { return UnfitMode(mode.Get(cfg)) }
 }
 

@@ -37,8 +37,8 @@ var (
 )
 
 func init() {
-	unwrapSettings.Refuse("add.source.fields", connect.List, "", "Debezium 1.0 had it, and has since dropped it. List the fields in `add.fields`.")
-	unwrapSettings.Refuse("operation.header", connect.Boolean, "false", "Debezium 1.0 had it, and has since dropped it. Set `add.headers=op`.")
+	unwrapSettings.Refuse("add.source.fields", connect.List, "", "One setting adds all fields, also those of the source block. List them in `add.fields`.")
+	unwrapSettings.Refuse("operation.header", connect.Boolean, "false", "One setting adds all headers, also that of the operation. Set `add.headers=op`.")
 }
 
 // A deletion is what becomes of a delete event.
