@@ -161,6 +161,26 @@ func TestNoRowOutlivesATruncationOrLacksANewColumn(t *testing.T) {
 	}
 }
 
+func TestATableThatIsAlteredBeforeItsTurnHasItsNewColumns(t *testing.T) {
+	db := newPostgres(t, `CREATE TABLE item (a int PRIMARY KEY); CREATE TABLE line (a int PRIMARY KEY, b int); INSERT INTO item VALUES (1); INSERT INTO line VALUES (1, 2)`)
+	r, g := postgresRig(t, db), closeGate(t, db)
+	r.start(`"tables": ["public.item", "public.line"], "blocking": true, "where": "gate() -- as if it had ORDER BY"`)
+	g.awaitReader()
+	db.Exec(t, "ALTER TABLE line RENAME b TO c; ALTER TABLE line ADD d int DEFAULT 3")
+	g.open()
+	r.awaitStory("line", "r 1 2 3")
+}
+
+func TestAReloadFollowsThePublicationsListOfColumns(t *testing.T) {
+	db := newPostgres(t, `CREATE TABLE item (a int PRIMARY KEY, b int); INSERT INTO item VALUES (1, 7), (2, 8); CREATE PUBLICATION dbz_publication FOR TABLE item (a)`)
+	r, g := postgresRig(t, db, "incremental.snapshot.chunk.size=1"), closeGate(t, db)
+	r.start(`"tables": ["public.item"], ` + throughGate)
+	g.awaitReader()
+	db.Exec(t, "ALTER PUBLICATION dbz_publication SET TABLE item (a, b)")
+	g.open()
+	r.awaitStory("item", "r 1", "r 2 8")
+}
+
 func TestACommitThatIsLoggedAndHiddenIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	server := testbed.StartPostgres(t, testbed.PostgresOptions{Settings: map[string]string{"synchronous_standby_names": "nobody", "synchronous_commit": "local"}})

@@ -56,6 +56,18 @@ type catalogTable struct {
 	published bool
 	columns   []string // nil for all
 	rowFilter string
+
+	// version tells when all this was so: see versionSQL.
+	version string
+}
+
+// versionSQL changes with any column of a table, and with its entry in a publication. Both are given in SQL.
+func versionSQL(oid, publication string) string {
+	return `(SELECT pg_catalog.concat(` + oid + `, ':', pg_catalog.sum(made::text::bigint)) FROM (
+		SELECT xmin FROM pg_catalog.pg_attribute WHERE attnum > 0 AND attrelid = ` + oid + `
+		UNION ALL
+		SELECT r.xmin FROM pg_catalog.pg_publication_rel r JOIN pg_catalog.pg_publication b ON b.oid = r.prpubid
+		WHERE r.prrelid = ` + oid + ` AND b.pubname = ` + publication + `) entries (made))`
 }
 
 func (t *catalogTable) quoted() string { return quoteName(t.id.Schema, t.id.Name) }
@@ -79,7 +91,7 @@ func (c *catalog) tables(ctx context.Context, publication string) ([]*catalogTab
 			c.relreplident = 'f' OR EXISTS (SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
 				AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END),
 			c.relreplident::text, EXISTS (SELECT FROM pg_catalog.pg_attribute a WHERE a.attrelid = c.oid AND a.attgenerated <> ''),
-			p.j IS NOT NULL, p.j->'attnames', coalesce(p.j->>'rowfilter', '')
+			p.j IS NOT NULL, p.j->'attnames', coalesce(p.j->>'rowfilter', ''), `+versionSQL("c.oid", "$1")+`
 		FROM pg_catalog.pg_class c
 		JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 		LEFT JOIN published p ON p.schemaname = n.nspname AND p.tablename = c.relname
@@ -88,7 +100,7 @@ func (c *catalog) tables(ctx context.Context, publication string) ([]*catalogTab
 	tables, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (*catalogTable, error) {
 		t := &catalogTable{}
 		return t, row.Scan(&t.oid, &t.id.Schema, &t.id.Name, &t.partitioned, &t.ancestors, &t.publishable, &t.identified,
-			&t.identity, &t.hasGenerated, &t.published, &t.columns, &t.rowFilter)
+			&t.identity, &t.hasGenerated, &t.published, &t.columns, &t.rowFilter, &t.version)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list the tables: %w", err)

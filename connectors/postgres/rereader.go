@@ -25,8 +25,7 @@ type rereader struct {
 	table  *table
 	layout reload.Layout
 	order  []int // columns
-	// version tells the definition that the table was planned by.
-	version    string
+
 	hasAwaited bool
 	stamp      stamp
 }
@@ -47,21 +46,20 @@ func (r reloadSource) Open(ctx context.Context, t reload.Table, surrogate string
 	return reader, nil
 }
 
-// versionQuery changes with any column of the table that has the name.
+// versionQuery asks for that of the table which has the name today.
 func (r *rereader) versionQuery() string {
-	return `SELECT coalesce(pg_catalog.string_agg(attrelid || ':' || xmin, ',' ORDER BY attnum), '') FROM pg_catalog.pg_attribute
-		WHERE attnum > 0 AND attrelid = pg_catalog.to_regclass(` + quoteText(r.source.quoted()) + `)`
+	return "SELECT " + versionSQL("pg_catalog.to_regclass("+quoteText(r.source.quoted())+")::oid", quoteText(r.publication))
 }
 
 func (r *rereader) prepare(ctx context.Context, surrogate string) error {
-	l := &r.layout
+	l, version := &r.layout, ""
 	err := r.db.QueryRow(ctx, `SELECT (`+r.versionQuery()+`), EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = $1 AND indisprimary),
 		(SELECT coalesce(sum(greatest(reltuples, 0)), 0)::bigint FROM pg_catalog.pg_class
 			WHERE relkind = 'r' AND (oid = $1 OR oid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1::oid::regclass))))`,
-		r.source.oid).Scan(&r.version, &l.Unique, &l.Estimate)
+		r.source.oid).Scan(&version, &l.Unique, &l.Estimate)
 	if err != nil {
 		return err
-	} else if !strings.HasPrefix(r.version, fmt.Sprint(r.source.oid, ":")) {
+	} else if version != r.source.version { // since it was listed, with the columns that are published
 		return tabular.ErrAltered
 	}
 	// ORDER BY goes by the key's operator class. So must a comparison, also where the class
@@ -191,7 +189,7 @@ func (r *rereader) query(q reload.Query) (string, error) {
 func (r *rereader) locked(ctx context.Context, read func() error) error {
 	results, err := r.db.PgConn().Exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; SELECT FROM "+r.source.alone()+" LIMIT 0; "+r.versionQuery()).ReadAll()
 	switch {
-	case hasCode(err, codeUndefinedTable, codeInvalidSchema), err == nil && string(results[2].Rows[0][0]) != r.version:
+	case hasCode(err, codeUndefinedTable, codeInvalidSchema), err == nil && string(results[2].Rows[0][0]) != r.source.version:
 		return tabular.ErrAltered
 	case err == nil:
 		err = read()
