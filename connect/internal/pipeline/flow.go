@@ -24,7 +24,7 @@ type Flow struct {
 	// Reading is set during an attempt, and Connected if nothing holds that up.
 	Reading, Connected bool
 	// Active counts the records between the task and Kafka's acknowledgement.
-	// Queued is what they take of QueueLimit bytes.
+	// Queued is what they take of QueueLimit bytes: all, while any budget holds the task up.
 	Active, Queued, QueueLimit int64
 
 	// Polled is the records of each batch, PollMillis the time that the task took
@@ -44,6 +44,7 @@ type flow struct {
 	known          Flow
 
 	waiting []waitingBatch // oldest first
+	blocked bool           // while the last of them waits for room
 	lastLag time.Duration
 	// levelAt is set while the task cannot look at its source. Kafka has all that
 	// was committed before it.
@@ -92,7 +93,7 @@ func (f *flow) endAttempt(now time.Time, finished bool) {
 		f.known.FailedCommits++
 	}
 	f.known.Reading, f.known.Connected, f.known.Active = false, false, 0
-	f.waiting, f.written, f.committing = f.waiting[:0], 0, time.Time{}
+	f.waiting, f.blocked, f.written, f.committing = f.waiting[:0], false, 0, time.Time{}
 }
 
 func (f *flow) setConnected(now time.Time, connected bool) {
@@ -128,10 +129,16 @@ func (f *flow) offer(now time.Time, b waitingBatch) {
 	}
 }
 
+func (f *flow) block() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.blocked = true
+}
+
 func (f *flow) accept(now time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.filling = now
+	f.filling, f.blocked = now, false
 }
 
 // land takes records that Kafka has of the oldest batch, perhaps its last.
@@ -186,6 +193,9 @@ func (f *flow) at(now time.Time) Flow {
 	s.Ran, s.Paused = float64(max(life-paused-age(now, f.ended), 0))/float64(life), float64(paused)/float64(life)
 	for _, b := range f.waiting {
 		s.Queued = min(s.Queued+b.charge, batchBudget)
+	}
+	if f.blocked {
+		s.Queued = batchBudget
 	}
 	s.Polled, s.PollMillis, s.Backlog = f.polled.at(now), f.pollMillis.at(now), f.backlog.at(now)
 	s.Acknowledged, s.CommitMillis = f.acknowledged.at(now), f.commitMillis.at(now)

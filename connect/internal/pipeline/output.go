@@ -141,10 +141,10 @@ func (o *output) Send(ctx context.Context, batch *connect.Batch) error {
 		o.failed = o.p.gate.wait(o.reading)
 	}
 	if o.failed == nil {
-		o.failed = o.budget.Acquire(ctx, b.charge())
+		o.failed = o.awaitRoom(ctx, o.budget, b.charge())
 	}
 	if o.failed == nil {
-		o.failed = o.unencoded.Acquire(ctx, min(b.size, o.queueLimit))
+		o.failed = o.awaitRoom(ctx, o.unencoded, min(b.size, o.queueLimit))
 	}
 	if o.failed != nil {
 		return o.failed
@@ -160,6 +160,14 @@ func (o *output) Send(ctx context.Context, batch *connect.Batch) error {
 		o.turn.Release(1)
 	}
 	return nil
+}
+
+func (o *output) awaitRoom(ctx context.Context, budget *semaphore.Weighted, bytes int64) error {
+	if ctx.Err() == nil && budget.TryAcquire(bytes) {
+		return nil
+	}
+	o.p.counts.flow.block()
+	return budget.Acquire(ctx, bytes)
 }
 
 // encoded makes room for another batch in the queue.
