@@ -127,7 +127,7 @@ func (d *delivery) send(ctx context.Context, b parcel) error {
 			return err
 		}
 		next, last = end, end == len(b.Records)
-		f.last, mayShed = last, mayShed && !f.hasLarge
+		f.last, mayShed = last, mayShed && !f.needsSource
 		if last && mayShed {
 			b.shed()
 		}

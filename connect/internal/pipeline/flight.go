@@ -34,7 +34,8 @@ type flight struct {
 	bytes   int      // of keys, values and headers
 	began   time.Time
 
-	hasLarge bool
+	// needsSource is set if a record is large or has no key. Its refusal must tell where in the source it is.
+	needsSource bool
 
 	// Most records of a batch have the same headers, so they share one encoding.
 	headerSlab []kgo.RecordHeader
@@ -77,7 +78,7 @@ func (f *flight) empty() {
 	clear(f.headerSlab)
 	f.records, f.origins, f.topics, f.headerSlab = f.records[:0], f.origins[:0], f.topics[:0], f.headerSlab[:0]
 	f.setHeaders(headerKind{}, nil, nil)
-	f.last, f.bytes, f.hasLarge, f.rejected = false, 0, false, nil
+	f.last, f.bytes, f.needsSource, f.rejected = false, 0, false, nil
 	f.troubled.Store(false)
 }
 
@@ -117,7 +118,7 @@ func (f *flight) add(origin int, rec *envelope.Record, key, value []byte) {
 	f.records = append(f.records, kgo.Record{Topic: rec.Shape.Topic, Partition: partition, Key: key, Value: value, Headers: f.headers.encoded, Timestamp: at})
 	f.origins = append(f.origins, origin)
 	size := len(key) + len(value) + f.headers.bytes
-	f.bytes, f.hasLarge = f.bytes+size, f.hasLarge || size >= largeRecord
+	f.bytes, f.needsSource = f.bytes+size, f.needsSource || size >= largeRecord || key == nil
 }
 
 // setOut gives the time of their turn to records that were encoded before it.
