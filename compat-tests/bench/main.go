@@ -39,19 +39,34 @@ func main() {
 		os.Exit(2)
 	}
 	testbed.Program(func(t testbed.T) {
-		b := bench{options: opts}
+		b := bench{options: opts, owner: t}
 		b.kafka = testbed.StartKafka(t, testbed.KafkaOptions{JVM: testbed.JVM{Java: opts.java, Flags: []string{"-Xmx1g"}}})
 		b.admin = b.kafka.Admin(t)
 		fmt.Printf("%d cores; the broker and Debezium run on %s\n", runtime.NumCPU(), javaVersion(t, opts.java))
 		for _, w := range opts.workloads {
-			began, study := time.Now(), w.study
-			if study == nil {
-				study = (*bench).compare
+			began := time.Now()
+			if !b.study(w) {
+				t.Errorf("%s has failed", w)
 			}
-			study(&b, t, w)
 			t.Logf("%s took %.0f s", w, time.Since(began).Seconds())
 		}
 	})
+}
+
+// study begins a workload again if a task on Connect has failed, and never for a failure of spoor's.
+func (b *bench) study(w workload) bool {
+	const mostTries = 3
+	study := w.study
+	if study == nil {
+		study = (*bench).compare
+	}
+	for try := 1; ; try++ {
+		b.peerFailed = false
+		if ok := testbed.Attempt(b.owner, func(t testbed.T) { study(b, t, w) }); ok || !b.peerFailed || try == mostTries {
+			return ok
+		}
+		fmt.Printf("\n%s begins again, since a task on Connect has failed\n", w)
+	}
 }
 
 func parseFlags() (options, error) {

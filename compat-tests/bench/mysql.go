@@ -40,7 +40,7 @@ type mysqlDatabase struct {
 
 func (b *bench) newMySQL(t testbed.T) mysqlDatabase {
 	if b.mysql == nil {
-		b.mysql = testbed.StartMySQL(t, testbed.MySQLOptions{GTID: true, Settings: map[string]string{
+		b.mysql = testbed.StartMySQL(b.owner, testbed.MySQLOptions{GTID: true, Settings: map[string]string{
 			"innodb_buffer_pool_size": "1G", "innodb_flush_log_at_trx_commit": "0", "loose_innodb_redo_log_capacity": "1G",
 			"loose_cte_max_recursion_depth": "100000000", "loose_max_recursive_iterations": "100000000",
 		}})

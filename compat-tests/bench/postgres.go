@@ -63,7 +63,7 @@ type postgresDatabase struct{ *testbed.Database }
 
 func (b *bench) newPostgres(t testbed.T, l layout) postgresDatabase {
 	if b.postgres == nil {
-		b.postgres = testbed.StartPostgres(t, testbed.PostgresOptions{Settings: settings{
+		b.postgres = testbed.StartPostgres(b.owner, testbed.PostgresOptions{Settings: settings{
 			"max_replication_slots": "120", "max_wal_senders": "120", "max_connections": "400",
 		}})
 		fmt.Println("\nPostgreSQL", b.postgres.Version)

@@ -17,6 +17,9 @@ type bench struct {
 	options
 	kafka *testbed.Kafka
 	admin *kadm.Client
+	// owner keeps the servers, which outlive a workload.
+	owner      testbed.T
+	peerFailed bool
 	// Each starts with the first workload that needs it.
 	postgres *testbed.Postgres
 	mysql    *testbed.MySQL
@@ -126,6 +129,7 @@ func (b *bench) drain(t testbed.T, c *contender, rows backlog) result {
 		b.forget(t, c)
 		b.createTopics(t, c)
 	}
+	defer b.blame(t, c)
 	syscall.Sync() // or this run would wait for the disk to take the pages of the one before
 	m := b.meter(c.worker, c.topics())
 	m.worker.resetPeak(t)
@@ -159,6 +163,18 @@ func (b *bench) drain(t testbed.T, c *contender, rows backlog) result {
 	r.seconds = timed.to.at.Sub(start.at).Seconds() + float64(out.late)/r.rate
 	r.cpuSeconds = (timed.to.cpu - start.cpu).Seconds() + float64(out.late)*r.cpu/1e6
 	return r
+}
+
+// blame finds out whether a run has ended because a task on Connect failed.
+func (b *bench) blame(t testbed.T, c *contender) {
+	if t.Failed() && c.implementation != testbed.Spoor {
+		statuses, _ := c.worker.Statuses() // a worker that does not answer is not tried again
+		for _, status := range statuses {
+			if _, failed := status.Failure(); failed {
+				b.peerFailed = true
+			}
+		}
+	}
 }
 
 func must(t testbed.T, err error, doing string) {

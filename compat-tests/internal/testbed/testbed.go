@@ -76,6 +76,18 @@ func Program(run func(T)) {
 	os.Exit(0)
 }
 
+// Attempt runs a part of a [Program], stops what that has started, and reports whether
+// all went well. A failure ends only the part, and is not t's.
+func Attempt(t T, part func(T)) (ok bool) {
+	s := &scope{}
+	t.Cleanup(s.close) // after a Ctrl-C
+	var wg sync.WaitGroup
+	wg.Go(func() { part(s) })
+	wg.Wait()
+	s.close()
+	return !s.Failed()
+}
+
 // wholeRun owns what lives as long as the process.
 var wholeRun = &scope{}
 

@@ -110,6 +110,17 @@ func TestSharedValueLetsGoOfItsFirstTest(t *testing.T) {
 	}
 }
 
+func TestAnAttemptFailsAlone(t *testing.T) {
+	cleaned := 0
+	failed := !Attempt(t, func(t T) {
+		t.Cleanup(func() { cleaned++ })
+		t.Fatalf("a planted failure")
+	})
+	if passed := Attempt(t, func(T) {}); !failed || !passed || cleaned != 1 {
+		t.Errorf("failed = %t, passed = %t, cleaned up %d times", failed, passed, cleaned)
+	}
+}
+
 func TestRaceReportFailsTheTest(t *testing.T) {
 	w := &witness{}
 	p := newProcess(w, "racy", t.TempDir(), exec.Command("echo", "WARNING: DATA RACE in a planted place"), nil)
