@@ -12,13 +12,14 @@ import (
 	"github.com/spoorcdc/spoor/connect/worker"
 	"github.com/spoorcdc/spoor/connectors/mysql"
 	"github.com/spoorcdc/spoor/connectors/postgres"
+	"github.com/spoorcdc/spoor/connectors/sqlserver"
 )
 
 // families gives the real patterns their names in spoor.
 var families = strings.NewReplacer("(d+)", "<n>", "([^.]+)", "<algorithm>", "(.+)", "<salt>")
 
-// Only what needs a JVM, or a feature that is still to come, may be refused.
-var fairReason = regexp.MustCompile(`spoor runs no JVM|\byet\b`)
+// Only what needs a JVM may be refused.
+var fairReason = regexp.MustCompile(`spoor runs no JVM`)
 
 // realSettings returns the default of each setting that the real connector lists.
 // Both of its routes list the same definitions.
@@ -49,8 +50,9 @@ func TestEverySettingOfDebeziumIsClassified(t *testing.T) {
 		"io.debezium.connector.postgresql.PostgresConnector": "cases/rest/rest-settings.record",
 		"io.debezium.connector.mysql.MySqlConnector":         "cases/mysql/mysql-settings.record",
 		"io.debezium.connector.mariadb.MariaDbConnector":     "cases/mariadb/mariadb-settings.record",
+		"io.debezium.connector.sqlserver.SqlServerConnector": "cases/sqlserver/sqlserver-settings.record",
 	}
-	for _, plugin := range append(mysql.Connectors(), postgres.Connector()) {
+	for _, plugin := range append(mysql.Connectors(), postgres.Connector(), sqlserver.Connector()) {
 		info := plugin.Info()
 		t.Run(path.Ext(info.Class)[1:], func(t *testing.T) { checkClassified(t, info.Settings, realSettings(t, records[info.Class])) })
 	}
