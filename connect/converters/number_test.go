@@ -9,7 +9,7 @@ import (
 	"github.com/spoorcdc/spoor/envelope"
 )
 
-// The outcomes are those of Connect 4.4.0.
+// The outcomes are written by hand, not recorded from Connect: big-endian bytes, with one pattern for NaN.
 func TestNumbersAreWrittenAsInJava(t *testing.T) {
 	of := func(typ envelope.Type) envelope.Schema { return envelope.Schema{Type: typ, Optional: true} }
 	for _, c := range []struct {

@@ -142,7 +142,7 @@ func (s *streamer) follow(ctx context.Context, stop <-chan struct{}) error {
 		}
 	}
 	if s.holder.awaitsCommit() {
-		s.log.Warn("The task stops while an XA transaction is prepared. spoor will publish it at its commit, but Debezium never would; do not move the connector back until spoor has")
+		s.log.Warn("The task stops while an XA transaction is prepared. spoor will publish it at its commit. Its rows lie before the offset, so a move back could lose it; do not move the connector until it is published")
 	}
 	if s.tracker.open {
 		return connect.ErrStopping

@@ -48,7 +48,7 @@ func (r *reader) unprefixed() error {
 	for _, v := range variables {
 		value := cmp.Or(strings.TrimSpace(env[v.name]), v.fallback)
 		if twin := strings.TrimSpace(properties[v.key]); twin != "" && twin != value {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("%s%s is ignored, as in Debezium's image; set %s", prefix, strings.ToUpper(strings.ReplaceAll(v.key, ".", "_")), v.name))
+			r.Warnings = append(r.Warnings, fmt.Sprintf("%s%s is ignored; set %s", prefix, strings.ToUpper(strings.ReplaceAll(v.key, ".", "_")), v.name))
 		}
 		if delete(properties, v.key); value != "" {
 			properties[v.key] = value

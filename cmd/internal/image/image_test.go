@@ -31,7 +31,7 @@ func TestDebeziumsVariables(t *testing.T) {
 		"KAFKA_PORT_9092_TCP=tcp://172.17.0.3:9092", "CONFIG_STORAGE_TOPIC=c", "OFFSET_STORAGE_TOPIC=o", "HOST_NAME=me", "LOG_LEVEL=trace", "SHUTDOWN_TIMEOUT=7", "ENABLE_JMX_EXPORTER=true",
 		"CONNECT_GROUP_ID=overridden", "CONNECT_VALUE_CONVERTER_SCHEMAS_ENABLE=false", "CONNECT_OFFSET_STORAGE_REPLICATION_FACTOR=3",
 	})
-	want := Settings{LogLevel: "debug", Warnings: []string{"CONNECT_GROUP_ID is ignored, as in Debezium's image; set GROUP_ID"}, Properties: map[string]string{
+	want := Settings{LogLevel: "debug", Warnings: []string{"CONNECT_GROUP_ID is ignored; set GROUP_ID"}, Properties: map[string]string{
 		"bootstrap.servers": "172.17.0.3:9092", "group.id": "1", "config.storage.topic": "c", "offset.storage.topic": "o", "status.storage.topic": "connect-status",
 		"config.storage.replication.factor": "1", "offset.storage.replication.factor": "3", "status.storage.replication.factor": "1",
 		"key.converter": jsonConverter, "value.converter": jsonConverter, "value.converter.schemas.enable": "false", "rest.advertised.host.name": "me",
