@@ -26,12 +26,27 @@ type unseen struct {
 	earlier []uint32
 }
 
-// hiddenOf keeps those of some transactions that do not show. The query's own snapshot
-// supplies the epoch, which the log does not have.
+// hiddenOf keeps those of some transactions that do not show.
 func hiddenOf(ctx context.Context, db *pgx.Conn, xids []uint32) ([]uint32, error) {
-	rows, _ := db.Query(ctx, `SELECT id FROM pg_catalog.unnest($1::bigint[]) id, pg_catalog.txid_current_snapshot() s, pg_catalog.txid_snapshot_xmax(s) x
-		WHERE NOT pg_catalog.txid_visible_in_snapshot(greatest(x + ((id - x + 2147483648) & 4294967295) - 2147483648, 0), s)`, xids)
-	return pgx.CollectRows(rows, pgx.RowTo[uint32])
+	var v view
+	err := db.QueryRow(ctx, `SELECT pg_catalog.txid_snapshot_xmax(s) & 4294967295, ARRAY(SELECT x & 4294967295 FROM pg_catalog.txid_snapshot_xip(s) x ORDER BY 1)
+		FROM pg_catalog.txid_current_snapshot() s`).Scan(&v.next, &v.running)
+	return v.hidden(xids), err
+}
+
+// A view is a query's snapshot, without the epoch of its transactions: the log has none.
+type view struct {
+	next    uint32
+	running []uint32 // sorted
+}
+
+func (v view) hidden(xids []uint32) (hidden []uint32) {
+	for _, xid := range xids {
+		if _, running := slices.BinarySearch(v.running, xid); running || int32(xid-v.next) >= 0 {
+			hidden = append(hidden, xid)
+		}
+	}
+	return hidden
 }
 
 func (u *unseen) start(ctx context.Context, db *pgx.Conn) (err error) {
