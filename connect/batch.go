@@ -10,7 +10,7 @@ import (
 
 // fullBatch is small enough to stay in a core's cache from decoding to
 // encoding, and large enough to make the cost per batch vanish.
-const fullBatch = 512 << 10
+const fullBatch = 256 << 10
 
 // A Batch is a run of records in source order, and the position after them.
 //

@@ -15,7 +15,7 @@ import (
 
 // flightBudget bounds the encoded records that wait for Kafka, give or take one
 // flight.
-const flightBudget = 3 << 20
+const flightBudget = 2 << 20
 
 // A delivery encodes and produces the batches of one attempt, and settles them
 // in the order in which they were sent. All but watch runs on one goroutine.

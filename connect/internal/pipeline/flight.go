@@ -16,7 +16,7 @@ import (
 
 // fullFlight cuts a batch into several flights when encoding swells it, as a
 // schema in every record does.
-const fullFlight = 1 << 20
+const fullFlight = 512 << 10
 
 // largeRecord is a size that Kafka may refuse, if a topic's limit is low.
 const largeRecord = 8 << 10

@@ -22,10 +22,10 @@ const (
 	batchBudget = 8 << 20
 	// leastCharge is what even an empty batch counts for, since a reused one
 	// still holds the memory of the full batch that it once was.
-	leastCharge = 512 << 10
+	leastCharge = 256 << 10
 	// queueBudget bounds those of them that are not yet encoded. It is small, so that a
 	// batch is still in the cache when it is read, and again when its memory is reused.
-	queueBudget = 2 << 20
+	queueBudget = 768 << 10
 )
 
 var (
