@@ -30,9 +30,10 @@ const (
 	// A broker holds a transaction's first records for 20 ms if they come before it
 	// has written the markers of the last.
 	commitGap = 4 * time.Millisecond
-	// A Kafka transaction of busyBytes comes from a source with a backlog. It
-	// takes in more until busyAge, unless nothing comes for busyLull.
+	// A Kafka transaction that gains busyBytes in each busyStep comes from a source with a
+	// backlog. It takes in more until busyAge, unless nothing comes for busyLull.
 	busyBytes = 64 << 10
+	busyStep  = 10 * time.Millisecond
 	busyAge   = 200 * time.Millisecond
 	busyLull  = 30 * time.Millisecond
 )
@@ -67,7 +68,7 @@ type openTransaction struct {
 
 // due returns when to commit, unless another batch comes first.
 func (r boundaryRule) due(t openTransaction) time.Time {
-	latest := t.began.Add(min(busyAge, r.longest/2))
+	oldest := min(busyAge, r.longest/2)
 	switch {
 	case t.inSource:
 		return t.began.Add(r.longest)
@@ -77,11 +78,8 @@ func (r boundaryRule) due(t openTransaction) time.Time {
 		// Well before a split is due, which would else hit whatever transaction is open.
 		return t.began.Add(min(r.interval, r.longest/2))
 	case t.queued:
-		return latest
-	case t.bytes < busyBytes:
-		return t.began
-	case t.lastBatch.Add(busyLull).Before(latest):
-		return t.lastBatch.Add(busyLull)
+		return t.began.Add(oldest)
 	}
-	return latest
+	earned := time.Duration(t.bytes/busyBytes) * busyStep
+	return t.began.Add(min(oldest, earned, t.lastBatch.Add(busyLull).Sub(t.began)))
 }

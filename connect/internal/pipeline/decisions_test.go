@@ -30,9 +30,10 @@ func TestWhenAKafkaTransactionIsDue(t *testing.T) {
 		state   openTransaction
 		want    time.Duration // after it began
 	}{
-		"a trickle":                  {"", openTransaction{}, 0},
-		"a backlog that has paused":  {"", openTransaction{bytes: busyBytes, lastBatch: began}, busyLull},
-		"a backlog that goes on":     {"", openTransaction{bytes: busyBytes, lastBatch: began.Add(busyAge - 1)}, busyAge},
+		"a trickle":                  {"", openTransaction{lastBatch: began}, 0},
+		"a trickle after a burst":    {"", openTransaction{bytes: busyBytes, lastBatch: began.Add(busyStep)}, busyStep},
+		"a backlog that has paused":  {"", openTransaction{bytes: 1 << 20, lastBatch: began}, busyLull},
+		"a backlog that goes on":     {"", openTransaction{bytes: 2 << 20, lastBatch: began.Add(busyAge - 1)}, busyAge},
 		"more is queued":             {"", openTransaction{queued: true}, busyAge},
 		"a flush":                    {"transaction.boundary=interval", openTransaction{hurried: true}, 0},
 		"inside a source's, flushed": {"", openTransaction{inSource: true, hurried: true}, 5 * time.Second},
