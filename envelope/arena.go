@@ -64,8 +64,9 @@ func (a *Arena) Reset() {
 	a.values.reset()
 }
 
-// chunks is a bump allocator over chunks of one size. A request above that
-// size gets a chunk of its own, which is not kept for reuse.
+// chunks is a bump allocator over chunks of one size, after a small first one: many
+// an arena holds one constant. A request above that size gets a chunk of its own,
+// which is not kept for reuse.
 type chunks[T any] struct {
 	all       [][]T
 	used      int  // how many of all are in use
@@ -86,11 +87,14 @@ func (c *chunks[T]) advance(n, chunk int) {
 		c.free = make([]T, n)
 		return
 	}
-	if c.used == len(c.all) {
+	if c.all == nil {
+		c.all = [][]T{make([]T, chunk/128)}
+	} else if c.used == len(c.all) {
 		c.all = append(c.all, make([]T, chunk))
 	}
 	c.free = c.all[c.used]
 	c.used++
+	c.ensure(n, chunk)
 }
 
 func (c *chunks[T]) take(n int) []T {

@@ -137,3 +137,12 @@ func TestPlansFindEachShapeAndStayBounded(t *testing.T) {
 		t.Errorf("%d plans are held", len(plans.all))
 	}
 }
+
+func TestAnArenaForOneConstantIsSmall(t *testing.T) {
+	var a Arena
+	a.Copy([]byte("2026-01-01T00:00:00Z"))
+	a.Values(2)
+	if held := cap(a.bytes.all[0]) + cap(a.values.all[0])*valueSize; held > 1<<10 || len(a.bytes.all)+len(a.values.all) > 2 {
+		t.Errorf("it holds %d chunks, and %d bytes in the first two", len(a.bytes.all)+len(a.values.all), held)
+	}
+}
