@@ -61,10 +61,12 @@ type catalogTable struct {
 	version string
 }
 
-// versionSQL changes with any column of a table, and with its entry in a publication. Both are given in SQL.
+// versionSQL changes with any column of a table, with a publication, and with the table's entry in that. Both are given in SQL.
 func versionSQL(oid, publication string) string {
 	return `(SELECT pg_catalog.concat(` + oid + `, ':', pg_catalog.sum(made::text::bigint)) FROM (
 		SELECT xmin FROM pg_catalog.pg_attribute WHERE attnum > 0 AND attrelid = ` + oid + `
+		UNION ALL
+		SELECT xmin FROM pg_catalog.pg_publication WHERE pubname = ` + publication + `
 		UNION ALL
 		SELECT r.xmin FROM pg_catalog.pg_publication_rel r JOIN pg_catalog.pg_publication b ON b.oid = r.prpubid
 		WHERE r.prrelid = ` + oid + ` AND b.pubname = ` + publication + `) entries (made))`

@@ -29,20 +29,22 @@ type unseen struct {
 // hiddenOf keeps those of some transactions that do not show.
 func hiddenOf(ctx context.Context, db *pgx.Conn, xids []uint32) ([]uint32, error) {
 	var v view
-	err := db.QueryRow(ctx, `SELECT pg_catalog.txid_snapshot_xmax(s) & 4294967295, ARRAY(SELECT x & 4294967295 FROM pg_catalog.txid_snapshot_xip(s) x ORDER BY 1)
-		FROM pg_catalog.txid_current_snapshot() s`).Scan(&v.next, &v.running)
+	err := db.QueryRow(ctx, `SELECT m % 4294967296, greatest(pg_catalog.age((m % 4294967296)::text::xid), 0), ARRAY(SELECT x % 4294967296 FROM pg_catalog.txid_snapshot_xip(s) x ORDER BY 1)
+		FROM pg_catalog.txid_current_snapshot() s, pg_catalog.txid_snapshot_xmax(s) m`).Scan(&v.next, &v.later, &v.running)
 	return v.hidden(xids), err
 }
 
 // A view is a query's snapshot, without the epoch of its transactions: the log has none.
 type view struct {
-	next    uint32
-	running []uint32 // sorted
+	// None has ended from next on, and so many later ones have begun. An id beyond those is
+	// of the epoch before.
+	next, later uint32
+	running     []uint32 // sorted
 }
 
 func (v view) hidden(xids []uint32) (hidden []uint32) {
 	for _, xid := range xids {
-		if _, running := slices.BinarySearch(v.running, xid); running || int32(xid-v.next) >= 0 {
+		if _, running := slices.BinarySearch(v.running, xid); running || xid-v.next <= v.later {
 			hidden = append(hidden, xid)
 		}
 	}
