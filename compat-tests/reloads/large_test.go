@@ -152,8 +152,25 @@ func TestMySQL(t *testing.T) {
 			r.command(db.Name + ".page").Succeeds(t)
 			r.readsTwice("page", 4)
 		})
+		t.Run("DDL before a blocking reload's turn", func(t *testing.T) { alteredBeforeItsTurnOnMySQL(t, server.NewDatabase(t)) })
 		t.Run("a hidden commit and DDL", func(t *testing.T) { hiddenCommitOnMySQL(t, server) })
 	})
+}
+
+func alteredBeforeItsTurnOnMySQL(t *testing.T, db *testbed.MySQLDatabase) {
+	db.Exec(t, "CREATE TABLE item (a int PRIMARY KEY); INSERT INTO item VALUES (1); CREATE TABLE line (a int PRIMARY KEY, b int); INSERT INTO line VALUES (1, 2)")
+	r, keeper := mysqlRig(t, db), db.Connect(t)
+	if _, err := keeper.ExecContext(t.Context(), "DO GET_LOCK(DATABASE(), 0)"); err != nil {
+		t.Fatal(err)
+	}
+	r.start(fmt.Sprintf(`"tables": ["%s.item", "%[1]s.line"], "blocking": true, "where": "IF(GET_LOCK('%[1]s', a * 600), RELEASE_LOCK('%[1]s'), 0)"`, db.Name))
+	db.Await(t, "SELECT COUNT(*) > 0 FROM information_schema.processlist WHERE state = 'User lock'")
+	db.Exec(t, "ALTER TABLE line CHANGE b c int, ADD d int DEFAULT 3")
+	if _, err := keeper.ExecContext(t.Context(), "DO RELEASE_LOCK(DATABASE())"); err != nil {
+		t.Fatal(err)
+	}
+	r.awaitState("COMPLETED")
+	r.awaitStory("line", "r 1 2 3")
 }
 
 func hiddenCommitOnMySQL(t *testing.T, server *testbed.MySQL) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spoorcdc/spoor/connect/tabular"
+	"github.com/spoorcdc/spoor/connectors/internal/capture"
 	"github.com/spoorcdc/spoor/connectors/internal/reload"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/conn"
 	"github.com/spoorcdc/spoor/connectors/mysql/internal/ddl"
@@ -27,6 +29,8 @@ type rereader struct {
 	cursor []string
 	stamp  stamp
 }
+
+var _ reload.Definer = (*rereader)(nil)
 
 func (r reloadSource) Open(ctx context.Context, t reload.Table, surrogate string) (reload.Reader, error) {
 	def := t.Version.(*ddl.Table)
@@ -212,6 +216,36 @@ func (r *rereader) selection(ctx context.Context, q reload.Query) (selected []st
 	return append(selected, "1"), fields, nil
 }
 
+// Definition is empty for a table that is gone or hidden. Its read tells why.
+func (r *rereader) Definition(ctx context.Context, id capture.TableID) (string, error) {
+	result, err := r.db.Select(ctx, "SHOW CREATE TABLE "+quoted(nameOf(id)))
+	if err == nil {
+		return shown{text: result.Get(0, "Create Table")}.definition(), nil
+	} else if is[*conn.Error](err) && !conn.MayPass(err) {
+		return "", nil
+	}
+	return "", err
+}
+
+// holdDefinition keeps DDL off the table until the transaction ends, which it begins if it must.
+func (r *rereader) holdDefinition(ctx context.Context, want string, begun bool) (err error) {
+	name := r.table.def.Name
+	if !begun {
+		err = r.db.Exec(ctx, "START TRANSACTION")
+	}
+	if err == nil {
+		err = r.db.Exec(ctx, "SELECT 1 FROM "+quoted(name)+" LIMIT 0")
+	}
+	if err != nil {
+		return withGrant(err, name)
+	}
+	now, err := r.Definition(ctx, idOf(name))
+	if err == nil && now != want {
+		return tabular.ErrAltered
+	}
+	return err
+}
+
 func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Row) error) error {
 	selected, fields, err := r.selection(ctx, q)
 	if err != nil {
@@ -221,6 +255,9 @@ func (r *rereader) Read(ctx context.Context, q reload.Query, each func(reload.Ro
 	locked := false
 	if err == nil && !q.Trial {
 		locked, err = r.awaitCommits(ctx, q)
+	}
+	if err == nil && q.Definition != "" {
+		err, locked = r.holdDefinition(ctx, q.Definition, locked), true
 	}
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ import (
 type blockade struct {
 	*run
 	all string // the names of its tables
+	// definitions are from before the stream's place, by the name of their table.
+	definitions map[string]string
 
 	// held is the latest row, whose mark depends on what follows.
 	held     Row
@@ -35,8 +37,31 @@ type streamError struct{ error }
 
 var errEnded = errors.New("the reload has ended")
 
+func (e *Engine) blocking(id string) []*entry {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.DeleteFunc(e.queue.pending(Blocking), func(n *entry) bool { return n.ID != id })
+}
+
+// definitions comes before the mark at which the stream will stand still. A table that is
+// still the same at its turn is then as the stream knows it.
+func (e *Engine) definitions(ctx context.Context, r Reader, id string) (map[string]string, error) {
+	definer, ok := r.(Definer)
+	if !ok {
+		return nil, nil
+	}
+	tables, err := e.askForList(ctx)
+	definitions := map[string]string{}
+	for _, n := range e.blocking(id) {
+		if t, ok := tables.named(n.Table); ok && err == nil {
+			definitions[n.Table], err = definer.Definition(ctx, t.ID)
+		}
+	}
+	return definitions, err
+}
+
 // block serves the blocking entries of one id.
-func (e *Engine) block(ctx context.Context, at offsets.Commit, id string) error {
+func (e *Engine) block(ctx context.Context, at offsets.Commit, id string, definitions map[string]string) error {
 	// A commit that waits for this very stream shows only after that.
 	if err := e.storeIf(ctx, true); err != nil {
 		return err
@@ -45,10 +70,8 @@ func (e *Engine) block(ctx context.Context, at offsets.Commit, id string) error 
 	if err != nil {
 		return err
 	}
-	e.mu.Lock()
-	entries := slices.DeleteFunc(e.queue.pending(Blocking), func(n *entry) bool { return n.ID != id })
-	e.mu.Unlock()
-	b := &blockade{run: e.newRun(at, Blocking), all: namesOf(entries)}
+	entries := e.blocking(id)
+	b := &blockade{run: e.newRun(at, Blocking), all: namesOf(entries), definitions: definitions}
 	b.notify("STARTED")
 	b.notify("DATA_COLLECTIONS_RESOLVED", "data_collections", b.all)
 	for _, n := range entries {
@@ -106,7 +129,7 @@ func (b *blockade) readTable(ctx context.Context, tables listing, n *entry) erro
 	var rows int64
 	reading, giveUp := context.WithCancel(b.running)
 	defer giveUp()
-	q := Query{Where: seen.Where, Statement: seen.Statement, Waiting: func(why string) {
+	q := Query{Where: seen.Where, Statement: seen.Statement, Definition: b.definitions[n.Table], Waiting: func(why string) {
 		if b.waitFor(n, why); b.look(n).End != "" {
 			giveUp()
 		}

@@ -127,7 +127,11 @@ func (e *Engine) try(ctx context.Context, n *entry, catchUp bool) error {
 		if err := r.Read(ctx, none, func(Row) error { return nil }); err != nil {
 			return err
 		}
-		err := e.atMark(ctx, r, n, func(work context.Context, at offsets.Commit) error { return e.block(work, at, n.ID) })
+		definitions, err := e.definitions(ctx, r, n.ID)
+		if err != nil {
+			return err
+		}
+		err = e.atMark(ctx, r, n, func(work context.Context, at offsets.Commit) error { return e.block(work, at, n.ID, definitions) })
 		if err == nil {
 			_ = capture.Sleep(ctx, retryPause) // ctx has ended, unless the table is to be read again
 		}

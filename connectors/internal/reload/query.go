@@ -23,6 +23,8 @@ type Query struct {
 	Where string
 	// Statement, if set, is a user's SELECT that stands for the table.
 	Statement string
+	// Definition, if set, is what a [Definer] gave. The read fails with ErrAltered if the table has another.
+	Definition string
 	// Trial asks for no row, and so waits for nothing. It shows whether the query would work.
 	Trial bool
 	// Limit is 0 for none.

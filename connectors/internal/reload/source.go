@@ -67,6 +67,13 @@ type Reader interface {
 	Close()
 }
 
+// A Definer is a [Reader] that plans by the stream's definition of a table, and so cannot
+// tell by itself that DDL lies ahead of the stream.
+type Definer interface {
+	// Definition returns a text that changes when the table is altered. It may be another than the reader's.
+	Definition(ctx context.Context, id capture.TableID) (string, error)
+}
+
 // A Layout is what a [Reader] knows of its table.
 type Layout struct {
 	// Emitter is the reader's own, and sends nothing.
