@@ -156,6 +156,8 @@ var (
 		"${1}<thread>": regexp.MustCompile(`(thread(?:":|=))[1-9]\d*`),
 		"${1}<id>":     regexp.MustCompile(`("database\.server\.id":")\d+`),
 		"${1}<n>":      regexp.MustCompile(`(\(conn=)\d+`), // in the errors of MariaDB's driver
+		// Debezium gives a blocking snapshot's rows a thread in some runs, and none in others.
+		"${1}<either>": regexp.MustCompile(`("snapshot":"(?:first|true|last)"[^{}]*"gtid":"[^{}]*"thread":)(?:null|\d+|<thread>)`),
 	}
 	// A file's name, and the position that follows it in a source block, an offset or a transaction's id.
 	binlogPosition = regexp.MustCompile(`(binlog\.\d{6})([^{}]*?pos(?:":|=))(\d+)`)
